@@ -1,0 +1,23 @@
+"""Train image classifiers to read the object and ignore its context.
+
+The names in `__all__` are the public API. Every other module is internal.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from figureground.errors import FiguregroundError
+
+if TYPE_CHECKING:
+    from figureground.model import Classifier
+
+__all__ = ["Classifier", "FiguregroundError", "__version__"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, because planning a workflow must not wait for torch.
+    if name == "Classifier":
+        from figureground.model import Classifier
+
+        return Classifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Measures trained models. The only code that scores test labels."""

@@ -1,0 +1,18 @@
+"""A biased or balanced copy of a store."""
+
+import numpy as np
+
+from figureground import registry
+from figureground.bias.assignment import assign_contexts
+from figureground.data.store import Store
+
+
+def plant(store: Store, context: str, severity: int, aligned: float | None, seed: int) -> Store:
+    """`aligned` per cent of each class gets its usual context; None makes all equally likely."""
+    rng = np.random.default_rng([seed, aligned is None])
+    classes = len(store.classes)
+    labels = np.array(store.labels)
+    share = 1 / classes if aligned is None else aligned / 100
+    contexts = assign_contexts(labels, classes, share, rng)
+    images = registry.load("bias", context).apply(store.images, contexts, severity, rng)
+    return Store(images, labels, store.classes, contexts)

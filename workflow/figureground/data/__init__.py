@@ -1,0 +1,1 @@
+"""Sources, their readers, and the decoded image store."""

@@ -1,0 +1,23 @@
+"""MNIST's gzipped IDX files: images, then labels."""
+
+import gzip
+import string
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from figureground.data.store import Store
+
+
+def read(paths: Sequence[Path]) -> Store:
+    images, labels = map(_array, paths)
+    return Store(images[:, None], labels.astype(np.int64), tuple(string.digits))
+
+
+def _array(path: Path) -> NDArray[np.uint8]:
+    content = gzip.decompress(path.read_bytes())
+    dimensions = content[3]
+    shape = np.frombuffer(content, ">u4", count=dimensions, offset=4)
+    return np.frombuffer(content, np.uint8, offset=4 + 4 * dimensions).reshape(shape)

@@ -1,0 +1,17 @@
+"""Fixed slices of a source, for data sets that come without the part we need."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from figureground.data.store import Store
+
+
+def slice_classes(store: Store, span: Sequence[float]) -> Store:
+    """Keep the same stretch of every class, in order: (0, 0.8) is each one's first four fifths."""
+    keep = np.zeros(len(store), dtype=bool)
+    for label in range(len(store.classes)):
+        rows = np.flatnonzero(store.labels == label)
+        start, stop = (round(len(rows) * end) for end in span)
+        keep[rows[start:stop]] = True
+    return store.take(np.flatnonzero(keep))

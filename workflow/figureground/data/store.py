@@ -1,0 +1,53 @@
+"""Decoded images on disk, as memory-mapped uint8 arrays."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from figureground import files
+
+
+@dataclass(frozen=True)
+class Store:
+    images: NDArray[np.uint8]  # (N, C, H, W)
+    labels: NDArray[np.int64]  # (N,), indices into `classes`
+    classes: tuple[str, ...]
+    contexts: NDArray[np.int64] | None = None  # (N,); context k is the usual one of class k
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: NDArray[np.int64]) -> Self:
+        contexts = None if self.contexts is None else self.contexts[rows]
+        return replace(self, images=self.images[rows], labels=self.labels[rows], contexts=contexts)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write the store and return its description, which holds a digest of its content."""
+        arrays = {"images": self.images, "labels": self.labels, "contexts": self.contexts}
+        written = {name: array for name, array in arrays.items() if array is not None}
+        digest = hashlib.sha256()
+        for name, array in written.items():
+            array = np.ascontiguousarray(array)
+            digest.update(array.data)
+            with files.atomic(folder / f"{name}.npy") as scratch:
+                np.save(scratch, array, allow_pickle=False)
+        description = {"images": len(self), "sha256": digest.hexdigest()}
+        layout = {"classes": self.classes, "arrays": list(written)}
+        files.write_document(folder / "store.json", "store", description | layout)
+        return description
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        description = files.read_document(folder / "store.json", "store")
+        arrays = {}
+        for name in description["arrays"]:
+            path = folder / f"{name}.npy"
+            try:
+                arrays[name] = np.load(path, mmap_mode="r", allow_pickle=False)
+            except (OSError, ValueError, EOFError) as error:
+                raise files.damaged(path, error) from None
+        return cls(classes=tuple(description["classes"]), **arrays)

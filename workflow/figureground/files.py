@@ -1,0 +1,81 @@
+"""Atomic writes, checksums and versioned JSON documents."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from figureground.errors import FiguregroundError
+
+#: The version written for each stored format. docs/formats.md describes them.
+FORMATS = {"record": 1, "store": 1, "model": 1, "checkpoint": 1, "summary": 1}
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp(kind: str) -> dict[str, Any]:
+    """The keys that open every stored document."""
+    return {"format": f"figureground.{kind}", "version": FORMATS[kind]}
+
+
+def check_stamp(document: Any, kind: str, path: Path) -> None:
+    if not isinstance(document, dict) or document.get("format") != f"figureground.{kind}":
+        raise FiguregroundError(f"{path} is not a figureground {kind}. Check the path.")
+    if document.get("version") != FORMATS[kind]:
+        raise FiguregroundError(
+            f"{path} has {kind} format {document.get('version')}, and this figureground reads "
+            f"format {FORMATS[kind]}. Upgrade figureground."
+        )
+
+
+def write_document(path: Path, kind: str, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({**stamp(kind), **content}, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_document(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        document = json.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        raise FiguregroundError(
+            f"{path} is missing, so {path.parent} holds no figureground {kind}. Check the path."
+        ) from None
+    except ValueError as error:
+        raise damaged(path, error) from None
+    check_stamp(document, kind, path)
+    return document
+
+
+def damaged(path: Path, cause: object) -> FiguregroundError:
+    return FiguregroundError(
+        f"{path} cannot be read ({cause}). Restore it, or delete the folder of the job that "
+        "made it and run the workflow again."
+    )

@@ -1,0 +1,28 @@
+"""Settings that several methods share. Imports no torch."""
+
+import math
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from figureground.settings import MethodSettings, Section, Share
+
+
+class Adam(Section):
+    lr: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0
+    #: The rate is multiplied by `decay` at each of these shares of the training.
+    decay_at: tuple[Share, ...] = ()
+    decay: Share = 0.2
+    #: Whether the rate also falls to zero along half a cosine.
+    cosine: bool = False
+
+    def rate(self, progress: float) -> float:
+        rate = self.lr * self.decay ** sum(progress >= share for share in self.decay_at)
+        return rate * (1 + math.cos(math.pi * progress)) / 2 if self.cosine else rate
+
+
+class MinibatchSettings(MethodSettings):
+    epochs: PositiveInt = 50
+    #: None takes the whole training set in every step.
+    batch_size: PositiveInt | None = 256
+    optimiser: Adam = Adam()

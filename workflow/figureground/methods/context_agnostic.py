@@ -1,0 +1,126 @@
+"""Context-agnostic learning from one template a class (Jin and Rinard 2021, Algorithm 2).
+
+Each class has a context slot. In every round the slots are shuffled among the classes, so a
+context that the model has just tied to one class comes back behind another. `contexts` and
+`pgd_steps` give the paper's five variants.
+
+The defaults are the digit settings of the authors' code, from which the published figures came;
+docs/methods.md lists where that code departs from the paper.
+"""
+
+from typing import ClassVar, Literal
+
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from figureground.methods._base import Method, Metrics, TrainingData
+from figureground.methods._losses import accuracy
+from figureground.methods._refinement import refine
+from figureground.methods._settings import Adam
+from figureground.networks import to_unit
+from figureground.settings import MethodSettings, Share
+from figureground.streams import Streams, permutation, uniform
+from figureground.synthesis.renderer import augment, observe
+from figureground.synthesis.settings import Augmentation, Range
+
+
+class Settings(MethodSettings):
+    study: ClassVar[str | None] = "template"
+    given: ClassVar[str] = "one drawing a class, no real image"
+
+    network: str = "digit-net"
+    #: Whether batch norm stays in evaluation mode, where it is a fixed affine layer.
+    frozen_norm: bool = True
+    updates: PositiveInt = 6000
+    #: Images of each class in an update.
+    rounds: PositiveInt = 5
+    optimiser: Adam = Adam(lr=1e-4, weight_decay=1e-4)
+    augmentation: Augmentation = Augmentation()
+    #: The shares of the training between which augmentation rises from none to full.
+    ramp: Range = (2 / 300, 52 / 300)
+    #: What a slot holds: new noise in every round, noise that is kept, or the last image.
+    contexts: Literal["fresh", "kept", "previous"] = "previous"
+    #: The probability that a slot is refilled with noise after a round.
+    refresh: Share = 0.21
+    #: Random contexts are uniform between 0 and this.
+    noise: Share = 0.5
+    pgd_steps: NonNegativeInt = 8
+    pgd_step_size: PositiveFloat = 1.6 / 255
+
+
+class ContextAgnostic(Method[Settings]):
+    #: (N, C, H, W): one context for each template.
+    slots: Tensor
+    #: (rounds * N, C, H, W): the images of the last update.
+    latest: Tensor
+
+    def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
+        super().__init__(settings, data, streams)
+        self.steps = settings.updates
+        self.templates = to_unit(data.images)
+        self.classifier = self.new_classifier()
+        self.add_optimiser(self.classifier, settings.optimiser)
+        self.register_buffer("slots", self._noise(self.templates, streams("slots")))
+        self.register_buffer("latest", self.templates.repeat(settings.rounds, 1, 1, 1))
+
+    def _noise(self, like: Tensor, rng: torch.Generator) -> Tensor:
+        return uniform(rng, *like.shape, high=self.settings.noise)
+
+    def _objects(self, copies: int, strength: float, rng: torch.Generator) -> Tensor:
+        templates = self.templates.repeat(copies, 1, 1, 1)
+        return augment(templates, self.settings.augmentation, strength, rng)
+
+    def strength(self, step: int) -> float:
+        start, end = (share * self.steps for share in self.settings.ramp)
+        return 1 if step >= end else max(step - start, 0) / max(end - start, 1)
+
+    def draw(self, step: int) -> list[Tensor]:
+        """The images of each round of one update. Moves the slots on."""
+        settings, count = self.settings, len(self.templates)
+        objects = self._objects(settings.rounds, self.strength(step), self.streams("poses", step))
+        rng = self.streams("contexts", step)
+        refresh = 1 if settings.contexts == "fresh" else settings.refresh
+        self.classifier.eval()
+        rounds = []
+        for posed in objects.split(count):
+            contexts = self.slots[permutation(rng, count)]
+            images = refine(
+                self.classifier,
+                observe(posed, contexts),
+                self.data.labels,
+                settings.pgd_steps,
+                settings.pgd_step_size,
+            )
+            rounds.append(images)
+            kept = images if settings.contexts == "previous" else contexts
+            refilled = uniform(rng, count, 1, 1, 1) < refresh
+            self.slots = torch.where(refilled, self._noise(kept, rng), kept)
+        return rounds
+
+    def loss(self, step: int) -> tuple[Tensor, Metrics]:
+        rounds = self.draw(step)
+        self.latest = torch.cat(rounds)
+        labels = self.data.labels.repeat(len(rounds))
+        if self.settings.frozen_norm:
+            logits = self.classifier(self.latest)
+        else:  # each round has batch statistics of its own
+            self.classifier.train()
+            logits = torch.cat([self.classifier(images) for images in rounds])
+        loss = len(rounds) * F.cross_entropy(logits, labels)  # the sum of the rounds' means
+        return loss, {"accuracy": accuracy(logits, labels)}
+
+    def training_sample(self) -> tuple[Tensor, Tensor]:
+        """Always at full strength, or the easy images of the ramp would win every selection."""
+        rng, copies = self.streams("sample"), max(1, 1000 // len(self.templates))
+        objects = self._objects(copies, 1, rng)
+        images = observe(objects, self._noise(objects, rng))
+        return _to_bytes(images), self.data.labels.repeat(copies)
+
+    def examples(self) -> tuple[Tensor, Tensor]:
+        return _to_bytes(self.latest), self.data.labels.repeat(self.settings.rounds)
+
+
+def _to_bytes(images: Tensor) -> Tensor:
+    return (255 * images).round().to(torch.uint8)

@@ -1,0 +1,62 @@
+"""A saved classifier: weights, class names and preprocessing in one folder."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from figureground import files, networks
+from figureground.errors import FiguregroundError
+
+
+class Classifier(nn.Module):
+    """Maps float images (N, C, H, W) in [0, 1] to logits (N, len(classes))."""
+
+    def __init__(self, network: str, shape: Sequence[int], classes: Sequence[str]) -> None:
+        super().__init__()
+        self.architecture = network
+        self.shape = tuple(shape)
+        self.classes = tuple(classes)
+        self.network = networks.build(network, self.shape, len(self.classes))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network(images)
+
+    def predict(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """Class probabilities (N, len(classes)) of uint8 images (N, *shape)."""
+        images = np.asarray(images)
+        if images.dtype != np.uint8 or images.shape[1:] != self.shape:
+            raise FiguregroundError(
+                f"The model takes uint8 images of shape (N, {', '.join(map(str, self.shape))}), "
+                f"but got {images.dtype} of shape {images.shape}. Convert them first."
+            )
+        return networks.apply(self, images).softmax(1).cpu().numpy()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        weights = {key: value.contiguous() for key, value in self.network.state_dict().items()}
+        files.write_bytes(Path(folder, "model.safetensors"), safetensors.torch.save(weights))
+        description = {
+            "network": self.architecture,
+            "classes": self.classes,
+            "preprocessing": {"shape": self.shape, "divide_by": 255},
+        }
+        files.write_document(Path(folder, "model.json"), "model", description)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], device: str | torch.device = "cpu") -> Self:
+        """Read a folder written by `save`, in evaluation mode. Nothing is unpickled."""
+        path = Path(folder, "model.json")
+        saved = files.read_document(path, "model")
+        try:
+            model = cls(saved["network"], saved["preprocessing"]["shape"], saved["classes"])
+            path = Path(folder, "model.safetensors")
+            model.network.load_state_dict(safetensors.torch.load_file(path))
+        except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:
+            raise files.damaged(path, error) from None
+        return model.to(device).eval()

@@ -1,0 +1,34 @@
+"""One module a network, each with `build(shape, outputs)`. Inputs are floats in [0, 1]."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from figureground import registry
+
+
+def build(name: str, shape: tuple[int, ...], outputs: int) -> nn.Module:
+    return registry.load("networks", name).build(shape, outputs)
+
+
+def to_unit(images: Tensor) -> Tensor:
+    """uint8 to float in [0, 1]."""
+    return images.float().div_(255)
+
+
+@torch.no_grad()
+def apply(network: nn.Module, images: Tensor | NDArray[np.uint8], batch_size: int = 256) -> Tensor:
+    """The outputs, in evaluation mode, for any number of uint8 images."""
+    device = next(network.parameters()).device
+    modes = {module: module.training for module in network.modules()}
+    network.eval()
+    outputs = []
+    for start in range(0, max(len(images), 1), batch_size):
+        batch = images[start : start + batch_size]
+        if not isinstance(batch, Tensor):
+            batch = torch.from_numpy(np.array(batch))  # a copy: stores are mapped read-only
+        outputs.append(network(to_unit(batch.to(device))))
+    for module, mode in modes.items():
+        module.training = mode
+    return torch.cat(outputs)

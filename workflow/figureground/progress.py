@@ -1,0 +1,24 @@
+"""Progress as whole lines, which stay readable when jobs share a terminal or a log."""
+
+import logging
+import time
+from datetime import timedelta
+
+log = logging.getLogger("figureground")
+
+
+class Progress:
+    """Logs position and time left, at most once in `interval` seconds."""
+
+    def __init__(self, total: int, done: int = 0, interval: float = 20) -> None:
+        self.total, self.first, self.interval = total, done, interval
+        self.started = self.shown = time.monotonic()
+
+    def update(self, done: int, detail: str = "") -> None:
+        now = time.monotonic()
+        if now - self.shown < self.interval:
+            return
+        self.shown = now
+        left = (now - self.started) / (done - self.first) * (self.total - done)
+        position = f"step {done}/{self.total} ({done / self.total:.0%})"
+        log.info("%s, %s left  %s", position, timedelta(seconds=round(left)), detail)

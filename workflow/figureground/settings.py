@@ -1,0 +1,46 @@
+"""The base of every settings model. Imports no torch."""
+
+import re
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+_SCIENTIFIC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+
+
+class Section(BaseModel):
+    """A frozen group of settings that refuses unknown keys."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        """YAML reads `1e3` and a nested `--config` null as text, and `yes` as true, which is 1."""
+        expected = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(value, bool) and expected is not bool:
+            raise ValueError("expected a value other than true or false")
+        if isinstance(value, str) and expected is not str:
+            if value == "null":
+                return None
+            if expected in (int, int | None) and _SCIENTIFIC.fullmatch(value):
+                return float(value)
+        return value
+
+
+class MethodSettings(Section):
+    """What the plan needs to know of any method."""
+
+    #: The kind of study it trains in, "template" or "bias"; None if it is only a stage.
+    study: ClassVar[str | None] = "bias"
+    #: Cached stages that it builds on, in order, as stage -> the method that runs it.
+    stages: ClassVar[dict[str, str]] = {}
+    #: What it is given beyond class labels. Tables print this beside its rows.
+    given: ClassVar[str] = "nothing"
+
+    #: A module of `figureground.networks`.
+    network: str = "mlp"

@@ -1,0 +1,1 @@
+"""Draws training images from templates, a whole batch at a time, on any device."""
