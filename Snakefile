@@ -1,0 +1,30 @@
+import os
+import sys
+from pathlib import Path
+
+# In a checkout, the workflow and its jobs use the library beside them, whatever is installed.
+LIBRARY = str(Path(workflow.current_basedir.join("workflow").get_path_or_uri(secret_free=True)))
+sys.path.insert(0, LIBRARY)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LIBRARY, os.environ.get("PYTHONPATH")]))
+
+from figureground.plan import host
+
+
+configfile: host.config_file()
+
+
+plan = host.start(workflow, config)
+
+
+rule all:
+    default_target: True
+    input:
+        plan.record(plan.report),
+        plan.path("report.html"),
+        plan.path("tables", "runs.csv"),
+        [plan.record(job) for job in plan.evaluations],
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/report.smk"

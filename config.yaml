@@ -1,0 +1,26 @@
+# Any key can also be set for one run: snakemake --cores 2 --config preset=laptop seeds=0,1
+# docs/configuration.md has the details.
+
+preset: demo        # demo, laptop, paper, or the path of your own .yaml
+
+# Narrow the preset, as a list or comma-separated. null runs all that it has.
+studies: null       # digits, colored-mnist
+settings: null      # 99.5, 95, ...
+experiments: null   # full, erm, irmcon-ipw, ...
+seeds: null
+
+# Changes to the preset's studies, in the shape of workflow/presets/*.yaml:
+# overrides:
+#   colored-mnist:
+#     experiments:
+#       erm: {optimiser: {lr: 1e-2}}                              # change one
+#       no-penalty: {base: irmcon-ipw, context: {lambda_irm: 0}}  # add one
+
+selection: last     # the checkpoint to report: last or train-accuracy
+
+# Changing these retrains nothing.
+results: results    # the folder for downloads, caches, runs and the report
+mirror: null        # a folder tried before the network; default $FIGUREGROUND_MIRROR
+device: auto        # auto (a CUDA GPU if there is one, else the CPU), cpu, cuda or mps
+threads: 1          # for each training job
+checkpoint_seconds: 60

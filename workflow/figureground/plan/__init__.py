@@ -1,0 +1,1 @@
+"""From a config to validated jobs and their fingerprints. Imports no torch."""

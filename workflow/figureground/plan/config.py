@@ -1,0 +1,52 @@
+"""The keys of `config.yaml`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt
+
+from figureground.settings import Section
+
+
+def _as_list(value: Any) -> Any:
+    """Accept a YAML list, a comma-separated text or a single value."""
+    if isinstance(value, str):
+        value = [item.strip() for item in value.split(",") if item.strip()]
+    if value in (None, ["null"]):
+        return None
+    items = value if isinstance(value, list | tuple) else [value]
+    if not items:
+        raise ValueError("expected at least one value, or null for all")
+    return [f"{item:g}" if isinstance(item, float) else str(item) for item in items]
+
+
+def _folder(text: str) -> str:
+    if not text or "{" in text or "}" in text:
+        raise ValueError("expected a path without braces, which Snakemake reads as wildcards")
+    return Path(text).expanduser().as_posix()
+
+
+Names = Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Config(Section):
+    preset: str = "demo"
+    studies: Names = None
+    settings: Names = None
+    experiments: Names = None
+    seeds: Annotated[tuple[Seed, ...] | None, BeforeValidator(_as_list)] = None
+    overrides: dict[str, dict[str, Any]] | None = None
+    selection: Literal["last", "train-accuracy"] = "last"
+
+    results: Annotated[str, AfterValidator(_folder)] = "results"
+    mirror: str | None = None
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    threads: PositiveInt = 1
+    checkpoint_seconds: NonNegativeFloat = 60
+
+    @property
+    def mirror_folder(self) -> Path | None:
+        folder = self.mirror or os.environ.get("FIGUREGROUND_MIRROR")
+        return Path(folder).expanduser().absolute() if folder else None

@@ -1,0 +1,92 @@
+"""Resolves an experiment, for one setting, into the validated settings of each of its stages."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from figureground import registry
+from figureground.errors import FiguregroundError
+from figureground.plan.method_settings import settings_class
+from figureground.plan.presets import Study, merge
+from figureground.plan.validation import require, validate
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One method and all its settings."""
+
+    method: str
+    options: dict[str, Any]
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        network = registry.module_name("networks", self.options["network"])
+        return registry.module_name("methods", self.method), network
+
+
+def resolve(study: Study, setting: str, where: str) -> dict[str, dict[str, Recipe]]:
+    """Experiment -> stage -> recipe, with the stages in running order and `train` last."""
+    methods = [m for m in registry.names("methods") if settings_class(m).study == study.kind]
+    for method, values in study.methods.items():  # first, so a mistake is named where it stands
+        require(method, methods, f"{where}.methods", f"{study.kind} method")
+        _recipes(method, values, setting, f"{where}.methods.{method}")
+    resolved = {}
+    for name in study.experiments:
+        key = f"{where}.experiments.{name}"
+        values = _inherit(study, name, where, methods)
+        method = values.pop("method")
+        require(method, methods, f"{key}.method", f"{study.kind} method")
+        resolved[name] = _recipes(method, merge(study.methods.get(method), values), setting, key)
+    return resolved
+
+
+def _inherit(
+    study: Study, name: str, where: str, methods: list[str], within: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """An experiment's keys over those of its `base`, always with a `method`."""
+    key = f"{where}.experiments"
+    if name in within:
+        raise FiguregroundError(f"{key}.{name}.base: it is its own base. Name another experiment.")
+    values = dict(study.experiments[name])
+    if (base := values.pop("base", None)) is not None:
+        require(base, study.experiments, f"{key}.{name}.base", "experiment")
+        return merge(_inherit(study, base, where, methods, (*within, name)), values)
+    if "method" not in values:
+        others = [other for other in study.experiments if other != name]
+        try:
+            require(name, dict.fromkeys(others + methods), key, "experiment")
+        except FiguregroundError as error:
+            raise FiguregroundError(f"{error} A new one needs a `base` or a `method`.") from None
+    return {"method": name, **values}
+
+
+def _recipes(method: str, values: dict[str, Any], setting: str, where: str) -> dict[str, Recipe]:
+    values = _for_setting(values, setting, where)
+    stages = settings_class(method).stages
+    recipes = {
+        stage: _recipe(helper, values.pop(stage, {}), f"{where}.{stage}")
+        for stage, helper in stages.items()
+    }
+    return recipes | {"train": _recipe(method, values, where, list(stages))}
+
+
+def _recipe(method: str, values: Any, where: str, stages: list[str] | None = None) -> Recipe:
+    model = settings_class(method)
+    # Over the method's own defaults, so that changing one key of a group keeps the others.
+    values = merge(model().model_dump(mode="json"), values)
+    settings = validate(model, values, where, stages or ())
+    require(settings.network, registry.names("networks"), f"{where}.network", "network")
+    return Recipe(method, settings.model_dump(mode="json"))
+
+
+def _for_setting(value: Any, setting: str, where: str) -> Any:
+    """Replace each `{per_setting: {...}}` by its entry for `setting`."""
+    if not isinstance(value, dict):
+        return value
+    if "per_setting" not in value:
+        return {key: _for_setting(item, setting, f"{where}.{key}") for key, item in value.items()}
+    table = value["per_setting"]
+    if len(value) > 1 or not isinstance(table, dict):
+        raise FiguregroundError(f"{where}: write {{per_setting: {{SETTING: VALUE, ...}}}} alone.")
+    if setting not in table:
+        raise FiguregroundError(f"{where}.per_setting: add a value for the setting {setting}.")
+    return table[setting]

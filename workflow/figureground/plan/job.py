@@ -1,0 +1,77 @@
+"""A unit of work, named by everything that determines its result."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from figureground.plan.code import code_hash
+
+#: Written last, so a folder that holds one is complete.
+RECORD = "record.json"
+
+_RUN = "runs/{study}/{setting}/{experiment}/seed{seed}-"
+
+#: Each stage's folder under the results folder. The placeholders are the rules' wildcards.
+FOLDERS = {
+    "download": "downloads/{source}/{part}-{key}",
+    "decode": "cache/decode/{source}/{part}-{key}",
+    "render": "cache/render/{source}-{key}",
+    "split": "cache/split/{study}/{setting}/seed{seed}-{key}",
+    "score": "cache/score/{study}/{setting}/seed{seed}-{key}",
+    "context": "cache/context/{study}/{setting}/seed{seed}-{key}",
+    "train": _RUN + "{key}",
+    "evaluate": _RUN + "{run}/evaluation-{key}",
+    "tables": "cache/tables/{key}",
+    "figures": "cache/figures/{key}",
+    "report": "cache/report/{key}",
+}
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    stage: str
+    #: The readable part of its folder. Names do not enter the fingerprint.
+    names: dict[str, Any]
+    settings: dict[str, Any]
+    inputs: dict[str, "Job"] = field(default_factory=dict)
+    #: Modules that its script loads by name, which following imports would miss.
+    modules: tuple[str, ...] = ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        # A download is defined by its checksums, however the bytes are fetched.
+        return () if self.stage == "download" else (f"scripts.{self.stage}", *self.modules)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        inputs = {name: job.fingerprint for name, job in self.inputs.items()}
+        return digest([self.stage, self.settings, code_hash(self.sources), inputs])
+
+    @cached_property
+    def folder(self) -> str:
+        return FOLDERS[self.stage].format(key=self.fingerprint, **self.names)
+
+    @property
+    def label(self) -> str:
+        words = [f"seed {v}" if k == "seed" else v for k, v in self.names.items() if k != "run"]
+        return " ".join([self.stage, *words])
+
+    def spec(self) -> dict[str, Any]:
+        """What its script is told, and its record keeps."""
+        return {
+            "stage": self.stage,
+            "label": self.label,
+            "names": self.names,
+            "folder": self.folder,
+            "fingerprint": self.fingerprint,
+            "settings": self.settings,
+            "sources": self.sources,
+            "code": code_hash(self.sources),
+            "inputs": {name: job.folder for name, job in self.inputs.items()},
+        }

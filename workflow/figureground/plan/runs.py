@@ -1,0 +1,74 @@
+"""Which runs a config asks for, and which are already finished."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from figureground.errors import FiguregroundError
+from figureground.plan import graph
+from figureground.plan.config import Config
+from figureground.plan.experiments import resolve
+from figureground.plan.graph import Run
+from figureground.plan.job import RECORD, Job
+from figureground.plan.presets import DEFAULT_SETTING, load_preset
+from figureground.plan.validation import require
+
+
+class Runs:
+    """Every run that a config defines, for any seed. Building it validates the whole config."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.preset = load_preset(config)
+        #: (study, setting, experiment) -> stage -> recipe, in the preset's order.
+        self.cells = {
+            (name, setting, experiment): recipes
+            for name, study in self.preset.studies.items()
+            for setting in study.settings
+            for experiment, recipes in resolve(study, setting, self.preset.keys[name]).items()
+        }
+
+    def job(self, run: Run) -> Job:
+        recipes = self.cells[run.study, run.setting, run.experiment]
+        return graph.evaluation(run, self.preset.studies[run.study], recipes, self.config.selection)
+
+    def requested(self) -> list[Run]:
+        """The preset's runs, narrowed by `studies`, `settings`, `experiments` and `seeds`."""
+        config, cells = self.config, list(self.cells)
+        for axis, (key, what) in enumerate(
+            [("studies", "study"), ("settings", "setting"), ("experiments", "experiment")]
+        ):
+            for name in getattr(config, key) or ():
+                require(name, dict.fromkeys(cell[axis] for cell in self.cells), key, what)
+        chosen = [cell for cell in cells if self._is_chosen(*cell)]
+        for axis, key in enumerate(["studies", "settings", "experiments"]):
+            for name in getattr(config, key) or ():
+                if not any(cell[axis] == name for cell in chosen):
+                    raise FiguregroundError(
+                        f"{key}: '{name}' has no run within the other choices of studies, "
+                        "settings and experiments. Widen those, or leave it out."
+                    )
+        seeds = dict.fromkeys(config.seeds or self.preset.seeds)
+        return [Run(*cell, seed) for cell in chosen for seed in seeds]
+
+    def _is_chosen(self, study: str, setting: str, experiment: str) -> bool:
+        config = self.config
+        # A study without settings stays beside `settings=95` if it was asked for in another way.
+        exempt = setting == DEFAULT_SETTING and bool(config.studies or config.experiments)
+        return (
+            study in (config.studies or [study])
+            and experiment in (config.experiments or [experiment])
+            and (exempt or setting in (config.settings or [setting]))
+        )
+
+    def on_disk(self, root: Path) -> Iterator[tuple[Run, Job | None]]:
+        """Each run that was ever finished under `root`, in the preset's order.
+
+        Its job is None if no result matches today's settings, code and data.
+        """
+        for cell in self.cells:
+            found = root.joinpath("runs", *cell).glob(f"seed*/evaluation-*/{RECORD}")
+            matches = (re.fullmatch(r"seed(\d+)-\w+", path.parts[-3]) for path in found)
+            for seed in sorted({int(match[1]) for match in matches if match}):
+                job = self.job(Run(*cell, seed))
+                yield Run(*cell, seed), job if (root / job.folder / RECORD).is_file() else None

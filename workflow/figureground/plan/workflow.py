@@ -1,0 +1,114 @@
+"""The plan as the rules see it: paths, inputs and command lines, looked up by wildcards."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from figureground import files, layout
+from figureground.errors import FiguregroundError
+from figureground.plan.config import Config
+from figureground.plan.job import FOLDERS, RECORD, Job, digest
+from figureground.plan.runs import Runs
+from figureground.plan.validation import validate
+
+Wildcards = Mapping[str, str]
+
+
+class Plan:
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.config = config = validate(Config, dict(values))
+        self.root = Path(config.results)
+        self._check_folders()
+        runs = Runs(config)
+        #: The evaluations that were asked for.
+        self.evaluations = [runs.job(run) for run in runs.requested()]
+
+        # The tables cover finished runs outside this request too, so narrowing wipes nothing.
+        covered = {job.folder for job in self.evaluations}
+        requested = set(runs.requested())
+        for run, job in runs.on_disk(self.root):
+            if run not in requested:
+                covered.add(job.folder if job else f"outdated {run}")
+        studies = {name: study.model_dump() for name, study in runs.preset.studies.items()}
+        shown = [sorted(covered), studies, runs.preset.about, files.sha256(layout.PUBLISHED)]
+        defining = config.model_dump(mode="json", include={"preset", "overrides", "selection"})
+        self.tables = Job("tables", {}, {"config": defining, "content": digest(shown)})
+        self.figures = Job("figures", {}, {}, {"tables": self.tables})
+        page = files.sha256(layout.PACKAGE / "report" / "page.html")
+        summaries = {"tables": self.tables, "figures": self.figures}
+        self.report = Job("report", {}, {"page": page}, summaries)
+
+        self._jobs: dict[str, Job] = {}
+        queue = [*self.evaluations, self.report]
+        while queue:
+            job = queue.pop()
+            if job.folder not in self._jobs:
+                self._jobs[job.folder] = job
+                queue.extend(job.inputs.values())
+
+    def _check_folders(self) -> None:
+        mirror = self.config.mirror_folder
+        if mirror and not mirror.is_dir():
+            key = "mirror" if self.config.mirror else "FIGUREGROUND_MIRROR"
+            raise FiguregroundError(f"{key}: {mirror} is not a folder. Correct it or unset it.")
+        existing = next(path for path in (self.root, *self.root.parents) if path.exists())
+        if not existing.is_dir():
+            raise FiguregroundError(f"results: {existing} is a file. Name a folder.")
+
+    @property
+    def gpus(self) -> int:
+        """What a training job requests. GPUs are not detected here: this may be a login node."""
+        return int(self.config.device in ("auto", "cuda"))
+
+    def path(self, *parts: str) -> str:
+        return self.root.joinpath(*parts).as_posix()
+
+    def record(self, of: str | Job) -> str:
+        """The record of a job, or the pattern of a stage's records."""
+        return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, RECORD)
+
+    def log(self, of: str | Job) -> str:
+        return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, "log.txt")
+
+    def inputs(self, stage: str) -> Callable[[Wildcards], list[str]]:
+        return lambda wildcards: [
+            self.record(j) for j in self._job(stage, wildcards).inputs.values()
+        ]
+
+    def command(self, stage: str) -> Callable[[Wildcards, Any, Any], list[str]]:
+        """The words of a job's command line.
+
+        Snakemake does not track a param that takes `output`. That suits us: a job's folder names
+        all that its result depends on, and another device or mirror should rerun nothing.
+        """
+
+        def words(wildcards: Wildcards, output: Any, resources: Any) -> list[str]:
+            config = self.config
+            no_gpu = self.gpus and not resources.get("gpu")  # as with `--resources gpu=0`
+            options = {
+                "results": config.results,
+                "device": "cpu" if no_gpu else config.device,
+                "checkpoint-seconds": config.checkpoint_seconds,
+                "mirror": config.mirror_folder if stage == "download" else None,
+            }
+            return [
+                sys.executable,
+                str(layout.SCRIPTS / f"{stage}.py"),
+                json.dumps(self._job(stage, wildcards).spec(), separators=(",", ":")),
+                *(f"--{key}={value}" for key, value in options.items() if value is not None),
+            ]
+
+        return words
+
+    def _job(self, stage: str, wildcards: Wildcards) -> Job:
+        if stage in ("tables", "figures", "report"):
+            return getattr(self, stage)
+        folder = FOLDERS[stage].format(**dict(wildcards.items()))
+        if folder not in self._jobs:
+            raise FiguregroundError(
+                f"{folder} is not in the plan: its config or code has changed. "
+                "Start the workflow again."
+            )
+        return self._jobs[folder]

@@ -1,0 +1,102 @@
+"""Which figures a study gets, with their captions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from figureground import files
+from figureground.data.store import Store
+from figureground.report import plots
+from figureground.report.sheets import sheet
+from figureground.report.summary import Summary
+from figureground.report.tables import over_seeds
+from figureground.stage import read_record
+
+
+@dataclass(frozen=True)
+class Captioned:
+    name: str
+    figure: Figure
+    caption: str
+
+    def save(self, folder: Path, study: str) -> list[Path]:
+        paths = [folder / f"{study}-{self.name}.{kind}" for kind in ("png", "pdf")]
+        for path in paths:
+            with files.atomic(path) as scratch:
+                self.figure.savefig(scratch, dpi=200)
+        return paths
+
+
+def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captioned]:
+    runs = [run for run in summary["runs"] if run["study"] == study]
+    records = [read_record(root / run["folder"]) for run in runs]
+    means = over_seeds(summary).query("study == @study")
+    is_bias = summary["studies"][study]["kind"] == "bias"
+
+    bars = "Bars, where there are several seeds, span one standard deviation each way."
+    if is_bias:
+        caption = "Accuracy as the bias grows, from left to right."
+        yield Captioned("accuracy", plots.accuracy_by_ratio(means), f"{caption} {bars}")
+    else:
+        caption = "Accuracy of each experiment."
+        yield Captioned("accuracy", plots.accuracy_by_experiment(means), f"{caption} {bars}")
+
+    snapshots = pd.DataFrame(
+        {**run, **snapshot}
+        for run, record in zip(runs, records, strict=True)
+        for snapshot in record["results"]["snapshots"]
+    )
+    titles = {run["setting"]: f"bias {run['setting']}%" if is_bias else "" for run in runs}
+    caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
+    yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
+
+    yield _bias_sheet(records, root) if is_bias else _template_sheet(records, root)
+
+
+def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
+    """Those that still exist: users may clear the cache and keep their runs."""
+    return {
+        title: Store.open(root / path) for title, path in folders.items() if (root / path).is_dir()
+    }
+
+
+def _trained_on(record: dict[str, Any]) -> str:
+    stages = {job["stage"]: folder for folder, job in record["upstream"].items()}
+    if "render" in stages:
+        return stages["render"]
+    test = record["job"]["inputs"]["test"]
+    return next(f for f, job in record["upstream"].items() if job["stage"] == "split" and f != test)
+
+
+def _template_sheet(records: list[dict[str, Any]], root: Path) -> Captioned:
+    folders = {
+        "templates": _trained_on(records[0]),
+        "scored on": records[0]["job"]["inputs"]["test"],
+    }
+    for job in (record["job"] for record in records):
+        title = f"trained on: {job['names']['experiment']}"
+        folders.setdefault(title, f"{job['inputs']['train']}/examples")
+    caption = (
+        "The templates, the real images that the classifier is scored on, and images from each "
+        "experiment's last update. Where contexts are earlier images, a faint digit shows behind."
+    )
+    return Captioned("images", sheet(_stores(root, folders)), caption)
+
+
+def _bias_sheet(records: list[dict[str, Any]], root: Path) -> Captioned:
+    job = records[-1]["job"]
+    title = f"trained on, at bias {job['names']['setting']}%"
+    blocks = _stores(root, {title: _trained_on(records[-1])})
+    if train := blocks.get(title):
+        rare = train.take(np.flatnonzero(train.contexts != train.labels))
+        blocks[f"among those, {len(rare):,} of {len(train):,} have an unusual context"] = rare
+    else:
+        blocks = _stores(root, {title: f"{job['inputs']['train']}/examples"})
+    blocks |= _stores(root, {"scored on": job["inputs"]["test"]})
+    caption = "Training and test images, one column a class. No method is told which are unusual."
+    return Captioned("images", sheet(blocks, rows=4), caption)

@@ -1,0 +1,30 @@
+"""Keeps the fixed-name tables, figures and page in step with the job that made them."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from figureground import files
+from figureground.stage import Stage
+
+
+@contextmanager
+def replacing(stage: Stage) -> Iterator[list[Path]]:
+    """Yield a list for the paths written, and remove what only an earlier job wrote.
+
+    Earlier jobs of the stage lose their records first. Otherwise undoing a change would find
+    such a record, and take the newer files for that job's.
+    """
+    listing = stage.folder.parent / "written.json"
+    before = json.loads(listing.read_bytes()) if listing.exists() else []
+    for earlier in stage.folder.parent.glob("*"):
+        if earlier.is_dir() and earlier != stage.folder:
+            shutil.rmtree(earlier)
+    written: list[Path] = []
+    yield written
+    names = [path.relative_to(stage.root).as_posix() for path in written]
+    for name in set(before) - set(names):
+        (stage.root / name).unlink(missing_ok=True)
+    files.write_text(listing, json.dumps(names))

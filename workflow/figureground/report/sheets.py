@@ -1,0 +1,39 @@
+"""Contact sheets: blocks of images with one column a class."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from figureground.data.store import Store
+
+GAP = 2  # pixels
+
+
+def mosaic(store: Store, rows: int) -> NDArray[np.uint8]:
+    """Up to `rows` images of each class, as one RGB picture. A missing image is left white."""
+    _, _, height, width = store.images.shape
+    members = [np.flatnonzero(store.labels == k)[:rows] for k in range(len(store.classes))]
+    rows = max(1, *map(len, members))
+    cells = np.full((rows, height + GAP, len(members), width + GAP, 3), 255, np.uint8)
+    for column, found in enumerate(members):
+        cells[: len(found), :height, column, :width] = store.images[found].transpose(0, 2, 3, 1)
+    return cells.reshape(rows * (height + GAP), -1, 3)
+
+
+def sheet(blocks: Mapping[str, Store], rows: int = 3) -> Figure:
+    """The titled blocks, two to a line."""
+    pictures = {title: mosaic(store, rows) for title, store in blocks.items()}
+    columns = min(2, len(pictures))
+    lines = -(-len(pictures) // columns)
+    aspect = max(picture.shape[0] / picture.shape[1] for picture in pictures.values())
+    figure = Figure((7.5, lines * (7.5 / columns * aspect + 0.3)), layout="constrained")
+    panels = figure.subplots(lines, columns, squeeze=False).flatten()
+    for axes in panels:
+        axes.set_axis_off()
+    for axes, (title, picture) in zip(panels, pictures.items(), strict=False):
+        axes.imshow(picture, interpolation="nearest")
+        axes.set_anchor("N")
+        axes.set_title(title, loc="left", fontsize="small", pad=3)
+    return figure

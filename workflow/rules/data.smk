@@ -1,0 +1,67 @@
+# Inputs are `ancient`: a folder's name fixes its content, so file times must not redo work.
+
+
+wildcard_constraints:
+    source="[^/]+",
+    part="[a-z]+",
+    study="[^/]+",
+    setting="[^/]+",
+    experiment="[^/]+",
+    seed="[0-9]+",
+    run="[0-9a-f]{10}",
+    key="[0-9a-f]{10}",
+
+
+rule download:
+    """Verified files, from a package, a mirror or the network."""
+    output:
+        plan.record("download"),
+    log:
+        plan.log("download"),
+    localrule: True
+    params:
+        command=plan.command("download"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule decode:
+    """A memory-mapped image store."""
+    input:
+        ancient(plan.inputs("decode")),
+    output:
+        plan.record("decode"),
+    log:
+        plan.log("decode"),
+    params:
+        command=plan.command("decode"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule render:
+    """Templates, ready for the renderer."""
+    input:
+        ancient(plan.inputs("render")),
+    output:
+        plan.record("render"),
+    log:
+        plan.log("render"),
+    params:
+        command=plan.command("render"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule split:
+    """Real images with a planted context."""
+    input:
+        ancient(plan.inputs("split")),
+    output:
+        plan.record("split"),
+    log:
+        plan.log("split"),
+    params:
+        command=plan.command("split"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"

@@ -1,0 +1,70 @@
+# Inputs are `ancient`: a folder's name fixes its content, so file times must not redo work.
+# Checkpoints are not declared, because Snakemake deletes the outputs of a killed job.
+
+
+rule score:
+    """How rare each training image's context looks."""
+    input:
+        ancient(plan.inputs("score")),
+    output:
+        plan.record("score"),
+    log:
+        plan.log("score"),
+    threads: plan.config.threads
+    resources:
+        gpu=plan.gpus,
+    params:
+        command=plan.command("score"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule context:
+    """A context encoder, shared by the experiments that agree on it."""
+    input:
+        ancient(plan.inputs("context")),
+    output:
+        plan.record("context"),
+    log:
+        plan.log("context"),
+    threads: plan.config.threads
+    resources:
+        gpu=plan.gpus,
+    params:
+        command=plan.command("context"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule train:
+    """One run's snapshots. Its inputs hold no test data."""
+    input:
+        ancient(plan.inputs("train")),
+    output:
+        plan.record("train"),
+    log:
+        plan.log("train"),
+    threads: plan.config.threads
+    resources:
+        gpu=plan.gpus,
+    params:
+        command=plan.command("train"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule evaluate:
+    """One run's scores, selected model and predictions."""
+    input:
+        plan.inputs("evaluate"),
+    output:
+        plan.record("evaluate"),
+    log:
+        plan.log("evaluate"),
+    threads: plan.config.threads
+    resources:
+        gpu=plan.gpus,
+    params:
+        command=plan.command("evaluate"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"

@@ -1,0 +1,13 @@
+"""Prepare drawings as templates. Training images are drawn later, as they need the live model."""
+
+from figureground.data.store import Store
+from figureground.stage import Stage, run
+from figureground.synthesis.templates import prepare_glyphs
+
+
+def render(stage: Stage) -> None:
+    stage.results |= prepare_glyphs(Store.open(stage.inputs["data"])).save(stage.folder)
+
+
+if __name__ == "__main__":
+    run(render)
