@@ -56,7 +56,8 @@ rule train:
 rule evaluate:
     """One run's scores, selected model and predictions."""
     input:
-        plan.inputs("evaluate"),
+        plan.inputs("evaluate", "train"),  # not ancient: scores follow a forced retraining
+        ancient(plan.inputs("evaluate", "test")),
     output:
         plan.record("evaluate"),
     log:

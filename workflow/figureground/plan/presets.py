@@ -139,9 +139,16 @@ def _read(name: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
 def _study(values: dict[str, Any], where: str) -> Study:
     kinds: dict[str, type[Study]] = {"template": TemplateStudy, "bias": BiasStudy}
     require(values.get("kind"), kinds, f"{where}.kind", "kind")
+    for key in values:
+        if isinstance(known := values.get("experiments"), dict) and key in known:
+            raise FiguregroundError(
+                f"{where}.{key}: unknown key. Did you mean 'experiments.{key}'?"
+            )
     study = validate(kinds[values["kind"]], values, where)
     sources = catalogue()
-    images = [name for name, source in sources.items() if "test" in source.parts]
+    needed = {"train" if study.scored_on == "development" else "test"}
+    needed |= {"train"} if isinstance(study, BiasStudy) else set()
+    images = [name for name, source in sources.items() if needed <= set(source.parts)]
     require(study.data, images, f"{where}.data", "data set")
     if isinstance(study, TemplateStudy):
         drawings = [name for name, source in sources.items() if "templates" in source.parts]

@@ -72,10 +72,14 @@ class Plan:
     def log(self, of: str | Job) -> str:
         return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, "log.txt")
 
-    def inputs(self, stage: str) -> Callable[[Wildcards], list[str]]:
-        return lambda wildcards: [
-            self.record(j) for j in self._job(stage, wildcards).inputs.values()
-        ]
+    def inputs(self, stage: str, *only: str) -> Callable[[Wildcards], list[str]]:
+        """The records that a job reads: all of them, or `only` those named."""
+
+        def records(wildcards: Wildcards) -> list[str]:
+            jobs = self._job(stage, wildcards).inputs
+            return [self.record(jobs[name]) for name in only or jobs]
+
+        return records
 
     def command(self, stage: str) -> Callable[[Wildcards, Any, Any], list[str]]:
         """The words of a job's command line.

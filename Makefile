@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: run test lint reference
+
+# make run ARGS="--config preset=laptop"
+run: .venv/installed
+	@$(BIN)/figureground run $(ARGS)
+
+test: .venv/installed
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+
+# Keeps the finished laptop runs under results/reference/ and rewrites docs/results.md from them.
+reference: .venv/installed
+	$(BIN)/python -m figureground.report.reference $(ARGS)
+
+.venv/installed: pyproject.toml envs/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "figureground needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -r envs/requirements.txt -e ".[dev]"
+	touch $@

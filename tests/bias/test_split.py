@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from figureground.bias import colour
+from figureground.bias.assignment import assign_contexts
+from figureground.bias.split import plant
+
+
+def test_counts_are_rounded_running_totals():
+    contexts = assign_contexts(np.full(6000, 2), 10, 0.999, np.random.default_rng(0))
+    assert np.bincount(contexts, minlength=10).tolist() == [1, 0, 5994, 1, 1, 0, 1, 1, 0, 1]
+
+
+@given(st.integers(1, 400), st.integers(2, 10), st.floats(0, 1))
+def test_every_class_gets_its_share_to_within_one_image(count, classes, aligned):
+    labels = np.tile(np.arange(classes), count)
+    contexts = assign_contexts(labels, classes, aligned, np.random.default_rng(0))
+    assert contexts.max() < classes
+    for label in range(classes):
+        assert abs((contexts[labels == label] == label).sum() - aligned * count) <= 1 + 1e-9
+
+
+def test_a_balanced_split_has_every_pair_equally_often(digits):
+    store = plant(digits, "colour", 4, None, seed=0)
+    assert set(np.bincount(10 * store.labels + store.contexts)) == {50}
+
+
+def test_the_seed_decides_which_images_conflict(digits):
+    one, again, other = (plant(digits, "colour", 4, 99, seed) for seed in (0, 0, 1))
+    assert np.array_equal(one.images, again.images)
+    assert not np.array_equal(one.contexts, other.contexts)
+    assert (one.contexts != one.labels).sum() == (other.contexts != other.labels).sum() == 50
+
+
+def test_ink_takes_the_colour_and_the_background_stays_black():
+    images = np.tile(np.array([0, 255], np.uint8), (4000, 1, 1, 1))
+    found = colour.apply(images, np.full(4000, 2), 2, np.random.default_rng(0))
+    assert not found[..., 0].any()
+    ink = found[:, :, 0, 1]
+    truncated = 255 * np.array([0.672964, 0.461070, 0.579808]) - 0.5
+    assert ink.mean(0) == pytest.approx(truncated, abs=0.25)
+    assert ink.std(0) == pytest.approx([255 * 0.02] * 3, rel=0.05)

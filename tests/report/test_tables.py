@@ -1,0 +1,59 @@
+import pytest
+
+from figureground.plan.config import Config
+from figureground.plan.presets import load_preset
+from figureground.report.page import headline, render
+from figureground.report.published import published
+from figureground.report.tables import study_table
+
+TRICKY = r"<script>50% & more_{x}\</script>"
+
+
+@pytest.fixture
+def summary():
+    shared = {"study": "s", "selection": "last", "published": None, "published_spread": None}
+    shared |= {
+        "cpu_seconds": 9,
+        "given": "nothing",
+        "data": "d",
+        "scored_on": "test",
+        "device": "cpu",
+    }
+    results = [("99", "erm", 40), ("99", "erm", 44), ("99", "lff", 70), ("95", "lff", 90)]
+    runs = [
+        shared | {"setting": s, "experiment": e, "seed": n, "accuracy": a, "oracle_accuracy": a + 1}
+        for n, (s, e, a) in enumerate(results)
+    ]
+    study = {"kind": "bias", "title": TRICKY, "about": TRICKY, "note": TRICKY, "credits": [TRICKY]}
+    study |= {"citation": None, "oracle_holdout": 0}
+    about = {"preset": "p", "about": TRICKY, "selection": "last", "outdated": []}
+    return about | {"studies": {"s": study}, "runs": runs}
+
+
+def test_mean_and_sample_deviation_over_seeds(summary):
+    assert study_table(summary, "s", brief=True).rows[:2] == [
+        ["99", "erm", "42.0 ± 2.8", "43.0 ± 2.8", "-", "2"],
+        ["99", "lff", "70.0", "71.0", "-", "1"],
+    ]
+
+
+def test_the_headline_compares_within_the_strongest_bias(summary):
+    assert headline(summary, "s") == (
+        "At a bias of 99%, the most accurate experiment is lff, with 70.0% right. "
+        "The least is erm, with 42.0%."
+    )
+
+
+def test_a_users_text_stays_text(summary, tmp_path):
+    page = render(summary, [], tmp_path)
+    assert "<script>" not in page
+    assert "&lt;script&gt;50% &amp; more" in page
+    assert r"50\% \& more\_\{x\}\textbackslash{}" in study_table(summary, "s").latex()
+
+
+def test_published_figures_are_matched_by_ratio_and_name():
+    studies = load_preset(Config(preset="paper")).studies
+    assert published(studies["colored-mnist"], "99.9", "irmcon-ipw") == (66.7, 2.3)
+    assert published(studies["colored-mnist"], "95", "lff") == (86.8, 0.5)
+    assert published(studies["digits"], "default", "full") == (90.2, None)
+    assert published(studies["digits"], "default", "mine") == (None, None)

@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import figureground
+from figureground import layout
+from figureground.plan.code import imports, parse
+
+#: A module may import from its own package and from any earlier line.
+LAYERS = [
+    {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"},
+    {"data"},
+    {"networks", "synthesis", "bias", "plan"},
+    {"model", "stage"},
+    {"methods"},
+    {"training"},
+    {"analysis"},
+    {"report"},
+    {"cli"},
+]
+RANK = {package: rank for rank, layer in enumerate(LAYERS) for package in layer}
+
+
+def package(module):
+    return [*module.split("."), ""][1]
+
+
+def edges():
+    for path in layout.PACKAGE.rglob("*.py"):
+        parts = path.relative_to(layout.PACKAGE.parent).with_suffix("").parts
+        module = ".".join(parts).removesuffix(".__init__")
+        if package(module):
+            yield from ((module, imported) for imported in imports(parse(module)))
+
+
+def test_imports_run_one_way():
+    found = [(a, b) for a, b in edges() if package(a) != package(b)]
+    assert ("figureground.training.loop", "figureground.methods._base") in found
+    assert [(a, b) for a, b in found if RANK[package(b)] >= max(RANK[package(a)], 1)] == []
+
+
+def test_a_method_imports_no_data_set_and_no_plan():
+    reached = {package(b) for a, b in edges() if package(a) == "methods"}
+    assert not reached & {"data", "bias", "plan", "stage"}
+
+
+def test_planning_and_the_command_line_import_no_torch(tmp_path):
+    program = (
+        "import sys, figureground.cli, figureground.plan.host as host\n"
+        "host.Plan({'preset': 'paper'})\n"
+        "print('torch' in sys.modules)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b"False"
+    )
+
+
+def test_the_public_api():
+    assert figureground.__all__ == ["Classifier", "FiguregroundError", "__version__"]
+    assert all(getattr(figureground, name) for name in figureground.__all__)

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from figureground import Classifier, FiguregroundError, registry
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (5, 1, 28, 28), dtype=np.uint8)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    Classifier("mlp", (1, 28, 28), ["a", "b"]).save(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("network", registry.names("networks"))
+def test_a_saved_model_predicts_the_same(network, tmp_path):
+    model = Classifier(network, (1, 28, 28), ["007", "NA", "straße"])
+    model.save(tmp_path / "my model")
+    loaded = Classifier.load(str(tmp_path / "my model"))
+    assert loaded.classes == ("007", "NA", "straße")
+    assert np.array_equal(loaded.predict(IMAGES), model.predict(IMAGES))
+    assert model.training  # predicting did not change its mode
+
+
+def test_the_published_networks_have_the_published_sizes():
+    def size(network, channels):
+        model = Classifier(network, (channels, 28, 28), list("0123456789"))
+        return sum(weight.numel() for weight in model.parameters() if weight.ndim > 1)
+
+    assert size("mlp", 3) == 2352 * 100 + 2 * 100 * 100 + 100 * 10
+    assert size("digit-net", 1) == 9 * 32 + 9 * 32 * 128 + 128 * 144 * 256 + 256 * 10
+
+
+@pytest.mark.parametrize("images", [IMAGES / 255, IMAGES[0], IMAGES[..., :20]], ids=range(3))
+def test_wrong_images_are_refused(saved, images):
+    with pytest.raises(FiguregroundError, match=r"uint8 images of shape \(N, 1, 28, 28\)"):
+        Classifier.load(saved).predict(images)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("model.json", b'"version": 1', b'"version": 2', "Upgrade figureground"),
+        ("model.json", b"figureground.model", b"other", "is not a figureground model"),
+        ("model.json", b'"mlp"', b'"..cli"', "is not among the networks"),
+        ("model.json", b"{", b"", r"model\.json cannot be read"),
+        ("model.safetensors", b"weight", b"", r"model\.safetensors cannot be read"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_named(saved, name, old, new, message):
+    (saved / name).write_bytes((saved / name).read_bytes().replace(old, new))
+    with pytest.raises(FiguregroundError, match=message):
+        Classifier.load(saved)
+
+
+def test_a_folder_without_a_model(tmp_path):
+    with pytest.raises(FiguregroundError, match="holds no figureground model"):
+        Classifier.load(tmp_path)

@@ -1,0 +1,84 @@
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from figureground import layout
+
+BASE = {
+    "preset": "tiny.yaml",
+    "experiments": "full,erm,lff,irmcon-ipw",
+    "results": "other disk/résultats (it's new)",
+    "device": "cpu",
+}
+
+
+class Project:
+    """A copy of the repository in which Snakemake runs for real."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.results = folder / BASE["results"]
+
+    def command(self, *arguments, **config):
+        text = yaml.safe_dump(BASE | config, allow_unicode=True)
+        (self.folder / "config.yaml").write_text(text, encoding="utf-8")
+        return [sys.executable, "-m", "snakemake", "--cores", "2", *arguments]
+
+    def snakemake(self, *arguments, fails=False, **config):
+        done = subprocess.run(
+            self.command(*arguments, **config),
+            cwd=self.folder,
+            env=os.environ | {"PYTHONUTF8": "1"},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def pending(self, *arguments, **config):
+        """The jobs of a dry run, sorted, each as its rule and its experiment and seed if any."""
+        output = self.snakemake("--dry-run", *arguments, **config)
+        jobs = []
+        for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?: .*\n)+)", output, re.MULTILINE):
+            names = re.findall(r"\b(?:experiment|seed)=([\w-]+)", body)
+            jobs.append(" ".join([rule, *names]))
+        assert jobs or "Nothing to be done" in output
+        return sorted(jobs)
+
+    def edit(self, path, old, new):
+        file = self.folder / path
+        text = file.read_text(encoding="utf-8")
+        assert old in text
+        file.write_text(text.replace(old, new), encoding="utf-8")
+
+    def rows(self):
+        with (self.results / "tables" / "runs.csv").open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """One real run of the tiny preset. Tests that change anything use `project`."""
+    folder = tmp_path_factory.mktemp("finished") / "my project"
+    for name in ("workflow", "profiles", "results/reference"):
+        skip = shutil.ignore_patterns("__pycache__", "laptop")
+        shutil.copytree(layout.ROOT / name, folder / name, ignore=skip)
+    shutil.copy(layout.SNAKEFILE, folder)
+    shutil.copy(Path(__file__).with_name("tiny.yaml"), folder)
+    project = Project(folder)
+    project.output = project.snakemake("--cores", "512", "--resources", "gpu=2", device="auto")
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    folder = shutil.copytree(finished.folder, tmp_path / "my project")
+    yield Project(folder)
+    shutil.rmtree(folder)

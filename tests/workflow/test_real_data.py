@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from figureground.data.store import Store
+
+
+def test_the_laptop_preset_gets_its_data_from_a_mirror(mirror, project):
+    narrowing = {"preset": "laptop", "settings": 99.9, "seeds": 0, "mirror": str(mirror)}
+    output = project.snakemake("--until", "render", "split", **narrowing)
+    assert f"from {mirror / 'mnist' / 'templates' / '7.png'}" in output
+
+    def store(pattern):
+        (folder,) = project.results.glob(f"cache/{pattern}-" + "?" * 10)
+        return Store.open(folder)
+
+    test = store("decode/mnist/test")
+    assert np.bincount(test.labels)[[0, 9]].tolist() == [980, 1009]
+    assert test.images.mean() == pytest.approx(33.79, abs=0.01)
+    train = store("split/colored-mnist/99.9/seed0")
+    assert train.images.shape == (60_000, 3, 28, 28)
+    assert (train.contexts != train.labels).sum() == pytest.approx(60, abs=3)
+    glyphs = store("render/digit-glyphs")
+    assert glyphs.classes == tuple("0123456789")
+    assert glyphs.images[:, 0, 0, 0].max() == 0

@@ -1,0 +1,14 @@
+# The demo's data and every stage, a few steps each.
+base: demo
+studies:
+  digits:
+    snapshots: 2
+    methods:
+      context-agnostic: {updates: 4}
+  colored-mnist:
+    ratios: [95]
+    snapshots: 2
+    methods:
+      erm: {epochs: 1}
+      lff: {epochs: 1}
+      irmcon-ipw: {epochs: 1, score: {epochs: 1}, context: {steps: 3}}
