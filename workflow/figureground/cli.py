@@ -1,6 +1,6 @@
 """The `figureground` command."""
 
-import sys
+import re
 
 import typer
 
@@ -38,8 +38,17 @@ def run(context: typer.Context) -> None:
     """
     from snakemake.cli import main as snakemake
 
-    # A later --cores wins, but this one would also beat a profile's.
-    has_profile = any(word.startswith("--profile") for word in context.args)
-    cores = [] if has_profile else ["--cores", "all"]
-    sys.argv = ["snakemake", "--snakefile", str(layout.SNAKEFILE), *cores, *context.args]
-    snakemake()
+    snakemake(snakemake_arguments(context.args))
+
+
+def snakemake_arguments(given: list[str]) -> list[str]:
+    """Our defaults, then the user's arguments, which win where they repeat one."""
+    flags = {word.partition("=")[0] for word in given}
+    defaults = []
+    if not any(
+        re.fullmatch(r"-[a-zA-Z]*[np][a-zA-Z]*|--dry-?run|--printshellcmds", f) for f in flags
+    ):
+        defaults += ["--quiet", "rules"]  # each job reports for itself, in one line
+    if "--profile" not in flags:  # a profile knows its own cores
+        defaults += ["--cores", "all"]
+    return [*defaults, "--snakefile", str(layout.SNAKEFILE), *given]

@@ -119,6 +119,7 @@ def _execute(
     }
     files.write_document(stage.folder / RECORD, "record", record)
     stage.checkpoint.unlink(missing_ok=True)
+    log.info("done in %.0f s", cost["seconds"])
 
 
 def _lineage(stage: Stage) -> dict[str, Any]:

@@ -35,19 +35,19 @@ class Runs:
     def requested(self) -> list[Run]:
         """The preset's runs, narrowed by `studies`, `settings`, `experiments` and `seeds`."""
         config, cells = self.config, list(self.cells)
-        for axis, (key, what) in enumerate(
-            [("studies", "study"), ("settings", "setting"), ("experiments", "experiment")]
-        ):
-            for name in getattr(config, key) or ():
-                require(name, dict.fromkeys(cell[axis] for cell in self.cells), key, what)
+        axes = {"studies": "study", "settings": "setting", "experiments": "experiment"}
+        named = [
+            (n, key, name) for n, key in enumerate(axes) for name in getattr(config, key) or ()
+        ]
+        for axis, key, name in named:
+            require(name, dict.fromkeys(cell[axis] for cell in cells), key, axes[key])
         chosen = [cell for cell in cells if self._is_chosen(*cell)]
-        for axis, key in enumerate(["studies", "settings", "experiments"]):
-            for name in getattr(config, key) or ():
-                if not any(cell[axis] == name for cell in chosen):
-                    raise FiguregroundError(
-                        f"{key}: '{name}' has no run within the other choices of studies, "
-                        "settings and experiments. Widen those, or leave it out."
-                    )
+        for axis, key, name in named:
+            if not any(cell[axis] == name for cell in chosen):
+                raise FiguregroundError(
+                    f"{key}: '{name}' has no run within the other choices of studies, "
+                    "settings and experiments. Widen those, or leave it out."
+                )
         seeds = dict.fromkeys(config.seeds or self.preset.seeds)
         return [Run(*cell, seed) for cell in chosen for seed in seeds]
 

@@ -22,17 +22,17 @@ class Plan:
         self.root = Path(config.results)
         self._check_folders()
         runs = Runs(config)
-        #: The evaluations that were asked for.
-        self.evaluations = [runs.job(run) for run in runs.requested()]
+        requested = {run: runs.job(run) for run in runs.requested()}
+        self.evaluations = list(requested.values())
 
         # The tables cover finished runs outside this request too, so narrowing wipes nothing.
         covered = {job.folder for job in self.evaluations}
-        requested = set(runs.requested())
         for run, job in runs.on_disk(self.root):
             if run not in requested:
                 covered.add(job.folder if job else f"outdated {run}")
         studies = {name: study.model_dump() for name, study in runs.preset.studies.items()}
-        shown = [sorted(covered), studies, runs.preset.about, files.sha256(layout.PUBLISHED)]
+        quoted = [files.sha256(path) for path in (layout.PUBLISHED, layout.SOURCES)]
+        shown = [sorted(covered), studies, runs.preset.about, quoted]
         defining = config.model_dump(mode="json", include={"preset", "overrides", "selection"})
         self.tables = Job("tables", {}, {"config": defining, "content": digest(shown)})
         self.figures = Job("figures", {}, {}, {"tables": self.tables})

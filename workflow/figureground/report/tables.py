@@ -87,10 +87,10 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     legend = {
         "Bias": "per cent of training images that have the usual context of their class.",
         "Experiment": "",
-        "Accuracy": f"per cent correct at {SELECTIONS[summary['selection']]}, which no test image "
-        "helped to choose. Mean ± sample standard deviation over seeds.",
-        "Oracle": f"the same for the best checkpoint on {picker}. It is optimistic, and is how "
-        "the published figure was chosen.",
+        "Accuracy": f"per cent correct at {SELECTIONS[summary['selection']]}; test images have no "
+        "say in that choice. Mean ± sample standard deviation over seeds.",
+        "Oracle": f"the same for the best checkpoint on {picker}. It is optimistic; the "
+        "published checkpoints were also chosen on test images.",
         "Published": f"from {study['citation']}, at the full size." if study["citation"] else "",
         "Seeds": "",
         "CPU s": "CPU time of one run, with the stages that it builds on.",
