@@ -7,12 +7,13 @@ import torch
 from hypothesis import settings
 
 from figureground.bias.split import plant
-from figureground.data.readers import digit_rows
+from figureground.data.readers import digit_rows, font
 from figureground.data.slices import slice_classes
 from figureground.data.sources import catalogue
 from figureground.methods._base import TrainingData, build
 from figureground.plan.method_settings import settings_class
 from figureground.streams import Streams
+from figureground.synthesis.templates import prepare_glyphs
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -26,6 +27,19 @@ def mirror():
     if not MIRROR:
         pytest.skip("needs the real data sets: set FIGUREGROUND_MIRROR to a folder that has them")
     return Path(MIRROR).absolute()
+
+
+@pytest.fixture(scope="session")
+def fonts():
+    if any(source.missing_fonts() for source in catalogue().values()):
+        pytest.skip("needs the fonts of the laptop preset; see docs/configuration.md")
+
+
+@pytest.fixture(scope="session")
+def printed():
+    """The demo's ten glyphs, large and light on dark."""
+    file = catalogue()["font-digits"].parts["templates"].files[0].installed()
+    return prepare_glyphs(font.read([file], "0123456789", 112, 96))
 
 
 @pytest.fixture(scope="session")
@@ -51,7 +65,8 @@ def make_method(digits, biased):
         options = {key: value for key, value in tiny.items() if key in fields} | options
         store, stages = glyphs, {}
         if settings_class(name).study == "template":
-            options.setdefault("network", "small-digit-net")
+            if settings_class(name)().network == "digit-net":
+                options.setdefault("network", "small-digit-net")
         else:
             store = biased
             rare = biased.contexts != biased.labels

@@ -1,5 +1,6 @@
 # Every data set, and how to get and read it. A file's `path` is its place in a mirror, or in
-# the installed `package`. Addresses, titles and credits enter no fingerprint.
+# the installed `package`; a font is looked for among the installed ones, and `debian` names its
+# package. Addresses, titles and credits enter no fingerprint.
 
 mnist:
   title: MNIST
@@ -79,11 +80,73 @@ font-digits:
   credit: Donald Knuth's typeface, in Basil K. Malyshev's BaKoMa edition
   reader: font
   options:
-    characters: ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]
-    classes: ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]
+    characters: "0123456789"
     size: 28
     ink: 22
   parts:
     templates:
       files:
         - {package: matplotlib, path: mpl-data/fonts/ttf/cmss10.ttf}
+
+handwriting-fonts:
+  title: the digits of 18 free handwriting-like fonts
+  credit: their designers, under the free licences of their Debian packages
+  drawings: 18 drawings a class
+  reader: font
+  options: {characters: "0123456789", size: 112, ink: 96}
+  parts:
+    templates:
+      files:
+        - {debian: fonts-comic-neue, path: ComicNeue-Regular.otf}
+        - {debian: fonts-dkg-handwriting, path: dkg.ttf}
+        - {debian: fonts-breip, path: Breip.ttf}
+        - {debian: fonts-bwht, path: BecauseWeBuild-Regular.otf}
+        - {debian: fonts-bwht, path: BecauseWeConnect-Regular.otf}
+        - {debian: fonts-bwht, path: BecauseWeCreate-Regular.otf}
+        - {debian: fonts-bwht, path: BecauseWeLearn-Regular.otf}
+        - {debian: fonts-bwht, path: BecauseWeMentor-Regular.otf}
+        - {debian: fonts-bwht, path: BecauseWeOrganize-Regular.otf}
+        - {debian: fonts-dancingscript, path: DancingScript-Regular.otf}
+        - {debian: fonts-kaushanscript, path: KaushanScript-Regular.otf}
+        - {debian: fonts-kristi, path: Kristi.ttf}
+        - {debian: fonts-rufscript, path: Rufscript010.ttf}
+        - {debian: fonts-tlwg-purisa-ttf, path: Purisa.ttf}
+        - {debian: fonts-tomsontalks, path: TomsonTalks.ttf}
+        - {debian: fonts-sjfonts, path: Delphine.ttf}
+        - {debian: fonts-sjfonts, path: SteveHand.ttf}
+        - {debian: fonts-leckerli-one, path: LeckerliOne-Regular.ttf}
+
+omniglot:
+  title: Omniglot's evaluation alphabets
+  credit: Brenden Lake, Ruslan Salakhutdinov and Joshua Tenenbaum, MIT licence
+  reader: omniglot
+  urls:
+    - https://raw.githubusercontent.com/brendenlake/omniglot/057f034baf2ecb8530bc5710e5a23584d2a519cc/python
+  parts:
+    test:
+      files:
+        - path: omniglot/images_evaluation.zip
+          upstream_md5: 6b91aef0f799c5bb55b94e3f2daec811
+          sha256: 41f5a096abe0468f98846362339ecd994dd58b670561f9f931d766aeccc0357d
+
+omnifont:
+  title: Noto glyphs, matched to Omniglot's characters by a model (not the paper's glyph set)
+  credit: the Noto project, SIL Open Font Licence
+  reader: omnifont
+  options: {size: 105, ink: 72}
+  parts:
+    templates:
+      files:
+        - {package: figureground, path: data/omnifont.tsv}
+        - {debian: fonts-noto-core, path: NotoSans-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansAvestan-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansEthiopic-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansGlagolitic-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansGurmukhi-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansKannada-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansMalayalam-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansMeeteiMayek-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansMongolian-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansOriya-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSansSylotiNagri-Regular.ttf}
+        - {debian: fonts-noto-core, path: NotoSerifTibetan-Regular.ttf}

@@ -1,18 +1,30 @@
 import numpy as np
+import pandas as pd
 
+from figureground import Classifier
 from figureground.analysis.metrics import breakdown, oracle
-from figureground.data.store import Store
+from figureground.analysis.predictions import predict
 
 
 def test_breakdown():
-    labels, contexts = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 0])
-    test = Store(np.zeros((4, 1, 1, 1), np.uint8), labels, ("a", "b", "absent"), contexts)
-    assert breakdown(np.array([True, True, False, True]), test) == {
+    table = pd.DataFrame(
+        {"label": [*"aabb"], "prediction": [*"aaab"], "aligned": [True] + [False] * 3}
+    )
+    assert breakdown(table) == {
         "accuracy": 75,
-        "class_accuracy": {"a": 100, "b": 50, "absent": None},
+        "class_accuracy": {"a": 100, "b": 50},
         "aligned_accuracy": 100,
         "conflicting_accuracy": 66.667,
     }
+
+
+def test_each_episode_is_scored_on_all_images_of_its_own_classes(digits):
+    models = [Classifier("mlp", (1, 28, 28), classes) for classes in (["7", "2"], ["2", "0", "9"])]
+    for model in models:
+        model.network[-1].bias.data[0] = 1000  # always its first class
+    table = predict(models, digits)
+    assert table["label"].tolist() == [str(label) for label in digits.labels[table["image"]]]
+    assert breakdown(table) == {"accuracy": 40, "episode_accuracy": [50, 33.333]}
 
 
 def test_the_oracle_takes_the_best_snapshot():

@@ -120,3 +120,13 @@ def test_a_file_put_in_place_is_checked_and_never_lost(target):
     assert target.read_bytes() == b"another file"
     target.write_bytes(CONTENT)
     assert obtain(FILE, [], target, None) == "already in place"
+
+
+@pytest.mark.parametrize(("reply", "is_upstream"), [("good", False), ("altered", True)])
+def test_a_repacked_copy_and_the_original_are_accepted_and_told_apart(
+    server, target, reply, is_upstream
+):
+    file = FILE.model_copy(update={"upstream_md5": hashlib.md5(CONTENT[::-1]).hexdigest()})
+    server.replies = [reply]
+    obtain(file, [server.url], target, None)
+    assert file.is_upstream(target) == is_upstream

@@ -7,6 +7,7 @@ from figureground import layout, registry
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
 from figureground.plan.method_settings import settings_class
+from figureground.plan.runs import Runs
 from figureground.plan.workflow import Plan
 
 
@@ -45,7 +46,7 @@ def ancestors(job):
         ({"preset": "lapto"}, "preset: unknown preset 'lapto'. Did you mean 'laptop'?"),
         ({"preset": "gone.yaml"}, "preset: cannot read"),
         ({"studies": "digit"}, "studies: unknown study 'digit'. Did you mean 'digits'?"),
-        ({"settings": 99.55}, "settings: unknown setting '99.55'. Did you mean '99.5'?"),
+        ({"settings": 99.1}, "settings: unknown setting '99.1'. Did you mean '99'?"),
         ({"experiments": "ERM"}, "Did you mean 'erm'?"),
         ({"studies": "digits", "experiments": "full,erm"}, "experiments: 'erm' has no run"),
         ({"seeds": "0,x"}, "seeds: should be a valid integer"),
@@ -76,11 +77,13 @@ def ancestors(job):
         (experiment("irmcon-ipw", contxt={}), "Did you mean 'context'?"),
         (experiment("irmcon-ipw", context={"step": 1}), "irmcon-ipw.context.step: unknown key"),
         (experiment("irmcon-ipw", lambda_w={"per_setting": {94: 0}}), "unknown setting '94'"),
-        (experiment("erm", epochs={"per_setting": {95: 1}}), "add a value for the setting 99.5"),
+        (experiment("erm", epochs={"per_setting": {95: 1}}), "add a value for the setting 99"),
         (experiment("irmcon_ipw", epochs=1), "Did you mean 'irmcon-ipw'?"),
         (experiment("new", base="lf"), "new.base: unknown experiment 'lf'. Did you mean 'lff'?"),
         (experiment("new", base="new"), "it is its own base"),
         (experiment("new", method="context-agnostic"), "unknown bias method"),
+        (experiment("erm", episodes=3), "erm.episodes: a bias study has none"),
+        (experiment("erm", settings=[94]), "erm.settings: unknown setting '94'"),
         (experiment("../new", base="erm"), "a name becomes a folder"),
     ],
 )
@@ -114,9 +117,10 @@ def test_a_study_without_settings_stays_only_if_asked_for():
     assert runs(settings=95, experiments="full,erm") == [("default", "full", 0), ("95", "erm", 0)]
 
 
-@pytest.mark.parametrize(("preset", "count"), [("demo", 17), ("laptop", 69), ("paper", 69)])
+@pytest.mark.parametrize(("preset", "count"), [("demo", 14), ("laptop", 111), ("paper", 79)])
 def test_no_training_job_can_reach_test_data(preset, count):
-    evaluations = Plan({"preset": preset}).evaluations
+    every = Runs(Config(preset=preset))
+    evaluations = [every.job(run) for run in every.requested()]
     assert len(evaluations) == count
     for job in evaluations:
         assert "test" in {up.names.get("part") for up in ancestors(job.inputs["test"])}
@@ -169,3 +173,19 @@ def test_the_plan_sees_the_settings_that_the_method_runs_with(name):
     real = registry.load("methods", name).Settings
     assert settings_class(name)().model_dump() == real().model_dump()
     assert settings_class(name).stages == real.stages
+
+
+def test_an_experiment_can_have_its_own_seeds_and_settings_or_be_turned_off():
+    changes = study(experiments={"erm": {"seeds": [4], "settings": [98]}, "lff": None})
+    found = runs(**changes, studies="colored-mnist", settings="98,95")
+    assert found == [("98", "erm", 4), ("98", "irmcon-ipw", 0), ("95", "irmcon-ipw", 0)]
+
+
+def test_runs_without_their_fonts_are_skipped_with_advice_unless_named(monkeypatch):
+    monkeypatch.setattr("figureground.data.fonts.installed", dict)
+    plan = Plan({"preset": "laptop"})
+    assert {job.names["study"] for job in plan.evaluations} == {"digits", "colored-mnist"}
+    assert "fonts-noto-core" in plan.notice
+    for named in ({"studies": "digits,omniglot"}, {"experiments": "tuned,tuned-fonts"}):
+        with pytest.raises(FiguregroundError, match="apt-get install fonts-"):
+            Plan({"preset": "laptop", **named})

@@ -3,8 +3,8 @@ import pytest
 from figureground.plan.config import Config
 from figureground.plan.presets import load_preset
 from figureground.report.page import headline, render
-from figureground.report.published import published
-from figureground.report.tables import study_table
+from figureground.report.published import counterpart
+from figureground.report.tables import prior_work_table, study_table, theory_table
 
 TRICKY = r"<script>50% & more_{x}\</script>"
 
@@ -15,6 +15,7 @@ def summary():
     shared |= {
         "cpu_seconds": 9,
         "given": "nothing",
+        "episodes": 0,
         "data": "d",
         "scored_on": "test",
         "device": "cpu",
@@ -25,7 +26,13 @@ def summary():
         for n, (s, e, a) in enumerate(results)
     ]
     study = {"kind": "bias", "title": TRICKY, "about": TRICKY, "note": TRICKY, "credits": [TRICKY]}
-    study |= {"citation": None, "oracle_holdout": 0}
+    study |= {
+        "citation": None,
+        "oracle_holdout": 0,
+        "experiments": {"erm": TRICKY},
+        "prior_work": [],
+        "theory": [],
+    }
     about = {"preset": "p", "about": TRICKY, "selection": "last", "outdated": []}
     return about | {"studies": {"s": study}, "runs": runs}
 
@@ -53,7 +60,36 @@ def test_a_users_text_stays_text(summary, tmp_path):
 
 def test_published_figures_are_matched_by_ratio_and_name():
     studies = load_preset(Config(preset="paper")).studies
-    assert published(studies["colored-mnist"], "99.9", "irmcon-ipw") == (66.7, 2.3)
-    assert published(studies["colored-mnist"], "95", "lff") == (86.8, 0.5)
-    assert published(studies["digits"], "default", "full") == (90.2, None)
-    assert published(studies["digits"], "default", "mine") == (None, None)
+    assert counterpart(studies["colored-mnist"], "99.9", "irmcon-ipw") == (66.7, 2.3)
+    assert counterpart(studies["colored-mnist"], "95", "lff") == (86.8, 0.5)
+    assert counterpart(studies["digits"], "default", "full") == (90.2, None)
+    assert counterpart(studies["digits"], "default", "mine") == (None, None)
+    assert counterpart(studies["omniglot"], "5-way", "full") == (95.8, None)
+
+
+def test_prior_work_is_ranked_with_our_headline_rows(summary):
+    summary["runs"][2]["experiment"] = "full"
+    others = [("human", 98), ("older", 60)]
+    rows = [{"setting": "99", "method": name, "accuracy": accuracy} for name, accuracy in others]
+    summary["studies"]["s"]["prior_work"] = rows
+    assert [row[1] for row in prior_work_table(summary, "s").rows] == [
+        "human",
+        "full (ours)",
+        "older",
+    ]
+
+
+def test_the_theory_table_says_when_the_upper_bound_is_void(summary):
+    row = {
+        "setting": "default",
+        "object_error": 0.1,
+        "k": 0.1,
+        "lower": 0.05,
+        "risk": 0.1,
+        "classes": 10,
+    }
+    summary["studies"]["s"]["theory"] = [
+        row | {"experiment": "a", "alpha": 0.9, "upper": 0.2, "void_classes": 0},
+        row | {"experiment": "b", "alpha": 1.2, "upper": None, "void_classes": 3},
+    ]
+    assert [row[-1] for row in theory_table(summary, "s").rows] == ["0.2000", "void for 3 of 10"]

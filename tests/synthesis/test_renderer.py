@@ -61,3 +61,10 @@ def test_glyphs_of_either_polarity_become_light_on_dark():
     light[:, 1:7, 1:7] = 215  # more ink than paper
     prepared = prepare_glyphs(Store(np.stack([light, 255 - light]), np.arange(2), ("a", "b")))
     assert (prepared.images == light).all()
+
+
+def test_thick_and_thin_lines_are_redrawn_at_one_width():
+    bars = np.zeros((2, 1, 60, 60), np.uint8)
+    bars[0, :, 5:55, 29:31] = bars[1, :, 5:55, 24:37] = 255
+    prepared = prepare_glyphs(Store(bars, np.arange(2), ("a", "b")), stroke_width=5)
+    assert np.count_nonzero(prepared.images[:, 0, 30], axis=1).tolist() == [5, 5]

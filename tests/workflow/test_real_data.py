@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from figureground.data.store import Store
@@ -22,3 +23,26 @@ def test_the_laptop_preset_gets_its_data_from_a_mirror(mirror, project):
     glyphs = store("render/digit-glyphs")
     assert glyphs.classes == tuple("0123456789")
     assert glyphs.images[:, 0, 0, 0].max() == 0
+
+
+def test_omniglot_end_to_end(mirror, fonts, project):
+    brief = {"episodes": 2, "updates": 60}
+    study = {
+        "scored_on": "development",
+        "experiments": {"tuned": brief, "full": brief | {"updates": 2}},
+    }
+    choice = {"studies": "omniglot", "settings": "5-way", "experiments": "full,tuned"}
+    output = project.snakemake(
+        preset="laptop", mirror=str(mirror), overrides={"omniglot": study}, **choice
+    )
+    assert "by a model (not the paper's glyph set)" in " ".join(output.split())
+
+    (templates,) = project.results.glob("cache/render/omnifont-*")
+    assert len(Store.open(templates)) == 410
+    full, tuned = (
+        pd.read_csv(project.results / row["folder"] / "predictions.csv") for row in project.rows()
+    )
+    assert full["label"].tolist() == tuned["label"].tolist()
+    assert tuned.groupby("episode")["label"].value_counts().tolist() == [20] * 10
+    assert set(tuned["label"].str.partition("/")[0]) == {"Ge_ez", "Sylheti"}
+    assert (tuned["label"] == tuned["prediction"]).mean() > 0.6

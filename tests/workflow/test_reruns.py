@@ -42,6 +42,11 @@ def test_an_edit_to_a_helper_reruns_the_methods_that_import_it(project):
     assert project.pending() == retrained("full 0")
 
 
+def test_an_edit_to_an_analysis_trains_nothing(project):
+    project.edit(f"{LIBRARY}/analysis/theory.py", "MISLEADING = 8", "MISLEADING = 4")
+    assert project.pending() == sorted(["evaluate full 0", *SUMMARIES])
+
+
 def test_a_lambda_w_change_keeps_the_context_encoder(project):
     changed = override("irmcon-ipw", {"lambda_w": 0.5})
     assert project.pending(overrides=changed) == retrained("irmcon-ipw 0")

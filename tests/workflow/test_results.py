@@ -33,17 +33,18 @@ def test_it_uses_no_more_cores_than_there_are(finished):
 def test_everything_goes_under_the_results_setting(finished):
     assert [path.name for path in (finished.folder / "results").iterdir()] == ["reference"]
     tables = {path.name for path in (finished.results / "tables").iterdir()}
-    studies, kinds = ("digits", "colored-mnist"), ("csv", "md", "tex")
+    studies = ("digits", "digits-prior-work", "digits-theory", "colored-mnist")
+    kinds = ("csv", "md", "tex")
     assert tables == {"runs.csv", *(f"{study}.{kind}" for study in studies for kind in kinds)}
     for kind, magic in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
         figures = list((finished.results / "figures").glob(f"*.{kind}"))
-        assert [path.read_bytes()[:4] for path in figures] == [magic] * 6
+        assert [path.read_bytes()[:4] for path in figures] == [magic] * 7
 
 
 def test_the_report_is_self_contained(finished):
     page = (finished.results / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^"]{0,15})', page)
-    assert links.count("data:image/png;") == 6
+    assert links.count("data:image/png;") == 7
     assert all(link.startswith(("data:", "#")) for link in links)
 
 

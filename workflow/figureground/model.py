@@ -12,28 +12,48 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from figureground import files, networks
-from figureground.errors import FiguregroundError
+from figureground.errors import FiguregroundError, suggest
+from figureground.synthesis.centring import centre_ink
+
+FRAMINGS = {"resize": networks.resize, "centre-ink": centre_ink}
 
 
 class Classifier(nn.Module):
-    """Maps float images (N, C, H, W) in [0, 1] to logits (N, len(classes))."""
+    """Maps float images (N, C, H, W) in [0, 1] to logits (N, len(classes)).
 
-    def __init__(self, network: str, shape: Sequence[int], classes: Sequence[str]) -> None:
+    Images must have `shape`, unless `framing` says how to bring them to it: `resize`, or
+    `centre-ink` for line glyphs.
+    """
+
+    def __init__(
+        self, network: str, shape: Sequence[int], classes: Sequence[str], framing: str | None = None
+    ) -> None:
         super().__init__()
+        if framing and framing not in FRAMINGS:
+            raise FiguregroundError(f"Unknown framing '{framing}'. {suggest(framing, FRAMINGS)}")
+        self.framing = framing
         self.architecture = network
         self.shape = tuple(shape)
         self.classes = tuple(classes)
         self.network = networks.build(network, self.shape, len(self.classes))
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.framing:
+            images = FRAMINGS[self.framing](images, self.shape[1:])
         return self.network(images)
 
     def predict(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """Class probabilities (N, len(classes)) of uint8 images (N, *shape)."""
+        """Class probabilities (N, len(classes)) of uint8 images (N, C, H, W)."""
         images = np.asarray(images)
-        if images.dtype != np.uint8 or images.shape[1:] != self.shape:
+        fixed = self.shape[:1] if self.framing else self.shape
+        if (
+            images.dtype != np.uint8
+            or images.ndim != 4
+            or images.shape[1 : len(fixed) + 1] != fixed
+        ):
+            wanted = ", ".join(map(str, [*fixed, "H", "W"][:3]))
             raise FiguregroundError(
-                f"The model takes uint8 images of shape (N, {', '.join(map(str, self.shape))}), "
+                f"The model takes uint8 images of shape (N, {wanted}), "
                 f"but got {images.dtype} of shape {images.shape}. Convert them first."
             )
         return networks.apply(self, images).softmax(1).cpu().numpy()
@@ -44,7 +64,7 @@ class Classifier(nn.Module):
         description = {
             "network": self.architecture,
             "classes": self.classes,
-            "preprocessing": {"shape": self.shape, "divide_by": 255},
+            "preprocessing": {"shape": self.shape, "divide_by": 255, "framing": self.framing},
         }
         files.write_document(Path(folder, "model.json"), "model", description)
 
@@ -54,7 +74,8 @@ class Classifier(nn.Module):
         path = Path(folder, "model.json")
         saved = files.read_document(path, "model")
         try:
-            model = cls(saved["network"], saved["preprocessing"]["shape"], saved["classes"])
+            steps = saved["preprocessing"]
+            model = cls(saved["network"], steps["shape"], saved["classes"], steps["framing"])
             path = Path(folder, "model.safetensors")
             model.network.load_state_dict(safetensors.torch.load_file(path))
         except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:

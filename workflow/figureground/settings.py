@@ -40,7 +40,7 @@ class MethodSettings(Section):
     #: Cached stages that it builds on, in order, as stage -> the method that runs it.
     stages: ClassVar[dict[str, str]] = {}
     #: What it is given beyond class labels. Tables print this beside its rows.
-    given: ClassVar[str] = "nothing"
+    given: ClassVar[str] = ""
 
     #: A module of `figureground.networks`.
     network: str = "mlp"

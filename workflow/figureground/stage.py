@@ -32,6 +32,8 @@ class Stage:
     mirror: Path | None
     results: dict[str, Any] = field(default_factory=dict)
     machine: dict[str, Any] = field(default_factory=dict)
+    #: Files for resuming, besides the checkpoint, to remove once the record is written.
+    scratch: list[Path] = field(default_factory=list)
     stopwatch: provenance.Stopwatch = field(default_factory=provenance.Stopwatch)
 
     @property
@@ -118,7 +120,8 @@ def _execute(
         "upstream": upstream,
     }
     files.write_document(stage.folder / RECORD, "record", record)
-    stage.checkpoint.unlink(missing_ok=True)
+    for path in (stage.checkpoint, *stage.scratch):
+        path.unlink(missing_ok=True)
     log.info("done in %.0f s", cost["seconds"])
 
 

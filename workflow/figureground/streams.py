@@ -39,6 +39,10 @@ def uniform(rng: torch.Generator, *shape: int, low: float = 0, high: float = 1) 
     return torch.empty(shape, device=rng.device).uniform_(low, high, generator=rng)
 
 
+def normal(rng: torch.Generator, *shape: int) -> Tensor:
+    return torch.randn(shape, generator=rng, device=rng.device)
+
+
 def integers(rng: torch.Generator, *shape: int, below: int) -> Tensor:
     return torch.randint(below, shape, generator=rng, device=rng.device)
 

@@ -1,27 +1,38 @@
-# Every method in a few minutes, on data that comes with the dependencies.
-base: laptop
+# The methods of both papers in a few minutes, on data that comes with the dependencies.
+base: paper
 about: >-
   A demonstration on a small sample of real digits, with one seed. Its figures are not comparable
   with the published ones.
 seeds: [0]
 
 studies:
+  omniglot: null
+
   digits:
     note: A smaller network than the published one, trained for 1,200 updates instead of 6,000.
     templates: font-digits
     data: mnist-5k-whole
+    snapshots: 10
     methods:
-      context-agnostic: {updates: 1200}
+      context-agnostic:
+        network: small-digit-net
+        updates: 1200
+        optimiser: {lr: 4e-3, cosine: true}
 
   colored-mnist:
     note: >-
-      4,000 training images instead of 60,000, so a fifteenth as many have an unusual colour.
+      4,000 training images instead of 60,000, so a fifteenth as many have an unusual colour, and
+      shorter schedules.
     data: mnist-5k
-    ratios: [99.5, 99, 98, 95]
+    # Beyond 99, a class has two unusual images or fewer here: too few for reweighting to show much.
+    ratios: [99, 98, 95]
+    oracle_holdout: 0
     methods:
-      erm: &schedule {epochs: 50}
+      erm: &schedule
+        epochs: 50
+        optimiser: {decay_at: [0.6]}
       lff: *schedule
       irmcon-ipw:
         <<: *schedule
-        score: {epochs: 10}
+        score: {epochs: 10, batch_size: 256}
         context: {steps: 200}

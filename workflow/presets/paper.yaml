@@ -13,12 +13,55 @@ studies:
     templates: digit-glyphs
     data: mnist
     snapshots: 60  # every 5 of 300 epochs
-    experiments:
-      baseline: {method: context-agnostic, contexts: fresh, pgd_steps: 0}
-      random-context: {method: context-agnostic, contexts: kept, pgd_steps: 0}
-      refinement-only: {method: context-agnostic, contexts: kept}
-      bias-correction: {method: context-agnostic, contexts: previous, pgd_steps: 0}
-      full: {method: context-agnostic, contexts: previous}
+    experiments: &variants
+      baseline:
+        about: Warped glyphs on fresh noise.
+        method: context-agnostic
+        contexts: fresh
+        pgd_steps: 0
+      random-context:
+        about: Noise backgrounds are kept and shuffled among the classes.
+        method: context-agnostic
+        contexts: kept
+        pgd_steps: 0
+      refinement-only:
+        about: As random-context, and each image is nudged to be harder for the model.
+        method: context-agnostic
+        contexts: kept
+      bias-correction:
+        about: Each training image becomes the background of the next, of any class.
+        method: context-agnostic
+        contexts: previous
+        pgd_steps: 0
+      full:
+        about: Bias correction and refinement together, the method of Jin and Rinard.
+        method: context-agnostic
+        contexts: previous
+
+  omniglot:
+    kind: template
+    title: Omniglot from one font glyph a character
+    about: >-
+      Each episode draws characters from ten alphabets, trains a fresh classifier on their printed
+      glyphs, and scores it on all 20 handwritten copies of each.
+    published: {study: Jin21, dataset: omniglot, citation: Jin and Rinard 2021}
+    templates: omnifont
+    stroke_width: 5
+    data: omniglot
+    ways: [5, 20]
+    episodes: 20
+    development: [Ge_ez, Sylheti, Syriac_(Serto)]
+    seeds: [0]
+    snapshots: 5  # the paper checks 30, which at 45 MB each would take 27 GB a run
+    methods:
+      context-agnostic:
+        network: preact-resnet18
+        frozen_norm: false
+        size: 28
+        updates: 3000
+        ramp: [0.0133, 0.3467]  # epochs 2 to 52 of 150
+        augmentation: {scale: [0.75, 1.1], shear: 20, perspective: 0.25, blur: 3, threshold: 1}
+    experiments: *variants
 
   colored-mnist:
     kind: bias
@@ -38,6 +81,11 @@ studies:
           per_setting: {99.9: 2e-5, 99.8: 2e-5, 99.5: 2e-5, 99: 1e-4, 98: 2e-4, 95: 1e-3}
       irmcon-ipw: *floor
     experiments:
-      erm: {}
-      lff: {}
-      irmcon-ipw: {}
+      erm:
+        about: Ordinary training, which is free to take the shortcut.
+      lff:
+        about: Learning from Failure stresses the images that a shortcut-taking network gets wrong.
+      irmcon-ipw:
+        about: >-
+          Learns the context without labels for it, then stresses the images whose context does not
+          give their class away. The method of Qi et al.

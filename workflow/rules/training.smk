@@ -57,7 +57,7 @@ rule evaluate:
     """One run's scores, selected model and predictions."""
     input:
         plan.inputs("evaluate", "train"),  # not ancient: scores follow a forced retraining
-        ancient(plan.inputs("evaluate", "test")),
+        ancient(plan.inputs("evaluate", "test", "templates")),
     output:
         plan.record("evaluate"),
     log:

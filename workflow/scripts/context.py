@@ -1,18 +1,20 @@
 """Train a context encoder and embed the training images."""
 
+from pathlib import Path
+from typing import Any
+
 import safetensors.torch
 
 from figureground import files
-from figureground.stage import Stage, run
-from figureground.training.jobs import fitted, save_array
+from figureground.stage import run
+from figureground.training.jobs import fit_stage, save_array
 
 
-def context(stage: Stage) -> None:
-    with fitted(stage) as method:
-        weights = safetensors.torch.save(method.encoder.state_dict())
-        files.write_bytes(stage.folder / "encoder.safetensors", weights)
-        save_array(stage.folder / "embeddings.npy", method.embeddings())
+def keep(method: Any, folder: Path) -> None:
+    weights = safetensors.torch.save(method.encoder.state_dict())
+    files.write_bytes(folder / "encoder.safetensors", weights)
+    save_array(folder / "embeddings.npy", method.embeddings())
 
 
 if __name__ == "__main__":
-    run(context)
+    run(lambda stage: fit_stage(stage, keep))

@@ -10,6 +10,8 @@ def download(stage: Stage) -> None:
     for file in source.parts[stage.settings["part"]].files:
         origin = obtain(file, source.urls, stage.folder / file.name, stage.mirror)
         log.info("%s %s", file.name, origin)
+        if not file.is_upstream(stage.folder / file.name):
+            stage.results["repacked"] = True
 
 
 if __name__ == "__main__":

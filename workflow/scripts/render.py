@@ -6,7 +6,8 @@ from figureground.synthesis.templates import prepare_glyphs
 
 
 def render(stage: Stage) -> None:
-    stage.results |= prepare_glyphs(Store.open(stage.inputs["data"])).save(stage.folder)
+    templates = prepare_glyphs(Store.open(stage.inputs["data"]), **stage.settings)
+    stage.results |= templates.save(stage.folder)
 
 
 if __name__ == "__main__":

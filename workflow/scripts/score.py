@@ -1,13 +1,15 @@
 """Score how rare each training image's context looks."""
 
-from figureground.stage import Stage, run
-from figureground.training.jobs import fitted, save_array
+from pathlib import Path
+from typing import Any
+
+from figureground.stage import run
+from figureground.training.jobs import fit_stage, save_array
 
 
-def score(stage: Stage) -> None:
-    with fitted(stage) as method:
-        save_array(stage.folder / "scores.npy", method.scores())
+def keep(method: Any, folder: Path) -> None:
+    save_array(folder / "scores.npy", method.scores())
 
 
 if __name__ == "__main__":
-    run(score)
+    run(lambda stage: fit_stage(stage, keep))

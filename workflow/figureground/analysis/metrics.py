@@ -1,25 +1,31 @@
 """Accuracies, in per cent, from which predictions were correct."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-
-from figureground.data.store import Store
 
 Correct = NDArray[np.bool_]
 
 
-def percent(correct: Correct) -> float | None:
+def percent(correct: "Correct | pd.Series[bool]") -> float | None:
     return round(100 * float(correct.mean()), 3) if len(correct) else None
 
 
-def breakdown(correct: Correct, test: Store) -> dict[str, object]:
-    """Accuracy overall, by class and, where contexts are known, by whether they are the usual."""
-    by_class = {name: percent(correct[test.labels == k]) for k, name in enumerate(test.classes)}
-    found: dict[str, object] = {"accuracy": percent(correct), "class_accuracy": by_class}
-    if test.contexts is not None:
-        aligned = test.contexts == test.labels
-        found["aligned_accuracy"] = percent(correct[aligned])
-        found["conflicting_accuracy"] = percent(correct[~aligned])
+def breakdown(predictions: pd.DataFrame) -> dict[str, object]:
+    """Accuracy overall, by episode or else by class, and by whether the context is usual."""
+    correct = predictions["label"] == predictions["prediction"]
+    found: dict[str, object] = {"accuracy": percent(correct)}
+    if "episode" in predictions:
+        found["episode_accuracy"] = [
+            percent(hits) for _, hits in correct.groupby(predictions.episode)
+        ]
+    else:
+        found["class_accuracy"] = {
+            k: percent(hits) for k, hits in correct.groupby(predictions.label)
+        }
+    if "aligned" in predictions:
+        found["aligned_accuracy"] = percent(correct[predictions["aligned"]])
+        found["conflicting_accuracy"] = percent(correct[~predictions["aligned"]])
     return found
 
 

@@ -1,25 +1,35 @@
-"""A run's prediction for every scored image, as CSV."""
+"""A run's prediction for every scored image."""
 
-import csv
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from figureground import files
 from figureground.data.store import Store
+from figureground.model import Classifier
 
 
-def write_predictions(path: Path, probabilities: NDArray[np.float32], test: Store) -> None:
-    columns = {
-        "image": range(len(test)),
-        "label": [test.classes[label] for label in test.labels],
-        "prediction": [test.classes[label] for label in probabilities.argmax(1)],
-        "confidence": [f"{confidence:.4f}" for confidence in probabilities.max(1)],
-    }
-    if test.contexts is not None:
-        columns["context"] = test.contexts.tolist()
-    with files.atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [list(columns), *zip(*columns.values(), strict=True)]
-        )
+def predict(models: Sequence[Classifier], test: Store) -> pd.DataFrame:
+    """One row for each test image of each model's classes. Several models are episodes."""
+    names = np.array(test.classes)
+    tables = []
+    for episode, model in enumerate(models):
+        rows = np.flatnonzero(np.isin(names, model.classes)[test.labels])
+        probabilities = model.predict(test.images[rows])
+        table = {
+            "image": rows,
+            "label": names[test.labels[rows]],
+            "prediction": np.array(model.classes)[probabilities.argmax(1)],
+            "confidence": probabilities.max(1),
+        }
+        if test.contexts is not None:
+            table["context"] = test.contexts[rows]
+            table["aligned"] = test.contexts[rows] == test.labels[rows]
+        tables.append(pd.DataFrame(table | ({"episode": episode} if len(models) > 1 else {})))
+    return pd.concat(tables, ignore_index=True)
+
+
+def write_predictions(path: Path, table: pd.DataFrame) -> None:
+    files.write_text(path, table.to_csv(index=False, float_format="%.4f", lineterminator="\n"))

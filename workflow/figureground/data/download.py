@@ -33,7 +33,7 @@ def obtain(
     """Put `file` at `target` and say where it came from. Only verified bytes land there."""
     problems = []
     if target.is_file():
-        if files.sha256(target) == file.checksum:
+        if file.matches(target):
             return "already in place"
         problems.append(f"{target}: wrong checksum")
     local = file.installed() or (mirror / file.path if mirror else None)
@@ -42,7 +42,7 @@ def obtain(
     for origin in origins:
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                _transfer(origin, target, file.checksum)
+                _transfer(origin, target, file)
             except Refused as refusal:
                 log.warning("%s: %s", origin, refusal)
                 if not refusal.again or attempt == ATTEMPTS:
@@ -54,7 +54,7 @@ def obtain(
     raise FiguregroundError(_advice(file, target, mirror, problems))
 
 
-def _transfer(origin: Path | str, target: Path, checksum: str) -> None:
+def _transfer(origin: Path | str, target: Path, file: File) -> None:
     with files.atomic(target) as scratch:
         if isinstance(origin, str):
             _download(origin, scratch)
@@ -62,11 +62,11 @@ def _transfer(origin: Path | str, target: Path, checksum: str) -> None:
             shutil.copyfile(origin, scratch)
         else:
             raise Refused("no such file", again=False)
-        if (found := files.sha256(scratch)) == checksum:
+        if file.matches(scratch):
             return
         if _is_web_page(scratch):
             raise Refused("a web page came in place of the file (a login or proxy?)", again=False)
-        raise Refused(f"wrong checksum ({found[:12]}...)", again=isinstance(origin, str))
+        raise Refused("wrong checksum", again=isinstance(origin, str))
 
 
 def _download(url: str, path: Path) -> None:
@@ -90,11 +90,12 @@ def _is_web_page(path: Path) -> bool:
 
 def _advice(file: File, target: Path, mirror: Path | None, problems: Sequence[str]) -> str:
     mirrored = mirror / file.path if mirror else f"DIR/{file.path}, with FIGUREGROUND_MIRROR=DIR"
+    checksum = f"md5 {file.upstream_md5}" if file.upstream_md5 else f"sha256 {file.checksum}"
     return "\n".join(
         [
             f"Could not get {file.name}:",
             *(f"  {problem}" for problem in problems),
-            f"Fetch it yourself (sha256 {file.checksum}), put it at",
+            f"Fetch it yourself ({checksum}), put it at",
             f"  {target.absolute()}",
             "or in a mirror, at",
             f"  {mirrored}",

@@ -1,5 +1,6 @@
 """The catalogue of data sets, read from `workflow/sources.yaml`. Imports no torch."""
 
+import hashlib
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,23 +9,30 @@ from typing import Any
 import yaml
 
 from figureground import files, layout
+from figureground.data import fonts
 from figureground.errors import FiguregroundError
 from figureground.settings import Section
 
 
 class File(Section):
-    """A file to download, or one that an installed package ships."""
+    """A file to download, one that a Python package ships, or an installed font."""
 
-    #: Its place in a mirror, or in `package`.
+    #: Its place in a mirror or in `package`, or a font's file name.
     path: str
     sha256: str | None = None
+    #: Upstream's checksum, where `sha256` is that of a repacked copy. Either file is accepted.
+    upstream_md5: str | None = None
     package: str | None = None
+    #: For a font, the Debian package that has it.
+    debian: str | None = None
 
     @property
     def name(self) -> str:
         return Path(self.path).name
 
     def installed(self) -> Path | None:
+        if self.debian:
+            return fonts.installed().get(self.path)
         if self.package is None:
             return None
         spec = find_spec(self.package)
@@ -38,9 +46,19 @@ class File(Section):
 
     @cached_property
     def checksum(self) -> str:
-        """A package's file is taken as installed, so an upgrade that alters it is new data."""
+        """An installed file is taken as it is, so an upgrade that alters it is new data."""
         installed = self.installed()
         return files.sha256(installed) if installed else str(self.sha256)
+
+    def is_upstream(self, path: Path) -> bool:
+        if self.upstream_md5 is None:
+            return files.sha256(path) == self.checksum
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+        return found.hexdigest() == self.upstream_md5
+
+    def matches(self, path: Path) -> bool:
+        return self.is_upstream(path) or files.sha256(path) == self.checksum
 
 
 class Part(Section):
@@ -58,6 +76,12 @@ class Source(Section):
     #: Addresses that serve each file under its own name, in the order to try them.
     urls: tuple[str, ...] = ()
     parts: dict[str, Part]
+    #: For templates, how many drawings a class they hold, in words.
+    drawings: str = "one drawing a class"
+
+    def missing_fonts(self) -> list[File]:
+        listed = (file for part in self.parts.values() for file in part.files)
+        return [file for file in listed if file.debian and file.installed() is None]
 
 
 @cache

@@ -1,6 +1,7 @@
 """Decoded images on disk, as memory-mapped uint8 arrays."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +25,12 @@ class Store:
     def take(self, rows: NDArray[np.int64]) -> Self:
         contexts = None if self.contexts is None else self.contexts[rows]
         return replace(self, images=self.images[rows], labels=self.labels[rows], contexts=contexts)
+
+    def only(self, classes: Sequence[str]) -> Self:
+        """The images of `classes`, labelled by their place among them."""
+        places = np.array([classes.index(c) if c in classes else -1 for c in self.classes])
+        kept = self.take(np.flatnonzero(places[self.labels] >= 0))
+        return replace(kept, labels=places[kept.labels], classes=tuple(classes))
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write the store and return its description, which holds a digest of its content."""

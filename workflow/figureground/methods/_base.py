@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
@@ -75,8 +76,10 @@ class Method(nn.Module, ABC, Generic[S]):
         images, labels = self.training_sample()
         return images[:500], labels[:500]
 
-    def new_classifier(self) -> Classifier:
-        model = Classifier(self.settings.network, self.data.images.shape[1:], self.data.classes)
+    def new_classifier(self, shape: Sequence[int] = (), framing: str | None = None) -> Classifier:
+        """For images of `shape`; by default, that of the training data."""
+        shape = shape or self.data.images.shape[1:]
+        model = Classifier(self.settings.network, shape, self.data.classes, framing)
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:

@@ -19,7 +19,7 @@ from figureground.methods._base import Method, Metrics, TrainingData
 from figureground.methods._losses import accuracy
 from figureground.methods._refinement import refine
 from figureground.methods._settings import Adam
-from figureground.networks import to_unit
+from figureground.networks import resize, to_bytes, to_unit
 from figureground.settings import MethodSettings, Share
 from figureground.streams import Streams, permutation, uniform
 from figureground.synthesis.renderer import augment, observe
@@ -28,11 +28,13 @@ from figureground.synthesis.settings import Augmentation, Range
 
 class Settings(MethodSettings):
     study: ClassVar[str | None] = "template"
-    given: ClassVar[str] = "one drawing a class, no real image"
 
     network: str = "digit-net"
     #: Whether batch norm stays in evaluation mode, where it is a fixed affine layer.
     frozen_norm: bool = True
+    #: The sides at which images are augmented and then trained on, if not the templates' own.
+    drawn_at: PositiveInt | None = None
+    size: PositiveInt | None = None
     updates: PositiveInt = 6000
     #: Images of each class in an update.
     rounds: PositiveInt = 5
@@ -60,17 +62,22 @@ class ContextAgnostic(Method[Settings]):
         super().__init__(settings, data, streams)
         self.steps = settings.updates
         self.templates = to_unit(data.images)
-        self.classifier = self.new_classifier()
+        if settings.drawn_at:
+            self.templates = resize(self.templates, (settings.drawn_at,) * 2)
+        own = tuple(self.templates.shape[2:])
+        self.size = (settings.size,) * 2 if settings.size else own
+        plain = resize(self.templates, self.size)
+        self.classifier = self.new_classifier(plain.shape[1:], "resize")
         self.add_optimiser(self.classifier, settings.optimiser)
-        self.register_buffer("slots", self._noise(self.templates, streams("slots")))
-        self.register_buffer("latest", self.templates.repeat(settings.rounds, 1, 1, 1))
+        self.register_buffer("slots", self._noise(plain, streams("slots")))
+        self.register_buffer("latest", plain.repeat(settings.rounds, 1, 1, 1))
 
     def _noise(self, like: Tensor, rng: torch.Generator) -> Tensor:
         return uniform(rng, *like.shape, high=self.settings.noise)
 
     def _objects(self, copies: int, strength: float, rng: torch.Generator) -> Tensor:
         templates = self.templates.repeat(copies, 1, 1, 1)
-        return augment(templates, self.settings.augmentation, strength, rng)
+        return resize(augment(templates, self.settings.augmentation, strength, rng), self.size)
 
     def strength(self, step: int) -> float:
         start, end = (share * self.steps for share in self.settings.ramp)
@@ -116,11 +123,7 @@ class ContextAgnostic(Method[Settings]):
         rng, copies = self.streams("sample"), max(1, 1000 // len(self.templates))
         objects = self._objects(copies, 1, rng)
         images = observe(objects, self._noise(objects, rng))
-        return _to_bytes(images), self.data.labels.repeat(copies)
+        return to_bytes(images), self.data.labels.repeat(copies)
 
     def examples(self) -> tuple[Tensor, Tensor]:
-        return _to_bytes(self.latest), self.data.labels.repeat(self.settings.rounds)
-
-
-def _to_bytes(images: Tensor) -> Tensor:
-    return (255 * images).round().to(torch.uint8)
+        return to_bytes(self.latest), self.data.labels.repeat(self.settings.rounds)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -15,6 +16,17 @@ def build(name: str, shape: tuple[int, ...], outputs: int) -> nn.Module:
 def to_unit(images: Tensor) -> Tensor:
     """uint8 to float in [0, 1]."""
     return images.float().div_(255)
+
+
+def to_bytes(images: Tensor) -> Tensor:
+    return (255 * images).round().to(torch.uint8)
+
+
+def resize(images: Tensor, size: tuple[int, ...]) -> Tensor:
+    """Float images (N, C, H, W) at another height and width."""
+    if images.shape[2:] == size:
+        return images
+    return F.interpolate(images, size, mode="bilinear", antialias=True).clamp(0, 1)
 
 
 @torch.no_grad()

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import PositiveInt
+
 from figureground import registry
 from figureground.errors import FiguregroundError
+from figureground.plan.config import Names
 from figureground.plan.method_settings import settings_class
-from figureground.plan.presets import Study, merge
+from figureground.plan.presets import Seeds, Study, merge, require_templates
 from figureground.plan.validation import require, validate
+from figureground.settings import Section
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,29 @@ class Recipe:
         return registry.module_name("methods", self.method), network
 
 
-def resolve(study: Study, setting: str, where: str) -> dict[str, dict[str, Recipe]]:
-    """Experiment -> stage -> recipe, with the stages in running order and `train` last."""
+class Scope(Section):
+    """An experiment's keys that are not its method's. Most take the place of the study's."""
+
+    #: What it does, in plain words, for the report.
+    about: str = ""
+    seeds: Seeds | None = None
+    templates: str | None = None
+    episodes: PositiveInt | None = None
+    #: The settings in which it runs.
+    settings: Names = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    about: str
+    #: The study, as this experiment's own keys leave it.
+    study: Study
+    #: Stage -> recipe, in running order with `train` last.
+    recipes: dict[str, Recipe]
+
+
+def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
+    """The experiments that run in `setting`."""
     methods = [m for m in registry.names("methods") if settings_class(m).study == study.kind]
     for method, values in study.methods.items():  # first, so a mistake is named where it stands
         require(method, methods, f"{where}.methods", f"{study.kind} method")
@@ -35,8 +60,24 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, dict[str, Recip
         values = _inherit(study, name, where, methods)
         method = values.pop("method")
         require(method, methods, f"{key}.method", f"{study.kind} method")
-        resolved[name] = _recipes(method, merge(study.methods.get(method), values), setting, key)
+        own = {field: values.pop(field) for field in Scope.model_fields if field in values}
+        scope = validate(Scope, own, key)
+        scoped = _scoped(study, scope, key)
+        if setting in (scope.settings or [setting]):
+            values = merge(study.methods.get(method), values)
+            resolved[name] = Experiment(scope.about, scoped, _recipes(method, values, setting, key))
     return resolved
+
+
+def _scoped(study: Study, scope: Scope, where: str) -> Study:
+    changes = scope.model_dump(exclude_none=True, exclude={"about", "settings"})
+    for key in changes.keys() - type(study).model_fields:
+        raise FiguregroundError(f"{where}.{key}: a {study.kind} study has none. Remove the key.")
+    for setting in scope.settings or ():
+        require(setting, study.settings, f"{where}.settings", "setting")
+    if scope.templates:
+        require_templates(scope.templates, f"{where}.templates")
+    return study.model_copy(update=changes)
 
 
 def _inherit(
@@ -49,7 +90,8 @@ def _inherit(
     values = dict(study.experiments[name])
     if (base := values.pop("base", None)) is not None:
         require(base, study.experiments, f"{key}.{name}.base", "experiment")
-        return merge(_inherit(study, base, where, methods, (*within, name)), values)
+        inherited = _inherit(study, base, where, methods, (*within, name))
+        return merge(inherited | {"about": f"A variant of {base}."}, values)
     if "method" not in values:
         others = [other for other in study.experiments if other != name]
         try:

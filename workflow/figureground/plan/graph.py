@@ -6,7 +6,7 @@ from typing import Any
 
 from figureground import registry
 from figureground.data.sources import catalogue
-from figureground.plan.experiments import Recipe
+from figureground.plan.experiments import Experiment
 from figureground.plan.job import Job
 from figureground.plan.presets import BiasStudy, Study, TemplateStudy
 
@@ -22,35 +22,51 @@ class Run:
     seed: int
 
 
-def evaluation(run: Run, study: Study, recipes: dict[str, Recipe], selection: str) -> Job:
+def evaluation(run: Run, experiment: Experiment, selection: str) -> Job:
     """The last job of `run`. Only it has test data among its inputs."""
+    study = experiment.study
     data, test = _data(run, study)
     earlier: dict[str, Job] = {}
-    for stage, recipe in recipes.items():
+    for stage, recipe in experiment.recipes.items():
         names: dict[str, Any] = dict(vars(run))
-        settings = {"method": recipe.method, "options": recipe.options, "seed": run.seed}
+        settings: dict[str, Any] = {
+            "method": recipe.method,
+            "options": recipe.options,
+            "seed": run.seed,
+        }
         if stage == "train":
             settings["snapshots"] = study.snapshots
+            settings |= _episodes(run, study)
         else:  # experiments that agree on this stage share it
             del names["experiment"]
         job = Job(stage, names, settings, {"data": data, **earlier}, recipe.modules)
         earlier = {stage: job}
     train = earlier["train"]
+    analyses = ["theory"] if isinstance(study, TemplateStudy) else []
     return Job(
         "evaluate",
         {**vars(run), "run": train.fingerprint},
-        {"selection": selection, "oracle_holdout": study.oracle_holdout},
-        {"train": train, "test": test},
+        {"selection": selection, "oracle_holdout": study.oracle_holdout, "analyses": analyses},
+        {"train": train, "test": test} | ({"templates": data} if analyses else {}),
+        tuple(registry.module_name("analysis", name) for name in analyses),
     )
+
+
+def _episodes(run: Run, study: Study) -> dict[str, Any]:
+    if not isinstance(study, TemplateStudy) or not study.ways:
+        return {}
+    classes = {"groups": study.development, "inside": study.scored_on == "development"}
+    return {"episodes": {"ways": study.settings[run.setting], "count": study.episodes, **classes}}
 
 
 def _data(run: Run, study: Study) -> tuple[Job, Job]:
     """What the run trains on, and what it is scored on."""
     developing = study.scored_on == "development"
-    scored = _decoded(study.data, "train" if developing else "test")
+    scored = _decoded(study.data, study.scored_part)
     if isinstance(study, TemplateStudy):
         drawings = _decoded(study.templates, "templates")
-        return Job("render", {"source": study.templates}, {}, {"data": drawings}), scored
+        settings = {"stroke_width": study.stroke_width}
+        return Job("render", {"source": study.templates}, settings, {"data": drawings}), scored
 
     assert isinstance(study, BiasStudy)
 

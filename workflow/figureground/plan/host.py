@@ -29,6 +29,8 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
         raise WorkflowError(f"\n{error}") from None
     if workflow.is_main_process:
         _limit_cores(workflow)
+        if plan.notice:
+            logger.warning(plan.notice)
         atexit.register(_show_results, workflow, plan)
     return plan
 
@@ -47,4 +49,6 @@ def _show_results(workflow: Any, plan: Plan) -> None:
     if executed and Path(plan.record(plan.report)).is_file():
         summary = plan.root / plan.tables.folder / "summary.txt"
         sys.stdout.write(summary.read_text(encoding="utf-8"))
+        if plan.notice:
+            print(f"\n{plan.notice}")
         print(f"\nReport: {Path(plan.path('report.html')).absolute()}")

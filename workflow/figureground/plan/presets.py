@@ -26,6 +26,7 @@ def _folder_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_folder_name)]
+Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]
 
 
 class Published(Section):
@@ -48,6 +49,8 @@ class Study(Section):
     data: str
     #: `development` scores on training-source images, for tuning without the test set.
     scored_on: Literal["test", "development"] = "test"
+    #: In place of the preset's.
+    seeds: Seeds | None = None
     snapshots: PositiveInt = 10
     #: The share of the test images that picks the oracle's snapshot; with 0, all do.
     oracle_holdout: float = Field(0, ge=0, lt=1)
@@ -57,13 +60,33 @@ class Study(Section):
 
     @property
     def settings(self) -> dict[str, float | None]:
-        """Each setting's name, and its per cent of aligned images if it has one."""
+        """Each setting's name, and its number if it has one: a ratio, or the ways of an episode."""
         return {DEFAULT_SETTING: None}
+
+    @property
+    def scored_part(self) -> str:
+        return "train" if self.scored_on == "development" else "test"
 
 
 class TemplateStudy(Study):
     #: An entry of sources.yaml.
     templates: str
+    #: The width in pixels at which templates are redrawn from their skeletons, if they are.
+    stroke_width: PositiveInt | None = None
+    #: The numbers of classes in an episode. Without any, one model learns all classes.
+    ways: tuple[Annotated[int, Field(ge=2)], ...] = ()
+    episodes: PositiveInt = 20
+    #: The groups of classes (alphabets) that episodes draw from for development, and never else.
+    development: tuple[str, ...] = ()
+
+    @property
+    def settings(self) -> dict[str, float | None]:
+        return {f"{count}-way": count for count in self.ways} or super().settings
+
+    @property
+    def scored_part(self) -> str:
+        """Development episodes differ in their classes, not in the part that they come from."""
+        return "test" if self.ways else super().scored_part
 
 
 class BiasStudy(Study):
@@ -79,8 +102,8 @@ class BiasStudy(Study):
 
 class PresetFile(Section):
     about: str = ""
-    seeds: tuple[Seed, ...] = Field(min_length=1)
-    studies: dict[Name, dict[str, Any]]
+    seeds: Seeds
+    studies: dict[Name, dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
@@ -108,13 +131,20 @@ def load_preset(config: Config) -> Preset:
     file = validate(PresetFile, _read(config.preset), "preset")
     overrides = merge({}, config.overrides or {})
     for name in overrides:
-        require(name, file.studies, "overrides", "study")
+        require(name, _without_nulls(file.studies), "overrides", "study")
     studies, keys = {}, {}
-    for name, values in merge(file.studies, overrides).items():
+    for name, values in _without_nulls(merge(file.studies, overrides)).items():
+        if isinstance(values.get("experiments"), dict):
+            values["experiments"] = _without_nulls(values["experiments"])
         keys[name] = f"overrides.{name}" if name in overrides else f"preset.studies.{name}"
         studies[name] = _study(values, keys[name])
         _check_settings(overrides.get(name), studies[name], keys[name])
     return Preset(Path(config.preset).stem, file.about, file.seeds, studies, keys)
+
+
+def _without_nulls(named: dict[str, Any]) -> dict[str, Any]:
+    """Merging cannot delete a key, so null turns a study or an experiment off."""
+    return {name: values for name, values in named.items() if values is not None}
 
 
 def _read(name: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
@@ -146,14 +176,18 @@ def _study(values: dict[str, Any], where: str) -> Study:
             )
     study = validate(kinds[values["kind"]], values, where)
     sources = catalogue()
-    needed = {"train" if study.scored_on == "development" else "test"}
+    needed = {study.scored_part}
     needed |= {"train"} if isinstance(study, BiasStudy) else set()
     images = [name for name, source in sources.items() if needed <= set(source.parts)]
     require(study.data, images, f"{where}.data", "data set")
     if isinstance(study, TemplateStudy):
-        drawings = [name for name, source in sources.items() if "templates" in source.parts]
-        require(study.templates, drawings, f"{where}.templates", "set of templates")
+        require_templates(study.templates, f"{where}.templates")
     return study
+
+
+def require_templates(name: str, where: str) -> None:
+    drawings = [name for name, source in catalogue().items() if "templates" in source.parts]
+    require(name, drawings, where, "set of templates")
 
 
 def _check_settings(values: Any, study: Study, where: str) -> None:

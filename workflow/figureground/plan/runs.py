@@ -7,7 +7,7 @@ from pathlib import Path
 from figureground.errors import FiguregroundError
 from figureground.plan import graph
 from figureground.plan.config import Config
-from figureground.plan.experiments import resolve
+from figureground.plan.experiments import Experiment, resolve
 from figureground.plan.graph import Run
 from figureground.plan.job import RECORD, Job
 from figureground.plan.presets import DEFAULT_SETTING, load_preset
@@ -20,17 +20,19 @@ class Runs:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.preset = load_preset(config)
-        #: (study, setting, experiment) -> stage -> recipe, in the preset's order.
+        #: (study, setting, experiment) -> what it trains, in the preset's order.
         self.cells = {
-            (name, setting, experiment): recipes
+            (name, setting, experiment): resolved
             for name, study in self.preset.studies.items()
             for setting in study.settings
-            for experiment, recipes in resolve(study, setting, self.preset.keys[name]).items()
+            for experiment, resolved in resolve(study, setting, self.preset.keys[name]).items()
         }
 
     def job(self, run: Run) -> Job:
-        recipes = self.cells[run.study, run.setting, run.experiment]
-        return graph.evaluation(run, self.preset.studies[run.study], recipes, self.config.selection)
+        return graph.evaluation(run, self.experiment(run), self.config.selection)
+
+    def experiment(self, run: Run) -> Experiment:
+        return self.cells[run.study, run.setting, run.experiment]
 
     def requested(self) -> list[Run]:
         """The preset's runs, narrowed by `studies`, `settings`, `experiments` and `seeds`."""
@@ -48,8 +50,13 @@ class Runs:
                     f"{key}: '{name}' has no run within the other choices of studies, "
                     "settings and experiments. Widen those, or leave it out."
                 )
-        seeds = dict.fromkeys(config.seeds or self.preset.seeds)
-        return [Run(*cell, seed) for cell in chosen for seed in seeds]
+        return [
+            Run(*cell, seed)
+            for cell in chosen
+            for seed in dict.fromkeys(
+                config.seeds or self.cells[cell].study.seeds or self.preset.seeds
+            )
+        ]
 
     def _is_chosen(self, study: str, setting: str, experiment: str) -> bool:
         config = self.config

@@ -10,6 +10,7 @@ from figureground import files, layout
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
 from figureground.plan.job import FOLDERS, RECORD, Job, digest
+from figureground.plan.prerequisites import runnable
 from figureground.plan.runs import Runs
 from figureground.plan.validation import validate
 
@@ -22,7 +23,8 @@ class Plan:
         self.root = Path(config.results)
         self._check_folders()
         runs = Runs(config)
-        requested = {run: runs.job(run) for run in runs.requested()}
+        possible, self.notice = runnable(runs)
+        requested = {run: runs.job(run) for run in possible}
         self.evaluations = list(requested.values())
 
         # The tables cover finished runs outside this request too, so narrowing wipes nothing.
@@ -77,7 +79,7 @@ class Plan:
 
         def records(wildcards: Wildcards) -> list[str]:
             jobs = self._job(stage, wildcards).inputs
-            return [self.record(jobs[name]) for name in only or jobs]
+            return [self.record(jobs[name]) for name in only or jobs if name in jobs]
 
         return records
 

@@ -11,11 +11,14 @@ from matplotlib.figure import Figure
 
 from figureground import files
 from figureground.data.store import Store
+from figureground.plan.presets import DEFAULT_SETTING
 from figureground.report import plots
-from figureground.report.sheets import sheet
+from figureground.report.sheets import sheet, strips
 from figureground.report.summary import Summary
 from figureground.report.tables import over_seeds
 from figureground.stage import read_record
+
+COLUMNS = 10  # classes on a sheet
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,22 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
         for run, record in zip(runs, records, strict=True)
         for snapshot in record["results"]["snapshots"]
     )
-    titles = {run["setting"]: f"bias {run['setting']}%" if is_bias else "" for run in runs}
+    titles = {run["setting"]: run["setting"].replace(DEFAULT_SETTING, "") for run in runs}
+    titles = {setting: f"bias {title}%" if is_bias else title for setting, title in titles.items()}
     caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
     yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
 
-    yield _bias_sheet(records, root) if is_bias else _template_sheet(records, root)
+    if is_bias:
+        yield _bias_sheet(records, root)
+    else:
+        last = [
+            record
+            for run, record in zip(runs, records, strict=True)
+            if run["setting"] == runs[-1]["setting"]
+        ]
+        firsts = {r["job"]["names"]["experiment"]: r for r in reversed(last)}  # the lowest seed
+        yield _template_sheet(dict(reversed(firsts.items())), root)
+        yield _misleading_sheet(dict(reversed(firsts.items())), root)
 
 
 def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
@@ -66,26 +80,38 @@ def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
 
 
 def _trained_on(record: dict[str, Any]) -> str:
-    stages = {job["stage"]: folder for folder, job in record["upstream"].items()}
-    if "render" in stages:
-        return stages["render"]
     test = record["job"]["inputs"]["test"]
     return next(f for f, job in record["upstream"].items() if job["stage"] == "split" and f != test)
 
 
-def _template_sheet(records: list[dict[str, Any]], root: Path) -> Captioned:
-    folders = {
-        "templates": _trained_on(records[0]),
-        "scored on": records[0]["job"]["inputs"]["test"],
-    }
-    for job in (record["job"] for record in records):
-        title = f"trained on: {job['names']['experiment']}"
-        folders.setdefault(title, f"{job['inputs']['train']}/examples")
+def _template_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned:
+    """`records` holds one run of each experiment."""
+    inputs = {name: record["job"]["inputs"] for name, record in records.items()}
+    first = next(iter(inputs.values()))
+    folders = {"templates": first["templates"], "scored on": first["test"]}
+    for name, own in inputs.items():
+        if own["templates"] not in folders.values():
+            folders[f"templates of {name}"] = own["templates"]
+        (examples, *_) = sorted((root / own["train"]).glob("**/examples"))
+        folders[f"trained on: {name}"] = examples.relative_to(root).as_posix()
+    blocks = _stores(root, folders)
+    classes = list(blocks.values())[-1].classes[:COLUMNS]
     caption = (
         "The templates, the real images that the classifier is scored on, and images from each "
-        "experiment's last update. Where contexts are earlier images, a faint digit shows behind."
+        "experiment's last update. Where contexts are earlier images, a faint glyph shows behind."
     )
-    return Captioned("images", sheet(_stores(root, folders)), caption)
+    return Captioned(
+        "images", sheet({t: store.only(classes) for t, store in blocks.items()}), caption
+    )
+
+
+def _misleading_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned:
+    folders = {name: f"{record['job']['folder']}/misleading" for name, record in records.items()}
+    caption = (
+        "The contexts that sway each experiment's first model most, worst first, over the class "
+        "that each pulls it towards. An empty row means that no context changed any answer."
+    )
+    return Captioned("misleading", strips(_stores(root, folders)), caption)
 
 
 def _bias_sheet(records: list[dict[str, Any]], root: Path) -> Captioned:

@@ -8,29 +8,19 @@ import jinja2
 
 from figureground import __version__
 from figureground.report.summary import Summary
-from figureground.report.tables import over_seeds, study_table
-
-#: What the built-in experiments do. The page explains those that it shows.
-EXPERIMENTS = {
-    "baseline": "Warped glyphs on fresh noise.",
-    "random-context": "Noise backgrounds are kept and shuffled among the classes.",
-    "refinement-only": "As random-context, and each image is nudged to be harder for the model.",
-    "bias-correction": "Each training image becomes the background of the next, of any class.",
-    "full": "Bias correction and refinement together: the method of Jin and Rinard.",
-    "erm": "Ordinary training, which is free to take the shortcut.",
-    "lff": "Learning from Failure: stresses the images that a shortcut-taking network gets wrong.",
-    "irmcon-ipw": "Learns the context without labels for it, then stresses the images whose "
-    "context does not give their class away: the method of Qi et al.",
-}
+from figureground.report.tables import further_tables, over_seeds, study_table
 
 
 def headline(summary: Summary, study: str) -> str:
-    """The best and worst experiment, at the strongest bias that was run."""
+    """The best and worst experiment, in the hardest setting that was run."""
     means = over_seeds(summary).query("study == @study")
     opening = "The"
     if summary["studies"][study]["kind"] == "bias":
         setting = max(means["setting"], key=float)
         means, opening = means[means["setting"] == setting], f"At a bias of {setting}%, the"
+    elif means["episodes"].any():
+        setting = max(means["setting"], key=lambda name: int(name.partition("-")[0]))
+        means, opening = means[means["setting"] == setting], f"In {setting} episodes, the"
     best, *others = means.sort_values("accuracy", ascending=False).to_dict("records")
     if not others:
         return (
@@ -46,7 +36,6 @@ def render(summary: Summary, figures: Sequence[Mapping[str, str]], root: Path) -
     """`figures` holds each picture's study, caption and PNG path under `root`."""
     studies = []
     for name, study in summary["studies"].items():
-        shown = {run["experiment"] for run in summary["runs"] if run["study"] == name}
         pictures = [
             {**figure, "data": base64.b64encode((root / figure["png"]).read_bytes()).decode()}
             for figure in figures
@@ -58,7 +47,7 @@ def render(summary: Summary, figures: Sequence[Mapping[str, str]], root: Path) -
                 "name": name,
                 "headline": headline(summary, name),
                 "table": study_table(summary, name),
-                "experiments": {key: text for key, text in EXPERIMENTS.items() if key in shown},
+                "further": further_tables(summary, name).values(),
                 "figures": pictures,
             }
         )

@@ -14,7 +14,8 @@ GREY = "#555555"
 
 
 def colours(experiments: Iterable[str]) -> dict[str, Any]:
-    palette = matplotlib.color_sequences["tab10"]
+    pairs = matplotlib.color_sequences["tab20"]
+    palette = pairs[::2] + pairs[1::2]  # the strong tones first
     return {name: palette[n % len(palette)] for n, name in enumerate(dict.fromkeys(experiments))}
 
 
@@ -28,7 +29,7 @@ def _key(label: str, colour: Any = GREY, **style: Any) -> Line2D:
 
 
 def accuracy_by_experiment(means: pd.DataFrame) -> Figure:
-    figure = Figure((7.5, 1.1 + 0.42 * len(means)), layout="constrained")
+    figure = Figure((7.5, 1.1 + 0.32 * len(means)), layout="constrained")
     axes = figure.subplots()
     rows = range(len(means))
     spread = means["spread"].fillna(0)
@@ -37,7 +38,8 @@ def accuracy_by_experiment(means: pd.DataFrame) -> Figure:
     axes.plot(means["oracle_accuracy"], rows, marker="o", label="ours, oracle", c="C0", **hollow)
     if means["published"].notna().any():
         axes.plot(means["published"].astype(float), rows, "x", c=GREY, label="published (oracle)")
-    axes.set_yticks(rows, means["experiment"])
+    prefix = means["setting"] + ": " if means["episodes"].any() else ""
+    axes.set_yticks(rows, prefix + means["experiment"])
     axes.set(xlabel="accuracy (%)", ylim=(len(means) - 0.5, -0.5))
     figure.legend(loc="outside right upper", frameon=False)
     _tidy(axes)

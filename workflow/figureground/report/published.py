@@ -4,24 +4,32 @@ import csv
 from functools import cache
 
 from figureground import layout
-from figureground.plan.presets import Study
+from figureground.plan.presets import DEFAULT_SETTING, BiasStudy, Study
+
+Figure = tuple[float | None, float | None]
 
 
 @cache
-def _figures() -> dict[tuple[str, str, str, str], tuple[float, float | None]]:
-    figures: dict[tuple[str, str, str, str], tuple[float, float | None]] = {}
+def _rows() -> list[dict[str, str]]:
     with layout.PUBLISHED.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            key = row["study"], row["dataset"], row["setting"], row["method"].lower()
-            figures.setdefault(key, (float(row["mean"]), float(row["std"]) if row["std"] else None))
-    return figures
+        return list(csv.DictReader(file))
 
 
-def published(study: Study, setting: str, experiment: str) -> tuple[float | None, float | None]:
-    """The published mean and spread, where there are any."""
+def published(study: Study, setting: str) -> dict[str, Figure]:
+    """Method -> mean and spread, for all that the study's paper reports in this setting."""
     if study.published is None:
-        return None, None
-    aligned = study.settings[setting]
-    column = "" if aligned is None else f"{100 - aligned:g}%"  # that file counts the conflicting
-    key = study.published.study, study.published.dataset, column, experiment
-    return _figures().get(key, (None, None))
+        return {}
+    if isinstance(study, BiasStudy):
+        setting = f"{100 - float(setting):g}%"  # that file counts the conflicting images
+    wanted = study.published.study, study.published.dataset, setting.replace(DEFAULT_SETTING, "")
+    return {
+        row["method"]: (float(row["mean"]), float(row["std"]) if row["std"] else None)
+        for row in _rows()
+        if (row["study"], row["dataset"], row["setting"]) == wanted
+    }
+
+
+def counterpart(study: Study, setting: str, experiment: str) -> Figure:
+    """The published figure of one of our experiments, where there is one."""
+    figures = {method.lower(): figure for method, figure in published(study, setting).items()}
+    return figures.get(experiment, (None, None))

@@ -37,3 +37,21 @@ def sheet(blocks: Mapping[str, Store], rows: int = 3) -> Figure:
         axes.set_anchor("N")
         axes.set_title(title, loc="left", fontsize="small", pad=3)
     return figure
+
+
+def strips(lines: Mapping[str, Store]) -> Figure:
+    """One line of images for each name, every image over its class."""
+    columns = max(1, *map(len, lines.values()))
+    figure = Figure((7.5, 0.2 + 0.8 * len(lines)), layout="constrained")
+    grid = figure.subplots(
+        len(lines), columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []}
+    )
+    for panels, (name, store) in zip(grid, lines.items(), strict=True):
+        panels[0].set_ylabel(name, rotation=0, ha="right", va="center", fontsize="small")
+        for axes in panels:
+            axes.set_frame_on(False)
+        for axes, image, label in zip(panels, store.images, store.labels, strict=False):
+            axes.imshow(image.transpose(1, 2, 0), cmap="gray", vmin=0, vmax=255)
+            words = store.classes[label].split("/")
+            axes.set_xlabel("\n".join(word[:12] for word in words), fontsize="x-small", labelpad=1)
+    return figure

@@ -9,7 +9,7 @@ from figureground.plan.graph import Run
 from figureground.plan.method_settings import settings_class
 from figureground.plan.presets import Study, TemplateStudy
 from figureground.plan.runs import Runs
-from figureground.report.published import published
+from figureground.report.published import counterpart, published
 from figureground.stage import read_record
 
 Summary = dict[str, Any]
@@ -25,28 +25,36 @@ def gather(runs: Runs, root: Path) -> Summary:
 
 
 def summarise(runs: Runs, records: Mapping[Run, dict[str, Any]]) -> Summary:
-    preset, present = runs.preset, {run.study for run in records}
+    studies = dict.fromkeys(run.study for run in records)
     return {
-        "preset": preset.name,
-        "about": preset.about,
+        "preset": runs.preset.name,
+        "about": runs.preset.about,
         "selection": runs.config.selection,
         "studies": {
-            name: _describe(study, name in (runs.config.overrides or {}))
-            for name, study in preset.studies.items()
-            if name in present
+            name: _describe(
+                runs, name, {r: record for r, record in records.items() if r.study == name}
+            )
+            for name in studies
         },
-        "runs": [_row(run, preset.studies[run.study], record) for run, record in records.items()],
+        "runs": [_row(run, runs.experiment(run).study, record) for run, record in records.items()],
     }
 
 
-def _describe(study: Study, overridden: bool) -> dict[str, Any]:
-    data = catalogue()[study.data]
-    sources, notes = [data], [f"Data: {data.title}."]
-    if isinstance(study, TemplateStudy):
-        sources.append(catalogue()[study.templates])
-        notes.append(f"Templates: {sources[1].title}.")
+def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> dict[str, Any]:
+    study = runs.preset.studies[name]
+    sources = {study.data: catalogue()[study.data]}
+    notes = [f"Data: {sources[study.data].title}."]
+    jobs = (job for record in records.values() for job in record["upstream"].values())
+    if any(job["results"].get("repacked") for job in jobs):
+        notes.append("It was read from a repacked copy, not from the original archive.")
+    for run in records:
+        scoped = runs.experiment(run).study
+        if isinstance(scoped, TemplateStudy) and scoped.templates not in sources:
+            sources[scoped.templates] = source = catalogue()[scoped.templates]
+            is_usual = scoped.templates == getattr(study, "templates", None)
+            notes.append(f"Templates{'' if is_usual else f' of {run.experiment}'}: {source.title}.")
     notes.append(study.note)
-    if overridden:
+    if name in (runs.config.overrides or {}):
         notes.append(
             "The config's overrides change this study; each run's record has its settings."
         )
@@ -59,7 +67,19 @@ def _describe(study: Study, overridden: bool) -> dict[str, Any]:
         "note": " ".join(filter(None, notes)),
         "citation": study.published.citation if study.published else None,
         "oracle_holdout": study.oracle_holdout,
-        "credits": [f"{source.title}: {source.credit}" for source in sources],
+        "credits": [f"{source.title}: {source.credit}" for source in sources.values()],
+        "experiments": {run.experiment: runs.experiment(run).about for run in records},
+        "prior_work": [
+            {"setting": setting, "method": method, "accuracy": mean}
+            for setting in dict.fromkeys(run.setting for run in records)
+            for method, (mean, _) in published(study, setting).items()
+            if study.kind == "template" and method.lower() not in study.experiments
+        ],
+        "theory": [
+            vars(run) | record["results"]["theory"]
+            for run, record in records.items()
+            if "theory" in record["results"]
+        ],
     }
 
 
@@ -68,7 +88,9 @@ def _row(run: Run, study: Study, record: dict[str, Any]) -> dict[str, Any]:
     train = record["upstream"][job["inputs"]["train"]]
     method, machine = train["settings"]["method"], train["provenance"]
     fitted = [up["provenance"] for up in record["upstream"].values() if "method" in up["settings"]]
-    mean, spread = published(study, run.setting, run.experiment)
+    given = [catalogue()[study.templates].drawings] if isinstance(study, TemplateStudy) else []
+    given += filter(None, [settings_class(method).given])
+    mean, spread = counterpart(study, run.setting, run.experiment)
     return {
         **vars(run),
         "selection": job["settings"]["selection"],
@@ -81,9 +103,10 @@ def _row(run: Run, study: Study, record: dict[str, Any]) -> dict[str, Any]:
         "step": results["step"],
         "oracle_step": results["oracle_step"],
         "method": method,
-        "given": settings_class(method).given,
+        "given": "; ".join(given) or "nothing",
         "data": catalogue()[study.data].title,
         "scored_on": study.scored_on,
+        "episodes": len(results.get("episode_accuracy", ())),
         "test_images": results["test_images"],
         "device": machine.get("gpu", machine["device"]),
         "seconds": round(sum(cost["seconds"] for cost in fitted), 1),

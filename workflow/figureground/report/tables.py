@@ -1,24 +1,21 @@
-"""Results over seeds, as plain text, Markdown, LaTeX and CSV."""
+"""The tables of a study: its results over seeds, prior work, and the risk bounds."""
 
 import textwrap
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from tabulate import tabulate
 
 from figureground import files
+from figureground.plan.presets import DEFAULT_SETTING
 from figureground.report.summary import Summary
+from figureground.report.table import Table
 
+#: The experiments that stand beside prior work.
+HEADLINE = ("full", "tuned", "tuned-fonts")
 SELECTIONS = {
     "last": "the last checkpoint",
     "train-accuracy": "the checkpoint with the best training accuracy",
 }
-_LATEX = str.maketrans(
-    {char: "\\" + char for char in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$"}
-)
 
 
 def over_seeds(summary: Summary) -> pd.DataFrame:
@@ -26,6 +23,7 @@ def over_seeds(summary: Summary) -> pd.DataFrame:
     groups = pd.DataFrame(summary["runs"]).groupby(["study", "setting", "experiment"], sort=False)
     return groups.agg(
         seeds=("seed", "count"),
+        episodes=("episodes", "first"),
         selection=("selection", "first"),
         accuracy=("accuracy", "mean"),
         spread=("accuracy", "std"),
@@ -46,38 +44,6 @@ def plus_minus(mean: float | None, spread: float | None) -> str:
     return f"{mean:.1f}" if pd.isna(spread) else f"{mean:.1f} ± {spread:.1f}"
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    note: str
-    #: What each column means.
-    legend: dict[str, str]
-    rows: list[list[str]]
-
-    def _body(self, style: str) -> str:
-        return tabulate(self.rows, list(self.legend), style, disable_numparse=True)
-
-    def text(self) -> str:
-        return f"{self.title}\n{textwrap.fill(self.note, 100)}\n\n{self._body('simple')}\n"
-
-    def markdown(self) -> str:
-        legend = "".join(f"- **{name}**: {text}\n" for name, text in self.legend.items() if text)
-        return f"## {self.title}\n\n{self.note}\n\n{self._body('github')}\n\n{legend}"
-
-    def latex(self) -> str:
-        """A float that needs the booktabs package."""
-        head, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-            for row in [list(self.legend), *self.rows]
-        )
-        legend = " ".join(f"{name}: {text}" for name, text in self.legend.items() if text)
-        caption = f"{self.title}. {self.note} {legend}".translate(_LATEX)
-        columns = "".join("p{0.2\\linewidth}" if name == "Given" else "l" for name in self.legend)
-        lines = [r"\begin{table}", r"\centering\scriptsize", rf"\caption{{{caption}}}"]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *rows]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
-
-
 def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     study, means = summary["studies"][name], over_seeds(summary)
     holdout = study["oracle_holdout"]
@@ -86,6 +52,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     )
     legend = {
         "Bias": "per cent of training images that have the usual context of their class.",
+        "Task": "how many classes an episode has.",
         "Experiment": "",
         "Accuracy": f"per cent correct at {SELECTIONS[summary['selection']]}; test images have no "
         "say in that choice. Mean ± sample standard deviation over seeds.",
@@ -93,12 +60,15 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         "published checkpoints were also chosen on test images.",
         "Published": f"from {study['citation']}, at the full size." if study["citation"] else "",
         "Seeds": "",
+        "Episodes": "random tasks in one run, each learned by a fresh model.",
         "CPU s": "CPU time of one run, with the stages that it builds on.",
         "Given": "what the method had beyond class labels.",
     }
     rows = [
         {
             "Bias": row["setting"],
+            "Task": row["setting"],
+            "Episodes": str(row["episodes"]),
             "Experiment": row["experiment"],
             "Accuracy": plus_minus(row["accuracy"], row["spread"]),
             "Oracle": plus_minus(row["oracle_accuracy"], row["oracle_spread"]),
@@ -109,10 +79,76 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         }
         for row in means[means["study"] == name].to_dict("records")
     ]
-    for column in ["Bias"] * (study["kind"] != "bias") + ["CPU s", "Given"] * brief:
+    hidden = [] if study["kind"] == "bias" else ["Bias"]
+    hidden += [] if any(row["Episodes"] != "0" for row in rows) else ["Task", "Episodes"]
+    for column in hidden + ["CPU s", "Given"] * brief:
         del legend[column]
     cells = [[row[column] for column in legend] for row in rows]
     return Table(study["title"], study["note"], legend, cells)
+
+
+def prior_work_table(summary: Summary, name: str) -> Table:
+    study, means = summary["studies"][name], over_seeds(summary).query("study == @name")
+    ours = [
+        {**row, "method": f"{row['experiment']} (ours)"}
+        for row in means.to_dict("records")
+        if row["experiment"] in HEADLINE
+    ]
+    rows = sorted([*study["prior_work"], *ours], key=lambda row: (row["setting"], -row["accuracy"]))
+    note = (
+        f"Other rows than ours are as quoted by {study['citation']}. Their methods learn from real "
+        "images, of the same data set or of another, and ours from none."
+    )
+    cells = [[row["setting"], row["method"], f"{row['accuracy']:.1f}"] for row in rows]
+    legend = {"Task": "", "Method": "", "Accuracy": ""}
+    return _without_default(Table(f"{study['title']}: beside prior work", note, legend, cells))
+
+
+def theory_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    legend = {
+        "Task": "",
+        "Experiment": "",
+        "Object error": "how far an object's mean classification over contexts is from its label.",
+        "Alpha": "the largest object error.",
+        "K": "the mean context bias: how much the answer depends on the context.",
+        "Lower": "K / 2, which the risk never falls below.",
+        "Risk": "the hinge loss, twice the error rate.",
+        "Upper": "K / (2 - alpha), which the risk never exceeds. It is void for a class whose "
+        "alpha is 1 or more: some object is then wrong in at least half of the contexts.",
+    }
+    cells = []
+    for names, runs in pd.DataFrame(study["theory"]).groupby(["setting", "experiment"], sort=False):
+        error, k, lower, risk = (
+            f"{runs[c].mean():.4f}" for c in ("object_error", "k", "lower", "risk")
+        )
+        void = runs["void_classes"].sum()
+        upper = (
+            f"void for {void} of {runs['classes'].sum()}" if void else f"{runs['upper'].mean():.4f}"
+        )
+        cells.append([*map(str, names), error, f"{runs['alpha'].max():.2f}", k, lower, risk, upper])
+    note = (
+        "Mild poses of the templates, each seen in 30 contexts: noise, blotches and other glyphs. "
+        "Each class is taken against the rest, and figures are means over classes and models. "
+        "No real image is involved."
+    )
+    return _without_default(Table(f"{study['title']}: context bias", note, legend, cells))
+
+
+def _without_default(table: Table) -> Table:
+    """Drop the first column if the study has no settings."""
+    if any(row[0] != DEFAULT_SETTING for row in table.rows):
+        return table
+    legend = dict(list(table.legend.items())[1:])
+    return Table(table.title, table.note, legend, [row[1:] for row in table.rows])
+
+
+def further_tables(summary: Summary, name: str) -> dict[str, Table]:
+    study = summary["studies"][name]
+    makers = {"prior_work": prior_work_table, "theory": theory_table}
+    return {
+        key.replace("_", "-"): make(summary, name) for key, make in makers.items() if study[key]
+    }
 
 
 def terminal_text(summary: Summary) -> str:
@@ -132,15 +168,18 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def write_tables(summary: Summary, folder: Path) -> list[Path]:
-    """Write runs.csv and each study's table in three formats; return what was written."""
+    """Write runs.csv and each study's tables in three formats; return what was written."""
     written = [folder / "runs.csv"]
     write_csv(pd.DataFrame(summary["runs"]), written[0])
     means = over_seeds(summary)
     for name in summary["studies"]:
-        table = study_table(summary, name)
-        csv, markdown, latex = (folder / f"{name}.{kind}" for kind in ("csv", "md", "tex"))
-        write_csv(means[means["study"] == name], csv)
-        files.write_text(markdown, table.markdown())
-        files.write_text(latex, table.latex())
-        written += [csv, markdown, latex]
+        tables = {name: (study_table(summary, name), means[means["study"] == name])}
+        for key, table in further_tables(summary, name).items():
+            tables[f"{name}-{key}"] = table, pd.DataFrame(table.rows, columns=list(table.legend))
+        for stem, (table, frame) in tables.items():
+            csv, markdown, latex = (folder / f"{stem}.{kind}" for kind in ("csv", "md", "tex"))
+            write_csv(frame, csv)
+            files.write_text(markdown, table.markdown())
+            files.write_text(latex, table.latex())
+            written += [csv, markdown, latex]
     return written

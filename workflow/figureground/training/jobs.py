@@ -1,8 +1,10 @@
-"""What the `score`, `context` and `train` stages share: data in, a fitted method out."""
+"""What the `score`, `context` and `train` stages share: data in, fitted methods out."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -10,36 +12,43 @@ import torch
 from torch import Tensor
 
 from figureground import files, networks
+from figureground.data.episodes import draw_episodes
 from figureground.data.store import Store
 from figureground.methods._base import Method, TrainingData, build
 from figureground.stage import Stage
-from figureground.streams import Streams
+from figureground.streams import Streams, derive
 from figureground.training import devices
 from figureground.training.checkpoint import Checkpoint
-from figureground.training.loop import Row, fit
+from figureground.training.loop import History, Row, fit
+
+log = logging.getLogger("figureground")
+
+#: Saves what a stage keeps of a fitted method, into the given folder.
+Keep = Callable[[Any, Path], None]
 
 
-@contextmanager
-def fitted(stage: Stage) -> Iterator[Any]:
-    """Train the job's method, record its history, and yield it while the device is still held."""
-    settings = stage.settings
+def fit_stage(stage: Stage, keep: Keep) -> None:
+    """Train the job's method, once or for each of its episodes, and record the history."""
+    store, seed = Store.open(stage.inputs["data"]), stage.settings["seed"]
     with devices.acquire(stage.device, stage.threads) as device:
-        streams = Streams(settings["seed"], device)
-        method = build(settings["method"], settings["options"], _load(stage, device), streams)
-        history = fit(
-            method,
-            Checkpoint(stage.checkpoint, stage.fingerprint, stage.checkpoint_seconds),
-            stage.stopwatch,
-            settings.get("snapshots", 0),
-            lambda step: _snapshot(method, snapshot_folder(stage.folder, step)),
-        )
-        stage.results |= {"curves": history.curves, "snapshots": history.snapshots}
-        yield method
+        if "episodes" in stage.settings:
+            histories = _fit_episodes(stage, store, device, keep)
+        else:
+            histories = [_fit(stage, store, Streams(seed, device), stage.folder, keep)]
         stage.machine |= devices.describe(device)
+    stage.results["curves"] = _mean([history.curves for history in histories])
+    stage.results["snapshots"] = _mean([history.snapshots for history in histories])
 
 
-def snapshot_folder(run: Path, step: int) -> Path:
-    return run / "snapshots" / f"step{step}"
+def model_folders(run: Path, settings: dict[str, Any]) -> list[Path]:
+    """Where each model of a run was trained: the run's own folder, or one an episode."""
+    if "episodes" not in settings:
+        return [run]
+    return [run / f"episode{number}" for number in range(settings["episodes"]["count"])]
+
+
+def snapshot_folder(trained: Path, step: int) -> Path:
+    return trained / "snapshots" / f"step{step}"
 
 
 def save_array(path: Path, values: Tensor) -> None:
@@ -47,8 +56,46 @@ def save_array(path: Path, values: Tensor) -> None:
         np.save(scratch, values.cpu().numpy(), allow_pickle=False)
 
 
-def _load(stage: Stage, device: torch.device) -> TrainingData:
-    store = Store.open(stage.inputs["data"])
+def _fit_episodes(stage: Stage, store: Store, device: torch.device, keep: Keep) -> list[History]:
+    """One job for all, as starting a process can take longer than an episode."""
+    settings, seed = stage.settings, stage.settings["seed"]
+    episodes = draw_episodes(store.classes, seed, **settings["episodes"])
+    folders = model_folders(stage.folder, settings)
+    marks = [folder / "finished.json" for folder in folders]  # so that a killed job skips them
+    histories = []
+    for number, (classes, folder, mark) in enumerate(zip(episodes, folders, marks, strict=True)):
+        if mark.exists():
+            saved = files.read_document(mark, "checkpoint")
+            history, stage.stopwatch.earlier = History(**saved["history"]), saved["time"]
+        else:
+            streams = Streams(derive(seed, "episode", number), device)
+            history = _fit(stage, store.only(classes), streams, folder, keep)
+            saved = {"history": asdict(history), "time": stage.stopwatch.read()}
+            files.write_document(mark, "checkpoint", saved)
+            left = saved["time"]["seconds"] / (number + 1) * (len(episodes) - number - 1)
+            log.info("episode %d/%d done, %.0f s left", number + 1, len(episodes), left)
+        histories.append(history)
+        (folder / stage.checkpoint.name).unlink(missing_ok=True)
+    stage.scratch += marks
+    return histories
+
+
+def _fit(stage: Stage, store: Store, streams: Streams, folder: Path, keep: Keep) -> History:
+    settings = stage.settings
+    data = _load(stage, store, streams.device)
+    method = build(settings["method"], settings["options"], data, streams)
+    history = fit(
+        method,
+        Checkpoint(folder / stage.checkpoint.name, stage.fingerprint, stage.checkpoint_seconds),
+        stage.stopwatch,
+        settings.get("snapshots", 0),
+        lambda step: _snapshot(method, snapshot_folder(folder, step)),
+    )
+    keep(method, folder)
+    return history
+
+
+def _load(stage: Stage, store: Store, device: torch.device) -> TrainingData:
     arrays = {"images": store.images, "labels": store.labels}
     for source, name in (("score", "scores"), ("context", "embeddings")):
         if source in stage.inputs:
@@ -62,3 +109,12 @@ def _snapshot(method: Method[Any], folder: Path) -> Row:
     images, labels = method.training_sample()
     correct = networks.apply(method.classifier, images).argmax(1) == labels
     return {"train_accuracy": round(100 * int(correct.sum()) / len(labels), 3)}
+
+
+def _mean(series: Sequence[Sequence[Row]]) -> list[Row]:
+    """The mean over episodes, point by point."""
+    return [
+        {key: round(fmean(row[key] for row in rows), 10) for key in rows[0]}
+        | {"step": rows[0]["step"]}
+        for rows in zip(*series, strict=True)
+    ]
