@@ -4,8 +4,8 @@
 preset: demo        # demo, laptop, paper, or the path of your own .yaml
 
 # Narrow the preset, as a list or comma-separated. null runs all that it has.
-studies: null       # digits, colored-mnist
-settings: null      # 99.5, 95, ...
+studies: null       # digits, omniglot, colored-mnist
+settings: null      # 99, 95, 20-way, ...
 experiments: null   # full, erm, irmcon-ipw, ...
 seeds: null
 

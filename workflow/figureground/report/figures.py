@@ -62,14 +62,12 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
     if is_bias:
         yield _bias_sheet(records, root)
     else:
-        last = [
-            record
-            for run, record in zip(runs, records, strict=True)
-            if run["setting"] == runs[-1]["setting"]
-        ]
-        firsts = {r["job"]["names"]["experiment"]: r for r in reversed(last)}  # the lowest seed
-        yield _template_sheet(dict(reversed(firsts.items())), root)
-        yield _misleading_sheet(dict(reversed(firsts.items())), root)
+        shown: dict[str, dict[str, Any]] = {}  # each experiment's first seed in the last setting
+        for run, record in zip(runs, records, strict=True):
+            if run["setting"] == runs[-1]["setting"]:
+                shown.setdefault(run["experiment"], record)
+        yield _template_sheet(shown, root)
+        yield _misleading_sheet(shown, root)
 
 
 def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
@@ -100,9 +98,8 @@ def _template_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned
         "The templates, the real images that the classifier is scored on, and images from each "
         "experiment's last update. Where contexts are earlier images, a faint glyph shows behind."
     )
-    return Captioned(
-        "images", sheet({t: store.only(classes) for t, store in blocks.items()}), caption
-    )
+    blocks = {title: store.only(classes) for title, store in blocks.items()}
+    return Captioned("images", sheet(blocks), caption)
 
 
 def _misleading_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned:

@@ -1,0 +1,28 @@
+import pytest
+
+from figureground import files
+from figureground.errors import FiguregroundError
+from figureground.plan.config import Config
+from figureground.plan.runs import Runs
+from figureground.report import reference
+
+
+def test_the_results_page_is_what_the_kept_records_give():
+    assert "| irmcon-ipw" in reference.page()
+    assert reference.page() == reference.PAGE.read_text(encoding="utf-8"), "run: make reference"
+
+
+def test_every_kept_record_was_measured_with_the_settings_of_todays_preset():
+    runs = Runs(Config(preset=reference.PRESET))
+    for run in runs.requested():
+        record = files.read_document(reference.record_path(run), "record")
+        measured = record["upstream"][record["job"]["inputs"]["train"]]["settings"]["options"]
+        assert measured.items() <= runs.experiment(run).recipes["train"].options.items(), run
+
+
+def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):
+    runs = Runs(Config(preset=reference.PRESET))
+    path = tmp_path / runs.job(runs.requested()[0]).folder / "record.json"
+    files.write_document(path, "record", {"provenance": {"commit": "abc-dirty"}, "upstream": {}})
+    with pytest.raises(FiguregroundError, match="not measured at a commit"):
+        reference.keep(tmp_path)
