@@ -1,6 +1,6 @@
 import pytest
 
-from figureground import files
+from figureground import files, layout
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
 from figureground.plan.runs import Runs
@@ -14,7 +14,9 @@ def test_the_results_page_is_what_the_kept_records_give():
 
 def test_every_kept_record_was_measured_with_the_settings_of_todays_preset():
     runs = Runs(Config(preset=reference.PRESET))
-    for run in runs.requested():
+    kept = [run for run in runs.requested() if reference.record_path(run).exists()]
+    assert len(kept) == len(list((layout.PUBLISHED.parent / reference.PRESET).rglob("*.json")))
+    for run in kept:
         record = files.read_document(reference.record_path(run), "record")
         measured = record["upstream"][record["job"]["inputs"]["train"]]["settings"]["options"]
         assert measured.items() <= runs.experiment(run).recipes["train"].options.items(), run

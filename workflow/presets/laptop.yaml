@@ -6,7 +6,7 @@ studies:
   digits:
     note: >-
       The paper's five variants have a smaller network than the published one, trained for 2,000
-      updates instead of 6,000.
+      updates instead of 6,000, at a higher and decaying learning rate.
     snapshots: 10
     methods:
       context-agnostic:
@@ -79,8 +79,8 @@ studies:
 
   colored-mnist:
     note: >-
-      The published network, trained for 25 epochs instead of 50 (LfF: 100), with sampling scores
-      from 2 epochs of minibatches.
+      The published network, trained for 25 epochs instead of 50 (LfF: 100). All three methods get
+      the rate decay of irmcon-ipw, whose sampling scores come from 2 epochs of minibatches.
     oracle_holdout: 0
     methods:
       # The same schedule for all three, so that the last checkpoint is a settled one.
