@@ -25,6 +25,7 @@ studies:
         about: The tuned recipe at a third of its length, and the control for the rows below.
         base: tuned
         updates: 1000
+        seeds: [0]
       short-no-strays:
         about: Strokes neither miss, bow nor stop short.
         base: short
