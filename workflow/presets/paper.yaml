@@ -7,7 +7,7 @@ studies:
     kind: template
     title: Digits from one glyph a class
     about: >-
-      The classifier is trained on ten printed glyphs, warped and set in synthetic contexts, and
+      The classifier is trained on printed glyphs, warped and set in synthetic contexts, and
       sees no handwriting until it is scored.
     published: {study: Jin21, dataset: mnist, citation: Jin and Rinard 2021}
     templates: digit-glyphs

@@ -121,6 +121,9 @@ def _misleading(contexts: Tensor, by_class: Sequence[Bounds], classes: tuple[str
     """The contexts of greatest bias, worst first, each labelled with the class that it favours."""
     sizes = np.stack([each.context_bias for each in by_class])
     favoured = (sizes * np.stack([each.context_sign for each in by_class])).argmax(0)
-    worst = np.argsort(-sizes.sum(0), kind="stable")[:MISLEADING]
-    worst = worst[sizes.sum(0)[worst] > 0]
+    total = sizes.sum(0).round(9)
+    worst = np.argsort(-total, kind="stable")[:MISLEADING]
+    worst = worst[
+        total[worst] > total.min()
+    ]  # one object that wavers gives every context some bias
     return Store(networks.to_bytes(contexts).numpy()[worst], favoured[worst], classes)

@@ -106,7 +106,7 @@ def _misleading_sheet(records: dict[str, dict[str, Any]], root: Path) -> Caption
     folders = {name: f"{record['job']['folder']}/misleading" for name, record in records.items()}
     caption = (
         "The contexts that sway each experiment's first model most, worst first, over the class "
-        "that each pulls it towards. An empty row means that no context changed any answer."
+        "that each pulls it towards. An empty row means that no context stood out."
     )
     return Captioned("misleading", strips(_stores(root, folders)), caption)
 

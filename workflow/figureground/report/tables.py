@@ -97,7 +97,7 @@ def prior_work_table(summary: Summary, name: str) -> Table:
     rows = sorted([*study["prior_work"], *ours], key=lambda row: (row["setting"], -row["accuracy"]))
     note = (
         f"Other rows than ours are as quoted by {study['citation']}. Their methods learn from real "
-        "images, of the same data set or of another, and ours from none."
+        f"images, of the same data set or of another, and ours from none. {study['note']}"
     )
     cells = [[row["setting"], row["method"], f"{row['accuracy']:.1f}"] for row in rows]
     legend = {"Task": "", "Method": "", "Accuracy": ""}
