@@ -9,10 +9,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LIBRARY, os.environ.get
 
 from figureground.plan import host
 
-
-configfile: host.config_file()
-
-
+# Reads config.yaml, with --configfile and --config on top.
 plan = host.start(workflow, config)
 
 

@@ -5,7 +5,7 @@ import yaml
 
 from figureground import layout, registry
 from figureground.errors import FiguregroundError
-from figureground.plan.config import Config
+from figureground.plan.config import Config, read_yaml
 from figureground.plan.method_settings import settings_class
 from figureground.plan.runs import Runs
 from figureground.plan.workflow import Plan
@@ -44,7 +44,7 @@ def ancestors(job):
     [
         ({"seed": 1}, "seed: unknown key. Did you mean 'seeds'?"),
         ({"preset": "lapto"}, "preset: unknown preset 'lapto'. Did you mean 'laptop'?"),
-        ({"preset": "gone.yaml"}, "preset: cannot read"),
+        ({"preset": "gone.yaml"}, "gone.yaml. Correct it"),
         ({"studies": "digit"}, "studies: unknown study 'digit'. Did you mean 'digits'?"),
         ({"settings": 99.1}, "settings: unknown setting '99.1'. Did you mean '99'?"),
         ({"experiments": "ERM"}, "Did you mean 'erm'?"),
@@ -189,3 +189,19 @@ def test_runs_without_their_fonts_are_skipped_with_advice_unless_named(monkeypat
     for named in ({"studies": "digits,omniglot"}, {"experiments": "tuned,tuned-fonts"}):
         with pytest.raises(FiguregroundError, match="apt-get install fonts-"):
             Plan({"preset": "laptop", **named})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "config.yaml"
+    path.write_bytes("results: résultats\r\n".encode(encoding))
+    assert read_yaml(path) == {"results": "résultats"}
+
+
+def test_a_config_may_be_empty_but_not_broken(tmp_path):
+    path = tmp_path / "config.yaml"
+    path.write_text("# nothing\n")
+    assert read_yaml(path) == {}
+    path.write_text("seeds: 0\nstudies: [digits\n")
+    with pytest.raises(FiguregroundError, match=r"(?s)config\.yaml.*line 2"):
+        read_yaml(path)

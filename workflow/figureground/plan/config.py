@@ -4,9 +4,26 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt
 
+from figureground.errors import FiguregroundError
 from figureground.settings import Section
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A file of keys, as UTF-8, UTF-16 or Windows-1252. One with only comments has none."""
+    try:
+        content = path.read_bytes()
+        try:
+            values = yaml.safe_load(content)
+        except yaml.reader.ReaderError:
+            values = yaml.safe_load(content.decode("cp1252"))
+    except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
+        raise FiguregroundError(f"cannot read {path}. Correct it:\n{error}") from None
+    if not isinstance(values, dict | None):
+        raise FiguregroundError(f"{path} should hold lines of the form `key: value`.")
+    return values or {}
 
 
 def _as_list(value: Any) -> Any:

@@ -7,26 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
-from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
 from figureground import layout
 from figureground.errors import FiguregroundError
+from figureground.plan.config import read_yaml
+from figureground.plan.presets import merge
 from figureground.plan.workflow import Plan
 
 
-def config_file() -> str:
+def _config_file() -> Path:
     """The working folder's config.yaml, or else the one beside the Snakefile."""
     local = Path("config.yaml")
-    return str(local if local.is_file() else layout.ROOT / "config.yaml")
+    return local if local.is_file() else layout.ROOT / "config.yaml"
 
 
 def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
     """Plan the jobs, or stop with a message and no traceback."""
     try:
-        plan = Plan(config)
+        plan = Plan(merge(read_yaml(_config_file()), config))
     except FiguregroundError as error:
-        raise WorkflowError(f"\n{error}") from None
+        sys.exit(f"Error: {error}")
     if workflow.is_main_process:
         _limit_cores(workflow)
         if plan.notice:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import AfterValidator, Field, PositiveInt
 
 from figureground import layout
 from figureground.data.sources import catalogue
 from figureground.errors import FiguregroundError
-from figureground.plan.config import Config, Seed
+from figureground.plan.config import Config, Seed, read_yaml
 from figureground.plan.validation import require, validate
 from figureground.settings import Section
 
@@ -156,12 +155,7 @@ def _read(name: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
         path = layout.PRESETS / f"{name}.yaml"
     if path in within:
         raise FiguregroundError(f"{path} is its own base. Remove one `base:` line.")
-    try:
-        values = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise FiguregroundError(f"preset: cannot read {path}: {error}") from None
-    if not isinstance(values, dict):
-        raise FiguregroundError(f"preset: {path} should hold keys such as `base` and `studies`.")
+    values = read_yaml(path)
     base = values.pop("base", None)
     return merge(_read(str(base), (*within, path)) if base else {}, values)
 
