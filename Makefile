@@ -16,7 +16,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 
-# Keeps the finished laptop runs under results/reference/ and rewrites docs/results.md from them.
+# Keeps finished laptop and demo runs under results/reference/ and rewrites docs/results.md from them.
 reference: .venv/installed
 	$(BIN)/python -m figureground.report.reference $(ARGS)
 

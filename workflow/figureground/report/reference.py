@@ -1,6 +1,6 @@
 """Keeps measured runs under `results/reference/`, and writes their tables into the docs.
 
-Run in a checkout, after the `laptop` preset: `make reference`.
+Run in a checkout, after the `laptop` or `demo` preset: `make reference`.
 """
 
 import argparse
@@ -25,14 +25,14 @@ GENERATED = re.compile(
 )
 
 
-def record_path(run: Run) -> Path:
+def record_path(run: Run, preset: str = PRESET) -> Path:
     name = f"{run.experiment}-seed{run.seed}.json"
-    return layout.PUBLISHED.parent / PRESET / run.study / run.setting / name
+    return layout.PUBLISHED.parent / preset / run.study / run.setting / name
 
 
-def keep(root: Path) -> int:
+def keep(root: Path, preset: str = PRESET) -> int:
     """Copy the preset's up-to-date records from the results folder `root`, and count them."""
-    runs = Runs(Config(preset=PRESET))
+    runs = Runs(Config(preset=preset))
     planned = {run: root / runs.job(run).folder for run in runs.requested()}
     finished = {run: folder for run, folder in planned.items() if (folder / RECORD).is_file()}
     for folder in finished.values():
@@ -43,7 +43,7 @@ def keep(root: Path) -> int:
                 f"{folder} was not measured at a commit. Commit, and run into a new results folder."
             )
     for run, folder in finished.items():
-        files.write_bytes(record_path(run), (folder / RECORD).read_bytes())
+        files.write_bytes(record_path(run, preset), (folder / RECORD).read_bytes())
     return len(finished)
 
 
@@ -64,8 +64,9 @@ def page() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=Path, default=Path("results"))
+    root = parser.parse_args().results
     try:
-        count = keep(parser.parse_args().results)
+        count = keep(root) + keep(root, "demo")
     except FiguregroundError as error:
         sys.exit(f"Error: {error}")
     files.write_text(PAGE, page())
