@@ -17,15 +17,13 @@ def evaluate(stage: Stage) -> None:
     train = read_record(stage.inputs["train"])
     settings, snapshots = train["job"]["settings"], train["results"]["snapshots"]
     chosen = select(snapshots, stage.settings["selection"])  # before any test image is opened
+    trained = model_folders(stage.inputs["train"], settings)
     test = Store.open(stage.inputs["test"])
     with devices.acquire(stage.device, stage.threads) as device:
 
         def models(snapshot: int) -> list[Classifier]:
-            step, folders = (
-                snapshots[snapshot]["step"],
-                model_folders(stage.inputs["train"], settings),
-            )
-            return [Classifier.load(snapshot_folder(folder, step), device) for folder in folders]
+            step = snapshots[snapshot]["step"]
+            return [Classifier.load(snapshot_folder(folder, step), device) for folder in trained]
 
         predicted = [predict(models(index), test) for index in range(len(snapshots))]
         selected = models(chosen)

@@ -51,14 +51,17 @@ class File(Section):
         return files.sha256(installed) if installed else str(self.sha256)
 
     def is_upstream(self, path: Path) -> bool:
+        """Whether a file that `matches` is the original, and not the repacked copy."""
         if self.upstream_md5 is None:
-            return files.sha256(path) == self.checksum
+            return True
         with path.open("rb") as file:
             found = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
         return found.hexdigest() == self.upstream_md5
 
     def matches(self, path: Path) -> bool:
-        return self.is_upstream(path) or files.sha256(path) == self.checksum
+        if files.sha256(path) == self.checksum:
+            return True
+        return self.upstream_md5 is not None and self.is_upstream(path)
 
 
 class Part(Section):

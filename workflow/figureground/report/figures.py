@@ -38,7 +38,7 @@ class Captioned:
 def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captioned]:
     runs = [run for run in summary["runs"] if run["study"] == study]
     records = [read_record(root / run["folder"]) for run in runs]
-    means = over_seeds(summary).query("study == @study")
+    means = over_seeds(summary, study)
     is_bias = summary["studies"][study]["kind"] == "bias"
 
     bars = "Bars, where there are several seeds, span one standard deviation each way."

@@ -13,7 +13,7 @@ from figureground.report.tables import further_tables, over_seeds, study_table
 
 def headline(summary: Summary, study: str) -> str:
     """The best and worst experiment, in the hardest setting that was run."""
-    means = over_seeds(summary).query("study == @study")
+    means = over_seeds(summary, study)
     opening = "The"
     if summary["studies"][study]["kind"] == "bias":
         setting = max(means["setting"], key=float)

@@ -18,9 +18,10 @@ SELECTIONS = {
 }
 
 
-def over_seeds(summary: Summary) -> pd.DataFrame:
-    """One row for each study, setting and experiment. Spreads are sample standard deviations."""
-    groups = pd.DataFrame(summary["runs"]).groupby(["study", "setting", "experiment"], sort=False)
+def over_seeds(summary: Summary, study: str) -> pd.DataFrame:
+    """One row for each setting and experiment. Spreads are sample standard deviations."""
+    runs = pd.DataFrame(summary["runs"])
+    groups = runs[runs["study"] == study].groupby(["study", "setting", "experiment"], sort=False)
     return groups.agg(
         seeds=("seed", "count"),
         episodes=("episodes", "first"),
@@ -45,7 +46,7 @@ def plus_minus(mean: float | None, spread: float | None) -> str:
 
 
 def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
-    study, means = summary["studies"][name], over_seeds(summary)
+    study, means = summary["studies"][name], over_seeds(summary, name)
     holdout = study["oracle_holdout"]
     picker = (
         f"{holdout:.0%} of the test images, scored on the rest" if holdout else "the test images"
@@ -77,7 +78,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
             "CPU s": f"{row['cpu_seconds']:.0f}",
             "Given": row["given"],
         }
-        for row in means[means["study"] == name].to_dict("records")
+        for row in means.to_dict("records")
     ]
     hidden = [] if study["kind"] == "bias" else ["Bias"]
     hidden += [] if any(row["Episodes"] != "0" for row in rows) else ["Task", "Episodes"]
@@ -88,7 +89,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
 
 
 def prior_work_table(summary: Summary, name: str) -> Table:
-    study, means = summary["studies"][name], over_seeds(summary).query("study == @name")
+    study, means = summary["studies"][name], over_seeds(summary, name)
     ours = [
         {**row, "method": f"{row['experiment']} (ours)"}
         for row in means.to_dict("records")
@@ -171,9 +172,8 @@ def write_tables(summary: Summary, folder: Path) -> list[Path]:
     """Write runs.csv and each study's tables in three formats; return what was written."""
     written = [folder / "runs.csv"]
     write_csv(pd.DataFrame(summary["runs"]), written[0])
-    means = over_seeds(summary)
     for name in summary["studies"]:
-        tables = {name: (study_table(summary, name), means[means["study"] == name])}
+        tables = {name: (study_table(summary, name), over_seeds(summary, name))}
         for key, table in further_tables(summary, name).items():
             tables[f"{name}-{key}"] = table, pd.DataFrame(table.rows, columns=list(table.legend))
         for stem, (table, frame) in tables.items():
