@@ -116,6 +116,125 @@ handwriting-fonts:
         - {debian: fonts-sjfonts, path: SteveHand.ttf}
         - {debian: fonts-leckerli-one, path: LeckerliOne-Regular.ttf}
 
+gtsrb:
+  title: the German Traffic Sign Recognition Benchmark
+  credit: Johannes Stallkamp, Marc Schlipsing, Jan Salmen and Christian Igel
+  reader: gtsrb
+  options: {size: 64}
+  urls:
+    - https://sid.erda.dk/public/archives/daaeac0d7ce1152aea9b61d9f1e19370
+  parts:
+    train:
+      files:
+        - path: gtsrb/GTSRB_Final_Training_Images.zip
+          upstream_md5: f33fd80ac59bff73c82d25ab499e03a3
+          sha256: 5f3d9a767ef44a8c32237b34df430e829343ccc80eedb9bb35a4a125f8a44e6c
+    test:
+      files:
+        - path: gtsrb/GTSRB_Final_Test_Images.zip
+          upstream_md5: c7e4e6327067d32654124b0fe9e82185
+          sha256: b7ca7a827267d7ba40f28b82bced054f45203134ad4f4bde44e0c4cf04da49d4
+        - path: gtsrb/GTSRB_Final_Test_GT.zip
+          upstream_md5: fe31e9c9270bbcd7b84b7f21a9d9d9e5
+          sha256: 1e5d9a4123a2ee955ce1ea2ae530751214cf2cfdf3ebdc360fa3e6e5879dc93b
+
+pictograms:
+  title: the 43 pictograms of Jin and Rinard
+  credit: German road signs, as distributed by Charles Jin under the MIT licence
+  reader: pictograms
+  options: {size: 100}
+  urls:
+    - https://raw.githubusercontent.com/charlesjin/synthetic_data/e7575356b82792dd814c901b6f6b4de81ecf5121/gtsrb/data/Picto
+  parts:
+    templates:
+      files:
+        - path: gtsrb/templates/0.jpg
+          sha256: 8a0b304fd82f20764c979edf82a32b30d9a51559c09d1cd5f68a05ae5506b06e
+        - path: gtsrb/templates/1.jpg
+          sha256: edb182359c6596d70006c0c17a3d26b31afe023093bdd14127433a3fa27847b1
+        - path: gtsrb/templates/2.jpg
+          sha256: a29fa9f5ecc89891fa1b87d30ccca779ad7e7c844b232616ca1ed53b2e432d8d
+        - path: gtsrb/templates/3.jpg
+          sha256: 057be674baca5e5fb3553299fcfb81ddd9c3039ac1f9bcf387e86de04a033280
+        - path: gtsrb/templates/4.jpg
+          sha256: a7c3c6388f7e8d6b9c1c9267c45e0337748ddcfff260c1d8b05a7a1f18433e05
+        - path: gtsrb/templates/5.jpg
+          sha256: 48417c54ab6d6c2c14556f7edfd192a02d26d64a378fedd70298de1f69eb6633
+        - path: gtsrb/templates/6.jpg
+          sha256: c7e21618d6d321dc8a68308274556534b337b59ed13e7f992b549daa5e4ebd4a
+        - path: gtsrb/templates/7.jpg
+          sha256: 38d47506a63ff0bdfacb7572f757ff5569020e9f43e3262a18b73626ef4bd22a
+        - path: gtsrb/templates/8.jpg
+          sha256: 1f39da302895436e06bbf5d215226781dc01c7356e86b8327f95a7f4ea152f85
+        - path: gtsrb/templates/9.jpg
+          sha256: 33ae58cda0aca087f99b6d9f9d1a8fbdb603ba03c3b5e502154c0380ed42ad21
+        - path: gtsrb/templates/10.jpg
+          sha256: add5a27ae1c7de3c802b0c1a0d10fe225837a759983ce5bdf577994789b2b111
+        - path: gtsrb/templates/11.jpg
+          sha256: c64bd304cb9c43397e64e5418948a8cbc71d69cc43ab16b74be5bd8621977f3a
+        - path: gtsrb/templates/12.jpg
+          sha256: c769ebf698a6d7bbb0e974a5308fa097939e9be6e4162a28ffe3bc8fc3cd0d9b
+        - path: gtsrb/templates/13.jpg
+          sha256: 471152027150209b4458b7ba4da2c24453bc5713fb0ee55cfc3c4d5b640d565d
+        - path: gtsrb/templates/14.jpg
+          sha256: abf12e916e4218bc8cc2416d5dee8378c6f26ab2c0231ae1da1f3b63eb8c10cc
+        - path: gtsrb/templates/15.jpg
+          sha256: 3fd520a930d73c799e2d3082988494f6ac37f2be1606984aab9640695e8969da
+        - path: gtsrb/templates/16.jpg
+          sha256: ac70707e1c9775c3ebe9bf5321ef11cacadcc50a6476c4a1f6b88c65619d049d
+        - path: gtsrb/templates/17.jpg
+          sha256: 9c4d53c3eaf03452c6d3b9a1ec60b48c15c9679addc93a887a1e7f554750366b
+        - path: gtsrb/templates/18.jpg
+          sha256: 4b5a3a4588267c07977f4dcbe25c4e4da64f7846fe9c084aaaa24253e0d98773
+        - path: gtsrb/templates/19.jpg
+          sha256: 179cf32f7cbeab7431a6ba2285d52aa336d13f1d940450ed05673ffe521163ed
+        - path: gtsrb/templates/20.jpg
+          sha256: 94bd1875bb9277a847fc141facabf1eacb62250c1fbf9285655564b91966ada0
+        - path: gtsrb/templates/21.jpg
+          sha256: ccb67496583f31d5eee586644882525a9c64dedca8defc1f51e7eb735a020f9b
+        - path: gtsrb/templates/22.jpg
+          sha256: 9de04d8a125f2a620dc031eb9fc6d1f9c090c54e3901383598730a4c437e2f29
+        - path: gtsrb/templates/23.jpg
+          sha256: 91f997036fcf986dcfd4c2ce7e1e0eb38ae68d888041dea4874f5046e9e661cd
+        - path: gtsrb/templates/24.jpg
+          sha256: 200e0145abc1b98163ef6e7a08c8782e35b06d8d4df24d3e6bb1162d60a78eae
+        - path: gtsrb/templates/25.jpg
+          sha256: 20e669d3027880ff8a492b5a477aba6b28448f921f381fe793d93e28f847c024
+        - path: gtsrb/templates/26.jpg
+          sha256: 59f8869d2f0ea40ad1af547618afef16fb97469f56e1a06863bda7517b0f7eeb
+        - path: gtsrb/templates/27.jpg
+          sha256: 60837b1a2fe7ad2887a6722cb31ecbb480bacc28e8ef1c753a03521a2fe9c5fa
+        - path: gtsrb/templates/28.jpg
+          sha256: 8881bfecfca130ce63e57069e4342eb7b027fe90769dcff6910d1d709ea7866e
+        - path: gtsrb/templates/29.jpg
+          sha256: 22d2468790cb7d9c586338dd5c63e9944113ac66f7256a6b81b85d2f6e01134b
+        - path: gtsrb/templates/30.jpg
+          sha256: 7c0dc95a596bc87daf745c714499e2b9af336d4b779964647481503b85373d66
+        - path: gtsrb/templates/31.jpg
+          sha256: 01bf2981829df6e9ad35646ddd72ebd0bcae719d6886bcfc1f53fdc973f01982
+        - path: gtsrb/templates/32.jpg
+          sha256: 7a4d656c4ff84cd770066d08c6d167b1a1ad42b8b1a76c411b5f7a9a12038676
+        - path: gtsrb/templates/33.jpg
+          sha256: 897b98c78ea8854fa573b9ff4a09ebc4cb07489b3a4c056311c94b5f7a803ffb
+        - path: gtsrb/templates/34.jpg
+          sha256: d22eca3300007102e463a7e41ef2da3f6823d5030dc4139adb32dce8d3e44e29
+        - path: gtsrb/templates/35.jpg
+          sha256: 22ca5a809018a89a94cfc1ce94f6a485911ccb5d7e88f99acd2148106c2ba55f
+        - path: gtsrb/templates/36.jpg
+          sha256: 008188aba307a5e28e43865982d6d436a58b999de8ac8a7cceecefc34c108045
+        - path: gtsrb/templates/37.jpg
+          sha256: 0547c8292ff8dc578087a8f4aa0446c4e82eab50d1015de8c8c3590f203eceeb
+        - path: gtsrb/templates/38.jpg
+          sha256: 936cbebefbfde8e1762b0a87cbf216ad75c0e115060c39c28f20e934ff8a36f9
+        - path: gtsrb/templates/39.jpg
+          sha256: c8fa3245988d135347339613c578a7fbe905e5fb5797e573aba68cc57dbeb298
+        - path: gtsrb/templates/40.jpg
+          sha256: 1db2b76ce8aa0ccba31d8c2bb8d1d12052906a5523a8962817103c6f60e77a8d
+        - path: gtsrb/templates/41.jpg
+          sha256: 96dcba97ef5950826c736bc062066b3236ad9c8ea8f871285ca828485f2b5dba
+        - path: gtsrb/templates/42.jpg
+          sha256: 3a272e5df0d839fbad8210186b2dbd398bc7fc89afabdc7c8f5bcd71594ee015
+
 omniglot:
   title: Omniglot's evaluation alphabets
   credit: Brenden Lake, Ruslan Salakhutdinov and Joshua Tenenbaum, MIT licence

@@ -1,7 +1,7 @@
 """A saved classifier: weights, class names and preprocessing in one folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -14,15 +14,20 @@ from torch import Tensor, nn
 from figureground import files, networks
 from figureground.errors import FiguregroundError, suggest
 from figureground.synthesis.centring import centre_ink
+from figureground.synthesis.tones import equalise
 
-FRAMINGS = {"resize": networks.resize, "centre-ink": centre_ink}
+FRAMINGS: dict[str, Callable[[Tensor, tuple[int, ...]], Tensor]] = {
+    "resize": networks.resize,
+    "equalise": lambda images, size: equalise(networks.resize(images, size)),
+    "centre-ink": centre_ink,
+}
 
 
 class Classifier(nn.Module):
     """Maps float images (N, C, H, W) in [0, 1] to logits (N, len(classes)).
 
-    Images must have `shape`, unless `framing` says how to bring them to it: `resize`, or
-    `centre-ink` for line glyphs.
+    Images must have `shape`, unless `framing` says how to bring them to it: `resize`,
+    `equalise` (which also flattens their histograms), or `centre-ink` for line glyphs.
     """
 
     def __init__(

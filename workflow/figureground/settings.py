@@ -37,6 +37,10 @@ class MethodSettings(Section):
 
     #: The kind of study it trains in, "template" or "bias"; None if it is only a stage.
     study: ClassVar[str | None] = "bias"
+    #: In a template study, the kinds of artwork that it takes.
+    artwork: ClassVar[tuple[str, ...]] = ("stroke", "sign")
+    #: In a template study, whether it trains on the real images instead, for comparison.
+    real: ClassVar[bool] = False
     #: Cached stages that it builds on, in order, as stage -> the method that runs it.
     stages: ClassVar[dict[str, str]] = {}
     #: What it is given beyond class labels. Tables print this beside its rows.

@@ -6,6 +6,7 @@ about: >-
 seeds: [0]
 
 studies:
+  signs: null
   omniglot: null
 
   digits:

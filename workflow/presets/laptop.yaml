@@ -26,7 +26,7 @@ studies:
         base: tuned
         updates: 1000
         seeds: [0]
-      short-no-strays:
+      short-no-strays: &no-strays
         about: Strokes neither miss, bow nor stop short.
         base: short
         hand: {miss: 0, bow: 0, cut: 0}
@@ -38,23 +38,97 @@ studies:
         about: Corners get no loops.
         base: short
         hand: {loops: 0}
-      short-no-elastic:
+      short-no-elastic: &no-elastic
         about: No smooth distortions or changes of proportion.
         base: short
         hand: {elastic: 0, tremor: 0, proportions: 0}
-      short-no-centring:
+      short-no-centring: &no-centring
         about: Real images are only resized, and training frames are looser to make up for it.
         base: short
         framing: resize
         hand: {misfit: 0.2}
-      short-no-ghost:
+      short-no-ghost: &no-ghost
         about: Without the paper's bias correction.
         base: short
         ghost: 0
-      short-refined:
+      short-refined: &refined
         about: With the paper's refinement, in two steps.
         base: short
         pgd_steps: 2
+
+  signs:
+    note: >-
+      The paper's five variants and real2sim have a far smaller network than the published one, at
+      32 pixels instead of 64. The variants get 2,000 updates of 1 image a class instead of 6,000
+      of 5, at a higher and decaying learning rate.
+    seeds: [0]
+    snapshots: 2
+    methods:
+      context-agnostic:
+        network: small-sign-net
+        drawn_at: 32
+        updates: 2000
+        rounds: 1
+        optimiser: {lr: 2e-3, cosine: true}
+        augmentation: {blur: 3}
+      real2sim:
+        network: small-sign-net
+        size: 32
+    experiments:
+      tuned:
+        about: >-
+          Our recipe. Each drawing is printed, weathered, set in clutter and photographed; one
+          network finds the sign and another reads it.
+        method: sign
+        mask: enclosed
+        analyses: [theory, attack, saliency]
+        seeds: [0, 1, 2]
+      tuned-long:
+        about: The same, with a wider network at 48 pixels and a longer training.
+        base: tuned
+        network: wide-sign-reader
+        updates: 6000
+        analyses: [theory]
+        seeds: [0]
+      short:
+        about: The tuned recipe at a fifth of its length, and the control for the rows below.
+        base: tuned
+        updates: 480
+        analyses: [theory]
+        seeds: [0]
+      short-no-redrawing:
+        about: Line weights, proportions and rims stay as drawn.
+        base: short
+        conditions: {weight: 0, redraw: 0, rim: 0}
+      short-no-wear:
+        about: Inks do not fade, and nothing covers the sign.
+        base: short
+        conditions: {fade: 0, damage: 0}
+      short-no-light:
+        about: No shadows, glare or overexposure.
+        base: short
+        conditions: {light: 0, overexposed: 0}
+      short-no-camera:
+        about: No blur, noise or colour fringes.
+        base: short
+        conditions: {blur: 0, noise: 0, mosaic: 0}
+      short-no-focus:
+        about: Drawings that are often misread get no extra images.
+        base: short
+        focus: 0
+      short-no-muon:
+        about: AdamW trains the convolutions too.
+        base: short
+        muon_lr: 0
+        optimiser: {lr: 3e-3}
+      short-no-reuse:
+        about: Without the paper's bias correction.
+        base: short
+        reuse: 0
+      short-refined:
+        about: With the paper's refinement, in one step.
+        base: short
+        pgd_steps: 1
 
   omniglot:
     note: >-
@@ -77,6 +151,17 @@ studies:
       bias-correction: *ablation
       full: *ablation
       tuned: {about: *tuned, method: stroke}
+      short:
+        about: The tuned recipe at a third of its length, and the control for the rows below.
+        base: tuned
+        updates: 600
+        episodes: 5
+        settings: [20-way]
+      short-no-strays: *no-strays
+      short-no-elastic: *no-elastic
+      short-no-centring: *no-centring
+      short-no-ghost: *no-ghost
+      short-refined: *refined
 
   colored-mnist:
     note: >-

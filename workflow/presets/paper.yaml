@@ -15,7 +15,7 @@ studies:
     snapshots: 60  # every 5 of 300 epochs
     experiments: &variants
       baseline:
-        about: Warped glyphs on fresh noise.
+        about: Warped templates on fresh noise.
         method: context-agnostic
         contexts: fresh
         pgd_steps: 0
@@ -33,10 +33,42 @@ studies:
         method: context-agnostic
         contexts: previous
         pgd_steps: 0
-      full:
+      full: &full
         about: Bias correction and refinement together, the method of Jin and Rinard.
         method: context-agnostic
         contexts: previous
+
+  signs:
+    kind: template
+    title: Traffic signs from one pictogram a class
+    about: >-
+      The classifier is trained on 43 drawings, posed before synthetic backgrounds, and sees no
+      photograph until it is scored.
+    published: {study: Jin21, dataset: gtsrb, citation: Jin and Rinard 2021}
+    templates: pictograms
+    artwork: sign
+    mask: bright-flood
+    data: gtsrb
+    analyses: [theory, attack]
+    snapshots: 60
+    methods:
+      context-agnostic:
+        network: sign-net
+        frozen_norm: false
+        drawn_at: 64
+        ramp: [0.0067, 0.54]  # epochs 2 to 162 of 300
+        augmentation: {rotation: 5, scale: [0.65, 1.05], shear: 5, blur: 9}
+        refresh: 0.17
+        noise: 1
+        pgd_step_size: 0.007843  # 2/255
+    experiments:
+      <<: *variants
+      full:
+        <<: *full
+        analyses: &all [theory, attack, saliency]
+      real2sim:
+        about: The same network, trained on real photographs.
+        analyses: *all
 
   omniglot:
     kind: template

@@ -5,6 +5,7 @@ import numpy as np
 from figureground import registry
 from figureground.analysis import metrics
 from figureground.analysis.predictions import predict, write_predictions
+from figureground.analysis.subject import Subject
 from figureground.data.store import Store
 from figureground.model import Classifier
 from figureground.stage import Stage, read_record, run
@@ -30,8 +31,8 @@ def evaluate(stage: Stage) -> None:
         for model, folder in zip(selected, model_folders(stage.folder, settings), strict=True):
             model.save(folder / "model")
         for name in stage.settings["analyses"]:
-            analyse, templates = registry.load("analysis", name).analyse, stage.inputs["templates"]
-            stage.results[name] = analyse(selected, Store.open(templates), stage.folder)
+            subject = Subject(selected, Store.open(stage.inputs["templates"]), test, stage.folder)
+            stage.results[name] = registry.load("analysis", name).analyse(subject)
         stage.machine |= devices.describe(device)
     write_predictions(stage.folder / "predictions.csv", predicted[chosen])
 

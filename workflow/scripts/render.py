@@ -2,11 +2,12 @@
 
 from figureground.data.store import Store
 from figureground.stage import Stage, run
-from figureground.synthesis.templates import prepare_glyphs
+from figureground.synthesis.templates import prepare_glyphs, prepare_signs
 
 
 def render(stage: Stage) -> None:
-    templates = prepare_glyphs(Store.open(stage.inputs["data"]), **stage.settings)
+    prepare = prepare_signs if "mask" in stage.settings else prepare_glyphs
+    templates = prepare(Store.open(stage.inputs["data"]), **stage.settings)
     stage.results |= templates.save(stage.folder)
 
 

@@ -6,7 +6,6 @@ rest, come the object error, the context bias, and two bounds on the risk.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from figureground import networks
+from figureground.analysis.attack import POSES
+from figureground.analysis.subject import Subject
+from figureground.data.slices import spread
 from figureground.data.store import Store
 from figureground.model import Classifier
 from figureground.streams import Streams, uniform
-from figureground.synthesis.renderer import augment, observe
+from figureground.synthesis.renderer import augment, is_sign, observe, pose_signs
 from figureground.synthesis.settings import Augmentation
 
 OBJECTS = 100  # about; every template gets the same number of poses
@@ -68,17 +70,17 @@ def bounds(predictions: Signs, labels: Signs) -> Bounds:
     )
 
 
-def analyse(models: Sequence[Classifier], templates: Store, folder: Path) -> dict[str, Any]:
+def analyse(subject: Subject) -> dict[str, Any]:
     """Means over the models' classes. Saves the first model's most misleading contexts."""
     found: list[Bounds] = []
-    for model in models:
-        table, labels, contexts = _table(model, templates.only(model.classes))
+    for model in subject.models:
+        table, labels, contexts = _table(model, subject.templates.only(model.classes))
         by_class = [
             bounds(np.where(table == k, 1, -1), np.where(labels == k, 1, -1))
             for k in range(len(model.classes))
         ]
         if not found:
-            _misleading(contexts, by_class, model.classes).save(folder / "misleading")
+            _misleading(contexts, by_class, model.classes).save(subject.folder / "misleading")
         found += by_class
     uppers = [each.upper for each in found if each.upper is not None]
     means = {
@@ -102,19 +104,30 @@ def _table(model: Classifier, templates: Store) -> tuple[Signs, Signs, Tensor]:
     The draws depend on the templates alone, so models that share them are asked the same.
     """
     rng = Streams(0, torch.device("cpu"))("theory")
-    size = model.shape[1:]
-    plain = networks.resize(networks.to_unit(torch.tensor(templates.images)), size)
-    plain = plain / plain.amax((1, 2, 3), keepdim=True)
+    plain = networks.resize(networks.to_unit(torch.tensor(templates.images)), model.shape[1:])
     poses = max(1, OBJECTS // len(plain))
-    ranges = Augmentation(blur=1, threshold=1)
-    objects = augment(plain.repeat(poses, 1, 1, 1), ranges, POSE_STRENGTH, rng)
-    glyphs = plain[torch.arange(CONTEXTS_OF_A_KIND) % len(plain)]
-    noise = uniform(rng, *glyphs.shape, high=0.5)
-    blotches = networks.resize(uniform(rng, len(glyphs), 1, 5, 5), size)
-    contexts = torch.cat([noise, blotches, augment(glyphs, ranges, 1, rng)])
+    objects, contexts = (_signs if is_sign(plain) else _glyphs)(plain, poses, rng)
     images = networks.to_bytes(observe(objects[:, None], contexts).flatten(0, 1))
     table = model.predict(images.numpy()).argmax(1).reshape(len(objects), -1)
     return table, np.tile(templates.labels, poses), contexts
+
+
+def _glyphs(plain: Tensor, poses: int, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+    plain = plain / plain.amax((1, 2, 3), keepdim=True)
+    ranges = Augmentation(blur=1, threshold=1)
+    objects = augment(plain.repeat(poses, 1, 1, 1), ranges, POSE_STRENGTH, rng)
+    others = plain[torch.arange(CONTEXTS_OF_A_KIND) % len(plain)]
+    noise = uniform(rng, *others.shape, high=0.5)
+    blotches = networks.resize(uniform(rng, len(others), 1, 5, 5), plain.shape[2:])
+    return objects, torch.cat([noise, blotches, augment(others, ranges, 1, rng)])
+
+
+def _signs(plain: Tensor, poses: int, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+    objects = pose_signs(plain.repeat(poses, 1, 1, 1), POSES, 1, rng)
+    others = plain[np.resize(spread(len(plain), CONTEXTS_OF_A_KIND), CONTEXTS_OF_A_KIND)]
+    noise = uniform(rng, *others[:, :3].shape)
+    blotches = networks.resize(uniform(rng, len(others), 3, 5, 5), plain.shape[2:])
+    return objects, torch.cat([noise, blotches, observe(others, blotches)])
 
 
 def _misleading(contexts: Tensor, by_class: Sequence[Bounds], classes: tuple[str, ...]) -> Store:
@@ -123,7 +136,6 @@ def _misleading(contexts: Tensor, by_class: Sequence[Bounds], classes: tuple[str
     favoured = (sizes * np.stack([each.context_sign for each in by_class])).argmax(0)
     total = sizes.sum(0).round(9)
     worst = np.argsort(-total, kind="stable")[:MISLEADING]
-    worst = worst[
-        total[worst] > total.min()
-    ]  # one object that wavers gives every context some bias
+    # One object that wavers gives every context some bias.
+    worst = worst[total[worst] > total.min()]
     return Store(networks.to_bytes(contexts).numpy()[worst], favoured[worst], classes)

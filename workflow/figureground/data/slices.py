@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from figureground.data.store import Store
+
+
+def spread(count: int, wanted: int) -> NDArray[np.int64]:
+    """Up to `wanted` evenly spaced indices below `count`, from 0."""
+    wanted = min(count, wanted)
+    return np.arange(wanted) * count // max(wanted, 1)
 
 
 def slice_classes(store: Store, span: Sequence[float]) -> Store:

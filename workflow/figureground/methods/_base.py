@@ -37,8 +37,8 @@ class Method(nn.Module, ABC, Generic[S]):
     """One way to train.
 
     Whatever changes during training must be in a submodule, a buffer or an optimiser from
-    `add_optimiser`, and randomness must come from `streams` keyed by the step. The loop can then
-    checkpoint and resume any method exactly.
+    `add_optimiser` or `schedule`, and randomness must come from `streams` keyed by the step. The
+    loop can then checkpoint and resume any method exactly.
     """
 
     #: The length of the training.
@@ -83,12 +83,13 @@ class Method(nn.Module, ABC, Generic[S]):
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:
-        self._schedules.append(adam)
-        self.optimisers.append(
-            torch.optim.Adam(
-                module.parameters(), adam.lr, weight_decay=adam.weight_decay, fused=True
-            )
-        )
+        weights, decay = module.parameters(), adam.weight_decay
+        self.schedule(torch.optim.Adam(weights, adam.lr, weight_decay=decay, fused=True), adam)
+
+    def schedule(self, optimiser: torch.optim.Optimizer, rates: Adam) -> None:
+        """Have `step` run any optimiser, at the learning rates of `rates`."""
+        self.optimisers.append(optimiser)
+        self._schedules.append(rates)
 
 
 class MinibatchMethod(Method[M]):
@@ -101,8 +102,11 @@ class MinibatchMethod(Method[M]):
         self.steps_per_epoch = math.ceil(count / self.batch_size)
         self.steps = settings.epochs * self.steps_per_epoch
         self._order = lru_cache(1)(lambda epoch: permutation(streams("order", epoch), count))
-        self.classifier = self.new_classifier()
+        self.classifier = self.main_classifier()
         self.add_optimiser(self.classifier, settings.optimiser)
+
+    def main_classifier(self) -> Classifier:
+        return self.new_classifier()
 
     def batch(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
         """The rows of one step, their images as floats in [0, 1], and their labels."""

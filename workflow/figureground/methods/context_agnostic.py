@@ -22,8 +22,9 @@ from figureground.methods._settings import Adam
 from figureground.networks import resize, to_bytes, to_unit
 from figureground.settings import MethodSettings, Share
 from figureground.streams import Streams, permutation, uniform
-from figureground.synthesis.renderer import augment, observe
-from figureground.synthesis.settings import Augmentation, Range
+from figureground.synthesis.renderer import augment, is_sign, observe, pose_signs, random_blur
+from figureground.synthesis.settings import Augmentation, Jitter, Range
+from figureground.synthesis.tones import equalise, jitter
 
 
 class Settings(MethodSettings):
@@ -50,6 +51,9 @@ class Settings(MethodSettings):
     noise: Share = 0.5
     pgd_steps: NonNegativeInt = 8
     pgd_step_size: PositiveFloat = 1.6 / 255
+    #: For signs only: their colour changes, and how far refinement may move their own pixels.
+    jitter: Jitter = Jitter()
+    foreground_bound: Share = 4 / 255
 
 
 class ContextAgnostic(Method[Settings]):
@@ -66,18 +70,37 @@ class ContextAgnostic(Method[Settings]):
             self.templates = resize(self.templates, (settings.drawn_at,) * 2)
         own = tuple(self.templates.shape[2:])
         self.size = (settings.size,) * 2 if settings.size else own
-        plain = resize(self.templates, self.size)
-        self.classifier = self.new_classifier(plain.shape[1:], "resize")
+        self.signs = is_sign(self.templates)
+        plain = resize(self.templates, self.size)[:, :3]
+        self.classifier = self.new_classifier(
+            plain.shape[1:], "equalise" if self.signs else "resize"
+        )
         self.add_optimiser(self.classifier, settings.optimiser)
-        self.register_buffer("slots", self._noise(plain, streams("slots")))
+        self.register_buffer("slots", self._noise(len(plain), 0, streams("slots")))
         self.register_buffer("latest", plain.repeat(settings.rounds, 1, 1, 1))
 
-    def _noise(self, like: Tensor, rng: torch.Generator) -> Tensor:
-        return uniform(rng, *like.shape, high=self.settings.noise)
+    def _noise(self, count: int, strength: float, rng: torch.Generator) -> Tensor:
+        settings = self.settings
+        noise = uniform(rng, count, *self.classifier.shape, high=settings.noise)
+        if not self.signs:
+            return noise
+        noise = jitter(noise, settings.jitter, strength, rng)
+        return random_blur(noise, settings.augmentation, strength, rng)
 
     def _objects(self, copies: int, strength: float, rng: torch.Generator) -> Tensor:
-        templates = self.templates.repeat(copies, 1, 1, 1)
-        return resize(augment(templates, self.settings.augmentation, strength, rng), self.size)
+        settings, templates = self.settings, self.templates.repeat(copies, 1, 1, 1)
+        if self.signs:
+            templates[:, :3] = jitter(templates[:, :3], settings.jitter, strength, rng)
+        pose = pose_signs if self.signs else augment
+        return resize(pose(templates, settings.augmentation, strength, rng), self.size)
+
+    def _to_train_on(self, refined: Tensor, observed: Tensor, posed: Tensor) -> Tensor:
+        """A sign's own pixels are pulled back within the bound, and its image is equalised."""
+        if not self.signs:
+            return refined
+        bound = self.settings.foreground_bound
+        projected = refined.clamp(observed - bound, observed + bound)
+        return equalise(refined.lerp(projected, posed[:, 3:]))
 
     def strength(self, step: int) -> float:
         start, end = (share * self.steps for share in self.settings.ramp)
@@ -85,36 +108,38 @@ class ContextAgnostic(Method[Settings]):
 
     def draw(self, step: int) -> list[Tensor]:
         """The images of each round of one update. Moves the slots on."""
-        settings, count = self.settings, len(self.templates)
-        objects = self._objects(settings.rounds, self.strength(step), self.streams("poses", step))
+        settings, count, strength = self.settings, len(self.templates), self.strength(step)
+        objects = self._objects(settings.rounds, strength, self.streams("poses", step))
         rng = self.streams("contexts", step)
         refresh = 1 if settings.contexts == "fresh" else settings.refresh
         self.classifier.eval()
         rounds = []
         for posed in objects.split(count):
             contexts = self.slots[permutation(rng, count)]
+            observed = observe(posed, contexts)
             images = refine(
-                self.classifier,
-                observe(posed, contexts),
+                self.classifier.network,
+                observed,
                 self.data.labels,
                 settings.pgd_steps,
                 settings.pgd_step_size,
             )
-            rounds.append(images)
+            rounds.append(self._to_train_on(images, observed, posed))
             kept = images if settings.contexts == "previous" else contexts
             refilled = uniform(rng, count, 1, 1, 1) < refresh
-            self.slots = torch.where(refilled, self._noise(kept, rng), kept)
+            self.slots = torch.where(refilled, self._noise(count, strength, rng), kept)
         return rounds
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         rounds = self.draw(step)
         self.latest = torch.cat(rounds)
         labels = self.data.labels.repeat(len(rounds))
+        network = self.classifier.network  # past the framing, which `draw` has done
         if self.settings.frozen_norm:
-            logits = self.classifier(self.latest)
+            logits = network(self.latest)
         else:  # each round has batch statistics of its own
-            self.classifier.train()
-            logits = torch.cat([self.classifier(images) for images in rounds])
+            network.train()
+            logits = torch.cat([network(images) for images in rounds])
         loss = len(rounds) * F.cross_entropy(logits, labels)  # the sum of the rounds' means
         return loss, {"accuracy": accuracy(logits, labels)}
 
@@ -122,7 +147,7 @@ class ContextAgnostic(Method[Settings]):
         """Always at full strength, or the easy images of the ramp would win every selection."""
         rng, copies = self.streams("sample"), max(1, 1000 // len(self.templates))
         objects = self._objects(copies, 1, rng)
-        images = observe(objects, self._noise(objects, rng))
+        images = observe(objects, self._noise(len(objects), 1, rng))
         return to_bytes(images), self.data.labels.repeat(copies)
 
     def examples(self) -> tuple[Tensor, Tensor]:

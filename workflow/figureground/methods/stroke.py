@@ -28,6 +28,7 @@ from figureground.synthesis.tracing import SPACING, trace
 
 class Settings(MethodSettings):
     study: ClassVar[str | None] = "template"
+    artwork: ClassVar[tuple[str, ...]] = ("stroke",)
     given: ClassVar[str] = "a prior: the ink is pen strokes"
 
     network: str = "stroke-net"

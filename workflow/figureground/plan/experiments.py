@@ -9,7 +9,15 @@ from figureground import registry
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Names
 from figureground.plan.method_settings import settings_class
-from figureground.plan.presets import Seeds, Study, merge, require_templates
+from figureground.plan.presets import (
+    Analyses,
+    Mask,
+    Seeds,
+    Study,
+    TemplateStudy,
+    merge,
+    require_templates,
+)
 from figureground.plan.validation import require, validate
 from figureground.settings import Section
 
@@ -34,6 +42,8 @@ class Scope(Section):
     about: str = ""
     seeds: Seeds | None = None
     templates: str | None = None
+    mask: Mask | None = None
+    analyses: Analyses | None = None
     episodes: PositiveInt | None = None
     #: The settings in which it runs.
     settings: Names = None
@@ -63,7 +73,10 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
         own = {field: values.pop(field) for field in Scope.model_fields if field in values}
         scope = validate(Scope, own, key)
         scoped = _scoped(study, scope, key)
-        if setting in (scope.settings or [setting]):
+        _check_artwork(scoped, method, key)
+        # Development images are the real training images, so nothing trained on them is scored.
+        is_fair = not (settings_class(method).real and study.scored_on == "development")
+        if is_fair and setting in (scope.settings or [setting]):
             values = merge(study.methods.get(method), values)
             resolved[name] = Experiment(scope.about, scoped, _recipes(method, values, setting, key))
     return resolved
@@ -78,6 +91,17 @@ def _scoped(study: Study, scope: Scope, where: str) -> Study:
     if scope.templates:
         require_templates(scope.templates, f"{where}.templates")
     return study.model_copy(update=changes)
+
+
+def _check_artwork(study: Study, method: str, where: str) -> None:
+    if not isinstance(study, TemplateStudy):
+        return
+    if study.artwork not in settings_class(method).artwork:
+        raise FiguregroundError(
+            f"{where}.method: {method} does not take {study.artwork} artwork. Choose another."
+        )
+    if study.artwork != "sign" and set(study.analyses) - {"theory"}:
+        raise FiguregroundError(f"{where}.analyses: glyphs have no background. Keep only theory.")
 
 
 def _inherit(

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from figureground import registry
+from figureground import extras, registry
 from figureground.data.sources import catalogue
 from figureground.plan.experiments import Experiment
 from figureground.plan.job import Job
+from figureground.plan.method_settings import settings_class
 from figureground.plan.presets import BiasStudy, Study, TemplateStudy
 
 #: The share of each class that a bias study holds out when it is scored on development data.
@@ -26,6 +27,9 @@ def evaluation(run: Run, experiment: Experiment, selection: str) -> Job:
     """The last job of `run`. Only it has test data among its inputs."""
     study = experiment.study
     data, test = _data(run, study)
+    templates = data
+    if settings_class(experiment.recipes["train"].method).real:
+        data = _decoded(study.data, "train")
     earlier: dict[str, Job] = {}
     for stage, recipe in experiment.recipes.items():
         names: dict[str, Any] = dict(vars(run))
@@ -42,12 +46,14 @@ def evaluation(run: Run, experiment: Experiment, selection: str) -> Job:
         job = Job(stage, names, settings, {"data": data, **earlier}, recipe.modules)
         earlier = {stage: job}
     train = earlier["train"]
-    analyses = ["theory"] if isinstance(study, TemplateStudy) else []
+    analyses = list(study.analyses) if isinstance(study, TemplateStudy) else []
+    analyses = [name for name in analyses if name != "saliency" or extras.installed(name)]
     return Job(
         "evaluate",
         {**vars(run), "run": train.fingerprint},
         {"selection": selection, "oracle_holdout": study.oracle_holdout, "analyses": analyses},
-        {"train": train, "test": test} | ({"templates": data} if analyses else {}),
+        {"train": train, "test": test}
+        | ({"templates": templates} if isinstance(study, TemplateStudy) else {}),
         tuple(registry.module_name("analysis", name) for name in analyses),
     )
 
@@ -65,7 +71,7 @@ def _data(run: Run, study: Study) -> tuple[Job, Job]:
     scored = _decoded(study.data, study.scored_part)
     if isinstance(study, TemplateStudy):
         drawings = _decoded(study.templates, "templates")
-        settings = {"stroke_width": study.stroke_width}
+        settings = study.model_dump(include={"mask" if study.artwork == "sign" else "stroke_width"})
         return Job("render", {"source": study.templates}, settings, {"data": drawings}), scored
 
     assert isinstance(study, BiasStudy)

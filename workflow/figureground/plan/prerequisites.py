@@ -1,7 +1,8 @@
-"""Sets aside the runs whose fonts are not installed, and says how to install them."""
+"""Sets aside the runs whose fonts are not installed, and says how to install what is missing."""
 
 from collections.abc import Sequence
 
+from figureground import extras
 from figureground.data.sources import File, catalogue
 from figureground.errors import FiguregroundError
 from figureground.plan.graph import Run
@@ -23,6 +24,15 @@ def runnable(runs: Runs) -> tuple[list[Run], str]:
     if not kept or named - {name for run in kept for name in (run.study, run.experiment)}:
         raise FiguregroundError(notice)
     return kept, f"Skipped, until you run again: {notice}"
+
+
+def without_saliency(runs: Runs, wanted: Sequence[Run]) -> str:
+    """A notice, if runs go without their saliency sheets."""
+    studies = (runs.experiment(run).study for run in wanted)
+    is_asked = any("saliency" in getattr(study, "analyses", ()) for study in studies)
+    if not is_asked or extras.installed("saliency"):
+        return ""
+    return f"The saliency sheets need the grad-cam package. {extras.advice('saliency')}"
 
 
 def _missing(runs: Runs, run: Run) -> Sequence[File]:

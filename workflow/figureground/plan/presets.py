@@ -25,6 +25,8 @@ def _folder_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_folder_name)]
+Mask = Literal["enclosed", "bright-flood"]
+Analyses = tuple[Literal["theory", "attack", "saliency"], ...]
 Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]
 
 
@@ -70,6 +72,12 @@ class Study(Section):
 class TemplateStudy(Study):
     #: An entry of sources.yaml.
     templates: str
+    #: `stroke` for line glyphs, `sign` for coloured artwork.
+    artwork: Literal["stroke", "sign"] = "stroke"
+    #: How signs are told from their paper: by all that they enclose, or as in Jin and Rinard.
+    mask: Mask = "enclosed"
+    #: What else is measured of each model. `attack` and `saliency` are for signs.
+    analyses: Analyses = ("theory",)
     #: The width in pixels at which templates are redrawn from their skeletons, if they are.
     stroke_width: PositiveInt | None = None
     #: The numbers of classes in an episode. Without any, one model learns all classes.

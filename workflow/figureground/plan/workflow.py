@@ -10,7 +10,7 @@ from figureground import files, layout
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
 from figureground.plan.job import FOLDERS, RECORD, Job, digest
-from figureground.plan.prerequisites import runnable
+from figureground.plan.prerequisites import runnable, without_saliency
 from figureground.plan.runs import Runs
 from figureground.plan.validation import validate
 
@@ -24,6 +24,7 @@ class Plan:
         self._check_folders()
         runs = Runs(config)
         possible, self.notice = runnable(runs)
+        self.notice = "\n".join(filter(None, [self.notice, without_saliency(runs, possible)]))
         requested = {run: runs.job(run) for run in possible}
         self.evaluations = list(requested.values())
 

@@ -10,11 +10,17 @@ from figureground.synthesis.settings import Augmentation
 
 
 def random_poses(
-    count: int, size: tuple[int, int], ranges: Augmentation, strength: float, rng: torch.Generator
+    count: int,
+    size: tuple[int, int],
+    ranges: Augmentation,
+    strength: float,
+    rng: torch.Generator,
+    always_tilt: bool = False,
 ) -> Tensor:
     """(count, 3, 3) matrices for RandomAffine and then RandomPerspective, without their rounding.
 
-    `strength` in [0, 1] scales every range, and is the probability of a perspective.
+    `strength` in [0, 1] scales every range, and is the probability of a perspective unless
+    `always_tilt`.
     """
     height, width = size
     angle, shear, x, y = strength * uniform(rng, 4, count, low=-1, high=1)
@@ -26,7 +32,8 @@ def random_poses(
     outward = torch.tensor([[-1, -1], [1, -1], [1, 1], [-1, 1]], device=rng.device)
     extent = torch.tensor([width, height], device=rng.device)
     corners = ((outward + 1) / 2 * (extent - 1)).expand(count, 4, 2)
-    reach = (uniform(rng, count, 1, 1) < strength) * (strength * ranges.perspective * extent / 2)
+    tilted = uniform(rng, count, 1, 1) < (1 if always_tilt else strength)
+    reach = tilted * (strength * ranges.perspective * extent / 2)
     moved = corners - outward * reach * uniform(rng, count, 4, 2)
     return affine @ warps.perspective(corners, moved)
 
@@ -35,10 +42,36 @@ def augment(glyphs: Tensor, ranges: Augmentation, strength: float, rng: torch.Ge
     """Pose, blur and re-ink light-on-dark glyphs (N, C, H, W) in [0, 1]."""
     count, _, height, width = glyphs.shape
     posed = warps.warp(glyphs, random_poses(count, (height, width), ranges, strength, rng))
-    widest = round(strength * ((ranges.blur - 1) // 2))
-    blurred = box_blur(posed, integers(rng, count, 2, below=widest + 1))
+    blurred = random_blur(posed, ranges, strength, rng)
     return blurred.masked_fill(blurred > ranges.threshold, 1)
 
 
+def pose_signs(
+    signs: Tensor, ranges: Augmentation, strength: float, rng: torch.Generator
+) -> Tensor:
+    """Pose and blur RGBA artwork (N, 4, H, W) in [0, 1]."""
+    count, _, height, width = signs.shape
+    poses = random_poses(count, (height, width), ranges, strength, rng, always_tilt=True)
+    # Weighted by opacity meanwhile, so that the paper does not bleed into the edge.
+    weighted = torch.cat([signs[:, :3] * signs[:, 3:], signs[:, 3:]], 1)
+    colours, opacity = random_blur(warps.warp(weighted, poses), ranges, strength, rng).split(3, 1)
+    return torch.cat([colours / opacity.clamp_min(1e-4), opacity], 1).clamp(0, 1)
+
+
+def random_blur(
+    images: Tensor, ranges: Augmentation, strength: float, rng: torch.Generator
+) -> Tensor:
+    widest = round(strength * ((ranges.blur - 1) // 2))
+    return box_blur(images, integers(rng, len(images), 2, below=widest + 1))
+
+
+def is_sign(objects: Tensor) -> bool:
+    """Signs are RGBA, and glyphs grey."""
+    return objects.shape[-3] == 4
+
+
 def observe(objects: Tensor, contexts: Tensor) -> Tensor:
+    """Paste signs over their contexts, or blend glyphs with theirs."""
+    if is_sign(objects):
+        return contexts.lerp(*objects.split(3, -3))
     return (2 * objects + contexts) / 3

@@ -29,3 +29,12 @@ class Augmentation(Section):
     blur: PositiveInt = 5
     #: Pixels above it become full ink.
     threshold: Share = 0.2
+
+
+class Jitter(Section):
+    """Colour changes at full strength. The defaults are the paper's for signs."""
+
+    #: How far the factors of brightness, contrast and saturation stray from 1.
+    factor: Share = 0.8
+    hue: float = Field(0.05, ge=0, le=0.5)
+    exposure: PositiveRange = (0.68, 1.48)

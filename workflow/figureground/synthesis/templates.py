@@ -6,6 +6,17 @@ import numpy as np
 from skimage import morphology
 
 from figureground.data.store import Store
+from figureground.synthesis import masks
+
+
+def prepare_signs(drawings: Store, mask: str = "enclosed") -> Store:
+    """RGBA artwork. The `bright-flood` mask is that of Jin and Rinard."""
+    if mask == "bright-flood":
+        opacity = np.stack([masks.bright_flood(drawing) for drawing in drawings.images])
+        images = np.concatenate([drawings.images[:, :3], opacity[:, None] * np.uint8(255)], 1)
+    else:
+        images = np.stack([masks.cut_out(drawing) for drawing in drawings.images])
+    return replace(drawings, images=images)
 
 
 def prepare_glyphs(drawings: Store, stroke_width: int | None = None) -> Store:

@@ -1,0 +1,86 @@
+"""Where a classifier looks: Grad-CAM (Selvaraju et al. 2017), by the grad-cam package."""
+
+from typing import Any
+
+import matplotlib
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from figureground import extras, networks
+from figureground.errors import FiguregroundError
+from figureground.model import FRAMINGS, Classifier
+
+Pictures = NDArray[np.uint8]  # (N, 3, H, W)
+
+
+def seen(model: Classifier, images: Tensor) -> tuple[nn.Module, Tensor]:
+    """The convolutional network that decides, and what it is shown of `images`."""
+    network: Any = model.network
+    with torch.no_grad():
+        if model.framing:
+            images = FRAMINGS[model.framing](images, model.shape[1:])
+        if hasattr(network, "views"):
+            return network.reader, network.views(images)[0]
+    return network, images
+
+
+def _activations(network: nn.Module) -> list[nn.Module]:
+    return [module for module in network.modules() if isinstance(module, nn.ReLU | nn.LeakyReLU)]
+
+
+def _last_map(network: nn.Module, images: Tensor) -> nn.Module:
+    """The last activation whose output still has a height and a width."""
+    ran: list[tuple[nn.Module, int]] = []
+    hooks = [
+        layer.register_forward_hook(lambda module, _, output: ran.append((module, output.ndim)))
+        for layer in _activations(network)
+    ]
+    with torch.no_grad():
+        network(images[:1])
+    for hook in hooks:
+        hook.remove()
+    maps = [layer for layer, dimensions in ran if dimensions == 4]
+    if not maps:
+        raise FiguregroundError("Grad-CAM needs a convolutional network. Train with one.")
+    return maps[-1]
+
+
+def grad_cam(network: nn.Module, images: Tensor, smooth: bool = False) -> NDArray[np.float32]:
+    """Maps (N, H, W) in [0, 1] of the evidence for each image's predicted class."""
+    extras.require("saliency")
+    from pytorch_grad_cam import GradCAM
+    from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+    with torch.no_grad():  # fixed first, as a mirrored sign may be another class
+        targets = [ClassifierOutputTarget(k) for k in network(images).argmax(1).tolist()]
+    with GradCAM(network, [_last_map(network, images)]) as cam:
+        return cam(images, targets, aug_smooth=smooth, eigen_smooth=smooth)
+
+
+def guided_gradients(network: nn.Module, images: Tensor) -> NDArray[np.float32]:
+    """Guided backpropagation (N, C, H, W). The package's own passes over leaky activations."""
+
+    def guide(module: nn.Module, inputs: Any, output: Tensor) -> None:
+        active = output > 0
+        output.register_hook(lambda gradient: gradient.relu() * active)
+
+    hooks = [layer.register_forward_hook(guide) for layer in _activations(network)]
+    try:
+        images = images.detach().requires_grad_()
+        (gradients,) = torch.autograd.grad(network(images).amax(1).sum(), images)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return gradients.cpu().numpy()
+
+
+def overlay(images: Tensor, maps: NDArray[np.float32]) -> Pictures:
+    heat = matplotlib.colormaps["turbo"](maps)[..., :3].transpose(0, 3, 1, 2)
+    return networks.to_bytes(0.5 * images.detach().cpu() + 0.5 * torch.tensor(heat)).numpy()
+
+
+def around_grey(values: NDArray[np.float32]) -> Pictures:
+    scaled = values / (values.std((1, 2, 3), keepdims=True) + 1e-12)
+    return (255 * (0.5 + 0.15 * scaled).clip(0, 1)).round().astype(np.uint8)

@@ -1,0 +1,24 @@
+"""The optional dependencies, by the names of their extras in pyproject.toml."""
+
+from importlib.util import find_spec
+
+from figureground.errors import FiguregroundError
+
+MODULES = {
+    "saliency": ("pytorch_grad_cam",),
+    "onnx": ("onnx", "onnxscript", "onnxruntime"),
+    "pretrained": ("timm",),
+}
+
+
+def installed(extra: str) -> bool:
+    return all(find_spec(module) for module in MODULES[extra])
+
+
+def advice(extra: str) -> str:
+    return f'In a clone of figureground, run: pip install ".[{extra}]"'
+
+
+def require(extra: str) -> None:
+    if not installed(extra):
+        raise FiguregroundError(f"This needs the optional '{extra}' packages. {advice(extra)}")

@@ -1,0 +1,32 @@
+"""The ranges within which coloured artwork is set in scenes and photographed. Imports no torch."""
+
+from pydantic import Field, NonNegativeFloat
+
+from figureground.settings import Section, Share
+
+
+class Conditions(Section):
+    """Lengths are shares of the artwork's side. A value of 0 turns its effect off."""
+
+    #: Standard deviations of the pose, in degrees and as a foreshortening.
+    rotation: NonNegativeFloat = 5
+    perspective: float = Field(0.06, ge=0, le=0.2)
+    #: The share of prints whose lines are bolder or lighter than drawn.
+    weight: Share = 0.7
+    #: How far the middle of a print is resized, moved and bent within its outline.
+    redraw: float = Field(1, ge=0, le=3)
+    #: The widest pale rim.
+    rim: Share = 0.05
+    #: How far inks fade and stray from their colours.
+    fade: Share = 1
+    #: The share of prints with stickers, dirt or something in front.
+    damage: Share = 0.5
+    #: How uneven the light is: gradients, shadows and glare.
+    light: float = Field(1, ge=0, le=3)
+    #: The share of photographs so bright that they clip.
+    overexposed: Share = 0.2
+    #: How far lens blur, motion and a coarse sensor go.
+    blur: float = Field(1, ge=0, le=3)
+    noise: float = Field(1, ge=0, le=5)
+    #: About what share of photographs have the colour fringes of a plain sensor.
+    mosaic: Share = 0.33
