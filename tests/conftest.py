@@ -5,15 +5,17 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import settings
+from PIL import Image, ImageDraw
 
 from figureground.bias.split import plant
 from figureground.data.readers import digit_rows, font
 from figureground.data.slices import slice_classes
 from figureground.data.sources import catalogue
+from figureground.data.store import Store
 from figureground.methods._base import TrainingData, build
 from figureground.plan.method_settings import settings_class
 from figureground.streams import Streams
-from figureground.synthesis.templates import prepare_glyphs
+from figureground.synthesis.templates import prepare_glyphs, prepare_signs
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -55,17 +57,44 @@ def biased(digits):
 
 
 @pytest.fixture(scope="session")
-def make_method(digits, biased):
+def drawings():
+    """Four signs on white, as name -> RGB picture. Two differ only in their symbol."""
+    names = ("bar", "dot", "warning", "blue")
+    pictures = {name: Image.new("RGB", (96, 96), "white") for name in names}
+    bar, dot, warning, blue = map(ImageDraw.Draw, pictures.values())
+    for ring in (bar, dot):
+        ring.ellipse((2, 2, 93, 93), outline="red", width=11)
+    bar.rectangle((24, 41, 72, 55), "black")
+    dot.ellipse((33, 33, 63, 63), "black")
+    warning.polygon([(48, 6), (93, 88), (3, 88)], "yellow", "black", width=6)
+    blue.rounded_rectangle((3, 3, 92, 92), 14, "blue")
+    blue.polygon([(30, 22), (76, 48), (30, 74)], "white")
+    return pictures
+
+
+@pytest.fixture(scope="session")
+def signs(drawings):
+    images = np.stack([np.asarray(picture) for picture in drawings.values()]).transpose(0, 3, 1, 2)
+    return prepare_signs(Store(images, np.arange(len(images)), tuple(drawings)))
+
+
+@pytest.fixture(scope="session")
+def make_method(digits, biased, signs):
     """Builds any method at a tiny size, with stand-ins for the stages before it."""
     glyphs = digits.take(np.array([np.argmax(digits.labels == k) for k in range(10)]))
     tiny = {"epochs": 2, "batch_size": 128, "steps": 14, "updates": 14, "rounds": 2, "pgd_steps": 2}
 
-    def make(name, seed=0, device="cpu", biased=biased, **options):
-        fields = settings_class(name).model_fields
+    def make(name, seed=0, device="cpu", biased=biased, templates=None, **options):
+        kind = settings_class(name)
+        fields = kind.model_fields
+        if name == "sign":
+            options = {"batch_size": 8, "pgd_steps": 0} | options
+        if kind.real:
+            options = {"network": "small-sign-net", "size": 16} | options
         options = {key: value for key, value in tiny.items() if key in fields} | options
-        store, stages = glyphs, {}
-        if settings_class(name).study == "template":
-            if settings_class(name)().network == "digit-net":
+        store, stages = templates or (glyphs if "stroke" in kind.artwork else signs), {}
+        if kind.study == "template" and not kind.real:
+            if kind().network == "digit-net":
                 options.setdefault("network", "small-digit-net")
         else:
             store = biased

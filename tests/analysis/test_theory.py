@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from figureground import Classifier
+from figureground.analysis.subject import Subject
 from figureground.analysis.theory import analyse, bounds
 from figureground.data.store import Store
 
@@ -75,10 +76,10 @@ class Corner(Classifier):
 
 
 def test_the_diagnostic_finds_the_contexts_that_a_model_reads(printed, tmp_path):
-    assert analyse([Corner(False)], printed, tmp_path)["k"] == 0
+    assert analyse(Subject([Corner(False)], printed, printed, tmp_path))["k"] == 0
     assert len(Store.open(tmp_path / "misleading")) == 0
 
-    found = analyse([Corner(True)], printed, tmp_path)
+    found = analyse(Subject([Corner(True)], printed, printed, tmp_path))
     assert found["k"] > 0.2
     assert (found["upper"], found["void_classes"]) == (None, 2)
     worst = Store.open(tmp_path / "misleading")

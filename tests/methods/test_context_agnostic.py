@@ -83,3 +83,19 @@ def test_batch_norm_sees_one_pass_a_round_unless_frozen(make_method, frozen, pas
     metrics = method.step(0)
     assert method.classifier.network[2].num_batches_tracked == passes
     assert metrics["loss"].item() == pytest.approx(2 * 2.3, abs=1)  # summed over two rounds
+
+
+def test_a_sign_is_refined_within_its_bound_but_stored_without_one(make_method, signs, monkeypatch):
+    monkeypatch.setattr("figureground.methods.context_agnostic.equalise", lambda images: images)
+    options = {"network": "small-sign-net", "drawn_at": 32, "rounds": 1, "refresh": 0, "noise": 1}
+    plain, refined = (
+        make_method("context-agnostic", templates=signs, pgd_steps=steps, **options)
+        for steps in (0, 8)
+    )
+    inside, outside = (plain.templates[:, 3:].expand(-1, 3, -1, -1) == k for k in (1, 0))
+    before = plain.draw(0)[0]
+    moved = 255 * (refined.draw(0)[0] - before).abs()
+    assert before[inside] == pytest.approx(plain.templates[:, :3][inside], abs=1e-3)
+    assert moved[inside].max() == pytest.approx(4, abs=0.05)
+    assert moved[outside].max() > 6
+    assert 255 * (refined.slots - before).abs()[inside].max() > 6

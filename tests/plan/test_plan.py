@@ -60,6 +60,11 @@ def ancestors(job):
         ({"overrides": ["erm"]}, "overrides: should be a mapping"),
         ({"overrides": {"colored_mnist": {}}}, "Did you mean 'colored-mnist'?"),
         (study(ratio=[90]), "overrides.colored-mnist.ratio: unknown key. Did you mean 'ratios'?"),
+        (
+            {"overrides": {"digits": {"experiments": {"x": {"method": "sign"}}}}},
+            "x.method: sign does not take stroke artwork",
+        ),
+        ({"overrides": {"digits": {"analyses": ["attack"]}}}, "glyphs have no background"),
         (study(ratios=90), "ratios: should be a list"),
         (study(erm={"epochs": 1}), "Did you mean 'experiments.erm'?"),
         (study(data="mnst"), "data: unknown data set 'mnst'. Did you mean 'mnist'?"),
@@ -117,7 +122,7 @@ def test_a_study_without_settings_stays_only_if_asked_for():
     assert runs(settings=95, experiments="full,erm") == [("default", "full", 0), ("95", "erm", 0)]
 
 
-@pytest.mark.parametrize(("preset", "count"), [("demo", 14), ("laptop", 95), ("paper", 79)])
+@pytest.mark.parametrize(("preset", "count"), [("demo", 14), ("laptop", 120), ("paper", 97)])
 def test_no_training_job_can_reach_test_data(preset, count):
     every = Runs(Config(preset=preset))
     evaluations = [every.job(run) for run in every.requested()]
@@ -184,7 +189,7 @@ def test_an_experiment_can_have_its_own_seeds_and_settings_or_be_turned_off():
 def test_runs_without_their_fonts_are_skipped_with_advice_unless_named(monkeypatch):
     monkeypatch.setattr("figureground.data.fonts.installed", dict)
     plan = Plan({"preset": "laptop"})
-    assert {job.names["study"] for job in plan.evaluations} == {"digits", "colored-mnist"}
+    assert {job.names["study"] for job in plan.evaluations} == {"digits", "signs", "colored-mnist"}
     assert "fonts-noto-core" in plan.notice
     for named in ({"studies": "digits,omniglot"}, {"experiments": "tuned,tuned-fonts"}):
         with pytest.raises(FiguregroundError, match="apt-get install fonts-"):
@@ -205,3 +210,19 @@ def test_a_config_may_be_empty_but_not_broken(tmp_path):
     path.write_text("seeds: 0\nstudies: [digits\n")
     with pytest.raises(FiguregroundError, match=r"(?s)config\.yaml.*line 2"):
         read_yaml(path)
+
+
+def test_only_real2sim_trains_on_real_signs_and_it_is_never_scored_on_them():
+    config = {"preset": "paper", "studies": "signs", "seeds": 0}
+    jobs = {job.names["experiment"]: job.inputs for job in Plan(config).evaluations}
+    assert jobs["real2sim"]["train"].inputs["data"].names == {"source": "gtsrb", "part": "train"}
+    assert all(job.names.get("source") != "gtsrb" for job in ancestors(jobs["full"]["train"]))
+    developing = runs(**config, overrides={"signs": {"scored_on": "development"}})
+    assert [name for _, name, _ in developing] == [name for name in jobs if name != "real2sim"]
+
+
+def test_without_grad_cam_only_the_saliency_sheets_are_left_out(monkeypatch):
+    monkeypatch.setattr("figureground.extras.installed", lambda extra: False)
+    plan = Plan({"preset": "paper", "studies": "signs", "experiments": "full", "seeds": 0})
+    assert plan.evaluations[0].settings["analyses"] == ["theory", "attack"]
+    assert 'pip install ".[saliency]"' in plan.notice

@@ -31,6 +31,8 @@ def summary():
         "oracle_holdout": 0,
         "experiments": {"erm": TRICKY},
         "prior_work": [],
+        "prior_work_note": "",
+        "attack": [],
         "theory": [],
     }
     about = {"preset": "p", "about": TRICKY, "selection": "last", "outdated": []}

@@ -46,3 +46,24 @@ def test_omniglot_end_to_end(mirror, fonts, project):
     assert tuned.groupby("episode")["label"].value_counts().tolist() == [20] * 10
     assert set(tuned["label"].str.partition("/")[0]) == {"Ge_ez", "Sylheti"}
     assert (tuned["label"] == tuned["prediction"]).mean() > 0.6
+
+
+def test_signs_end_to_end(mirror, project):
+    methods = {"context-agnostic": {"updates": 4}, "real2sim": {"epochs": 3}}
+    project.snakemake(
+        preset="laptop",
+        studies="signs",
+        experiments="baseline,real2sim",
+        mirror=str(mirror),
+        overrides={"signs": {"methods": methods, "snapshots": 1}},
+    )
+    baseline, real = project.rows()
+    labels = pd.read_csv(project.results / baseline["folder"] / "predictions.csv")["label"]
+    assert (len(labels), labels[0], labels.value_counts()[42]) == (12_630, 16, 90)
+    assert float(real["accuracy"]) > 60
+    assert real["given"] == "the real training images, and no drawing"
+    drawn = {path.stem.removeprefix("signs-") for path in project.results.glob("figures/*.png")}
+    assert drawn >= {"attack", "images", "misleading", "saliency-attacked", "saliency-real"}
+    attack = pd.read_csv(project.results / "tables" / "signs-attack.csv")
+    assert len(attack) == 4
+    assert attack["255"].iloc[-1] < attack["0"].iloc[-1]

@@ -59,18 +59,19 @@ studies:
   signs:
     note: >-
       The paper's five variants and real2sim have a far smaller network than the published one, at
-      32 pixels instead of 64. The variants get 2,000 updates of 1 image a class instead of 6,000
-      of 5, at a higher and decaying learning rate.
+      32 pixels instead of 64. The variants get 2,400 updates of 1 image a class instead of 6,000
+      of 5, with a higher and decaying learning rate and milder augmentation.
     seeds: [0]
     snapshots: 2
     methods:
       context-agnostic:
         network: small-sign-net
         drawn_at: 32
-        updates: 2000
+        updates: 2400
         rounds: 1
         optimiser: {lr: 2e-3, cosine: true}
-        augmentation: {blur: 3}
+        augmentation: {blur: 3, perspective: 0.25, shift: 0.08, scale: [0.75, 1.05]}
+        jitter: {factor: 0.5}
       real2sim:
         network: small-sign-net
         size: 32

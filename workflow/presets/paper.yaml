@@ -44,7 +44,14 @@ studies:
     about: >-
       The classifier is trained on 43 drawings, posed before synthetic backgrounds, and sees no
       photograph until it is scored.
-    published: {study: Jin21, dataset: gtsrb, citation: Jin and Rinard 2021}
+    published:
+      study: Jin21
+      dataset: gtsrb
+      citation: Jin and Rinard 2021
+      later: {Silva22: da Silva and Fernandes 2022}
+      note: >-
+        VPE, MatchNet, QuadNet, ML and MADA are scored on 21 unseen classes only. The row of
+        da Silva and Fernandes is from their README, and learns from drawings of their own alone.
     templates: pictograms
     artwork: sign
     mask: bright-flood

@@ -10,7 +10,7 @@ def fastest_type(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        features = getattr(torch.cpu, "get_capabilities", dict)()  # older versions have none
+        features = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
         is_native = device.type == "cpu" and any(map(features.get, ("avx512_bf16", "amx_bf16")))
     return torch.bfloat16 if is_native else torch.float32
 

@@ -78,7 +78,7 @@ class SignReader(nn.Module):
             nn.Flatten(),
             nn.Linear(wide * (side // 8) ** 2, outputs),
         )
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def _look(self, images: Tensor, boxes: Tensor, fill: float) -> Tensor:
         found = self.finder(view(images, boxes, fill, FINDER_SIDE))

@@ -36,6 +36,10 @@ class Published(Section):
     study: str
     dataset: str
     citation: str
+    #: Later papers on the same data set, as their name there -> citation.
+    later: dict[str, str] = {}
+    #: What to know when reading the prior work.
+    note: str = ""
 
 
 class Study(Section):

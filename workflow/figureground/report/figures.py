@@ -10,15 +10,35 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from figureground import files
+from figureground.data.slices import spread
 from figureground.data.store import Store
 from figureground.plan.presets import DEFAULT_SETTING
 from figureground.report import plots
-from figureground.report.sheets import sheet, strips
+from figureground.report.sheets import headed, sheet, strips
 from figureground.report.summary import Summary
 from figureground.report.tables import over_seeds
 from figureground.stage import read_record
 
 COLUMNS = 10  # classes on a sheet
+
+#: The pictures that analyses leave in an evaluation's folder, and how to draw and caption them.
+ANALYSIS_SHEETS = {
+    "misleading": (
+        strips,
+        "The contexts that sway each experiment's first model most, worst first, over the class "
+        "that each pulls it towards. An empty row means that no context stood out.",
+    ),
+    "saliency-attacked": (
+        headed,
+        "Three signs under a background attack of growing budget, starting from the previous image, "
+        "each over its Grad-CAM. A red frame marks a wrong answer.",
+    ),
+    "saliency-real": (
+        headed,
+        "Real images under their class, as the network sees them, then Grad-CAM and guided "
+        "Grad-CAM. A red frame marks a wrong answer.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +87,10 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
             if run["setting"] == runs[-1]["setting"]:
                 shown.setdefault(run["experiment"], record)
         yield _template_sheet(shown, root)
-        yield _misleading_sheet(shown, root)
+        yield from _analysis_sheets(shown, root)
+    if points := summary["studies"][study]["attack"]:
+        caption = "Accuracy on synthetic signs when only their backgrounds are attacked."
+        yield Captioned("attack", plots.accuracy_by_budget(pd.DataFrame(points)), caption)
 
 
 def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
@@ -93,22 +116,21 @@ def _template_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned
         (examples, *_) = sorted((root / own["train"]).glob("**/examples"))
         folders[f"trained on: {name}"] = examples.relative_to(root).as_posix()
     blocks = _stores(root, folders)
-    classes = list(blocks.values())[-1].classes[:COLUMNS]
+    known = list(blocks.values())[-1].classes
+    classes = [known[index] for index in spread(len(known), COLUMNS)]
     caption = (
         "The templates, the real images that the classifier is scored on, and images from each "
-        "experiment's last update. Where contexts are earlier images, a faint glyph shows behind."
+        "experiment's training. Where contexts are earlier images, another class shows behind."
     )
     blocks = {title: store.only(classes) for title, store in blocks.items()}
     return Captioned("images", sheet(blocks), caption)
 
 
-def _misleading_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned:
-    folders = {name: f"{record['job']['folder']}/misleading" for name, record in records.items()}
-    caption = (
-        "The contexts that sway each experiment's first model most, worst first, over the class "
-        "that each pulls it towards. An empty row means that no context stood out."
-    )
-    return Captioned("misleading", strips(_stores(root, folders)), caption)
+def _analysis_sheets(records: dict[str, dict[str, Any]], root: Path) -> Iterator[Captioned]:
+    for name, (draw, caption) in ANALYSIS_SHEETS.items():
+        folders = {key: f"{record['job']['folder']}/{name}" for key, record in records.items()}
+        if stores := _stores(root, folders):
+            yield Captioned(name, draw(stores), caption)
 
 
 def _bias_sheet(records: list[dict[str, Any]], root: Path) -> Captioned:

@@ -85,3 +85,23 @@ def learning_curves(snapshots: pd.DataFrame, titles: Mapping[str, str]) -> Figur
     figure.supxlabel("training done (%)", fontsize="medium")
     figure.supylabel("accuracy (%)", fontsize="medium")
     return figure
+
+
+def accuracy_by_budget(points: pd.DataFrame) -> Figure:
+    """The background attack, averaged over seeds, with one panel a start."""
+    titles = {"random": "from a random background", "previous": "from the previous image"}
+    figure = Figure((7.5, 3.2), layout="constrained")
+    palette = colours(points["experiment"])
+    for axes, (start, title) in zip(
+        figure.subplots(1, 2, sharey=True), titles.items(), strict=True
+    ):
+        for experiment, rows in points[points["start"] == start].groupby("experiment"):
+            curve = rows.groupby("budget")["accuracy"].mean()
+            axes.plot(curve.index.astype(str), curve, ".-", c=palette[str(experiment)])
+        axes.set(ylim=(-2, 102), xlabel="budget (of 255)")
+        axes.set_title(title, fontsize="medium")
+        _tidy(axes)
+    keys = [_key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    figure.legend(handles=keys, loc="outside right upper", frameon=False)
+    figure.supylabel("accuracy (%)", fontsize="medium")
+    return figure

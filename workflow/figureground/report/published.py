@@ -21,11 +21,12 @@ def published(study: Study, setting: str) -> dict[str, Figure]:
         return {}
     if isinstance(study, BiasStudy):
         setting = f"{100 - float(setting):g}%"  # that file counts the conflicting images
-    wanted = study.published.study, study.published.dataset, setting.replace(DEFAULT_SETTING, "")
+    wanted = study.published.dataset, setting.replace(DEFAULT_SETTING, "")
+    papers = {study.published.study: ""} | {k: f" ({v})" for k, v in study.published.later.items()}
     return {
-        row["method"]: (float(row["mean"]), float(row["std"]) if row["std"] else None)
+        row["method"] + papers[row["study"]]: (float(row["mean"]), float(row["std"] or 0) or None)
         for row in _rows()
-        if (row["study"], row["dataset"], row["setting"]) == wanted
+        if row["study"] in papers and (row["dataset"], row["setting"]) == wanted
     }
 
 

@@ -15,7 +15,7 @@ from figureground.plan.graph import Run
 from figureground.plan.job import RECORD
 from figureground.plan.runs import Runs
 from figureground.report.summary import Summary, summarise
-from figureground.report.tables import study_table
+from figureground.report.tables import attack_table, study_table
 from figureground.stage import read_record
 
 PRESET = "laptop"
@@ -57,7 +57,10 @@ def kept() -> Summary:
 def page() -> str:
     """docs/results.md, with tables made from the kept records."""
     summary = kept()
-    tables = "".join(f"\n{study_table(summary, name).markdown()}" for name in summary["studies"])
+    tables = ""
+    for name, study in summary["studies"].items():
+        makers = [study_table, attack_table] if study["attack"] else [study_table]
+        tables += "".join(f"\n{make(summary, name).markdown()}" for make in makers)
     return GENERATED.sub(lambda _: f"{tables}\n", PAGE.read_text(encoding="utf-8"))
 
 

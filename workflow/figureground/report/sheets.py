@@ -11,6 +11,16 @@ from figureground.data.store import Store
 GAP = 2  # pixels
 
 
+def on_checks(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """RGBA images (N, 4, H, W) over a chequer, so that their masks show. Others stay as they are."""
+    if images.shape[1] != 4:
+        return images
+    rows, columns = np.indices(images.shape[2:]) * 10 // max(images.shape[2:])
+    opacity = images[:, 3:] / 255
+    checks = 130 + 40 * ((rows + columns) % 2)
+    return (opacity * images[:, :3] + (1 - opacity) * checks).round().astype(np.uint8)
+
+
 def mosaic(store: Store, rows: int) -> NDArray[np.uint8]:
     """Up to `rows` images of each class, as one RGB picture. A missing image is left white."""
     _, _, height, width = store.images.shape
@@ -18,7 +28,8 @@ def mosaic(store: Store, rows: int) -> NDArray[np.uint8]:
     rows = max(1, *map(len, members))
     cells = np.full((rows, height + GAP, len(members), width + GAP, 3), 255, np.uint8)
     for column, found in enumerate(members):
-        cells[: len(found), :height, column, :width] = store.images[found].transpose(0, 2, 3, 1)
+        images = on_checks(store.images[found])
+        cells[: len(found), :height, column, :width] = images.transpose(0, 2, 3, 1)
     return cells.reshape(rows * (height + GAP), -1, 3)
 
 
@@ -36,6 +47,21 @@ def sheet(blocks: Mapping[str, Store], rows: int = 3) -> Figure:
         axes.imshow(picture, interpolation="nearest")
         axes.set_anchor("N")
         axes.set_title(title, loc="left", fontsize="small", pad=3)
+    return figure
+
+
+def headed(blocks: Mapping[str, Store]) -> Figure:
+    """Whole stores, one under another, with their classes as the columns' headings."""
+    pictures = [mosaic(store, len(store)) for store in blocks.values()]
+    heights = [6 * picture.shape[0] / picture.shape[1] + 0.4 for picture in pictures]
+    figure = Figure((7.5, sum(heights)), layout="constrained")
+    panels = figure.subplots(len(blocks), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, picture, (title, store) in zip(panels, pictures, blocks.items(), strict=True):
+        axes.imshow(picture, interpolation="nearest")
+        pitch = picture.shape[1] / len(store.classes)
+        axes.set_xticks(pitch * (np.arange(len(store.classes)) + 0.5), store.classes)
+        axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize="small")
+        axes.set(yticks=[], frame_on=False, ylabel=title)
     return figure
 
 

@@ -66,6 +66,7 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
         "about": study.about,
         "note": " ".join(filter(None, notes)),
         "citation": study.published.citation if study.published else None,
+        "prior_work_note": study.published.note if study.published else "",
         "oracle_holdout": study.oracle_holdout,
         "credits": [f"{source.title}: {source.credit}" for source in sources.values()],
         "experiments": {run.experiment: runs.experiment(run).about for run in records},
@@ -80,6 +81,12 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
             for run, record in records.items()
             if "theory" in record["results"]
         ],
+        "attack": [
+            vars(run) | point | {"images": attack["images"]}
+            for run, record in records.items()
+            if (attack := record["results"].get("attack"))
+            for point in attack["curve"]
+        ],
     }
 
 
@@ -88,7 +95,9 @@ def _row(run: Run, study: Study, record: dict[str, Any]) -> dict[str, Any]:
     train = record["upstream"][job["inputs"]["train"]]
     method, machine = train["settings"]["method"], train["provenance"]
     fitted = [up["provenance"] for up in record["upstream"].values() if "method" in up["settings"]]
-    given = [catalogue()[study.templates].drawings] if isinstance(study, TemplateStudy) else []
+    given = []
+    if isinstance(study, TemplateStudy) and not settings_class(method).real:
+        given.append(catalogue()[study.templates].drawings)
     given += filter(None, [settings_class(method).given])
     mean, spread = counterpart(study, run.setting, run.experiment)
     return {
@@ -106,7 +115,7 @@ def _row(run: Run, study: Study, record: dict[str, Any]) -> dict[str, Any]:
         "given": "; ".join(given) or "nothing",
         "data": catalogue()[study.data].title,
         "scored_on": study.scored_on,
-        "episodes": len(results.get("episode_accuracy", ())),
+        "episodes": train["settings"].get("episodes", {}).get("count", 0),
         "test_images": results["test_images"],
         "device": machine.get("gpu", machine["device"]),
         "seconds": round(sum(cost["seconds"] for cost in fitted), 1),

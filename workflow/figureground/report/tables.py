@@ -11,7 +11,7 @@ from figureground.report.summary import Summary
 from figureground.report.table import Table
 
 #: The experiments that stand beside prior work.
-HEADLINE = ("full", "tuned", "tuned-fonts")
+HEADLINE = ("full", "tuned", "tuned-fonts", "tuned-long")
 SELECTIONS = {
     "last": "the last checkpoint",
     "train-accuracy": "the checkpoint with the best training accuracy",
@@ -98,7 +98,8 @@ def prior_work_table(summary: Summary, name: str) -> Table:
     rows = sorted([*study["prior_work"], *ours], key=lambda row: (row["setting"], -row["accuracy"]))
     note = (
         f"Other rows than ours are as quoted by {study['citation']}. Their methods learn from real "
-        f"images, of the same data set or of another, and ours from none. {study['note']}"
+        "images, of the same data set or of another, and ours from none. "
+        f"{study['prior_work_note']} {study['note']}"
     )
     cells = [[row["setting"], row["method"], f"{row['accuracy']:.1f}"] for row in rows]
     legend = {"Task": "", "Method": "", "Accuracy": ""}
@@ -129,11 +130,32 @@ def theory_table(summary: Summary, name: str) -> Table:
         )
         cells.append([*map(str, names), error, f"{runs['alpha'].max():.2f}", k, lower, risk, upper])
     note = (
-        "Mild poses of the templates, each seen in 30 contexts: noise, blotches and other glyphs. "
+        "Mild poses of the templates, each seen in 30 contexts: noise, blotches and other "
+        "templates. "
         "Each class is taken against the rest, and figures are means over classes and models. "
         "No real image is involved."
     )
     return _without_default(Table(f"{study['title']}: context bias", note, legend, cells))
+
+
+def attack_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    points = pd.DataFrame(study["attack"])
+    means = points.pivot_table("accuracy", ["experiment", "start"], "budget", sort=False)
+    legend = {
+        "Experiment": "",
+        "Start": "the background before the attack: noise, or the attacked image of another sign.",
+        **{str(budget): "" for budget in means.columns},
+    }
+    cells = [
+        [*names, *(f"{accuracy:.0f}" for accuracy in row)]
+        for names, row in zip(means.index, means.to_numpy(), strict=True)
+    ]
+    note = (
+        f"Per cent correct on {points['images'].iloc[0]} synthetic signs, when gradient ascent may "
+        "move each pixel of the background by the column's budget, of 255. The sign is left alone."
+    )
+    return Table(f"{study['title']}: background attack", note, legend, cells)
 
 
 def _without_default(table: Table) -> Table:
@@ -146,7 +168,7 @@ def _without_default(table: Table) -> Table:
 
 def further_tables(summary: Summary, name: str) -> dict[str, Table]:
     study = summary["studies"][name]
-    makers = {"prior_work": prior_work_table, "theory": theory_table}
+    makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
     return {
         key.replace("_", "-"): make(summary, name) for key, make in makers.items() if study[key]
     }

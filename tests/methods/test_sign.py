@@ -1,0 +1,49 @@
+import pytest
+import torch
+
+from figureground.methods._muon import orthogonalise
+from figureground.networks import apply, to_unit
+from figureground.networks.sign_reader import view
+from figureground.synthesis.renderer import observe
+
+
+def test_orthogonalising_evens_out_singular_values_and_keeps_directions():
+    matrix = torch.diag(torch.tensor([9.0, 3, -1, 0.5]))
+    found = orthogonalise(torch.cat([matrix, torch.zeros(4, 3)], 1))
+    assert found[:, :4] == pytest.approx(matrix.sign(), abs=0.35)
+
+
+def test_a_view_shows_its_box():
+    images = torch.zeros(1, 1, 40, 40)
+    images[..., 5:15, 20:40] = 1
+    box = torch.tensor([[0.5, -0.5, 0.5, 0.25]])
+    box[:, 2:] = box[:, 2:].log()
+    assert view(images, box, 1, 8).min() > 0.85
+    assert view(images, box, 0.5, 8)[0, 0, :, 3].round().tolist() == [0, 0, 1, 1, 1, 1, 0, 0]
+
+
+def test_it_learns_to_find_and_read_signs(make_method, signs):
+    method = make_method("sign", updates=90, batch_size=24)
+    for step in range(method.steps):
+        method.step(step)
+    images, labels = method.training_sample()
+    assert (apply(method.classifier, images).argmax(1) == labels).float().mean() > 0.7
+    plain = observe(to_unit(torch.tensor(signs.images)), torch.tensor(0.4).expand(4, 3, 96, 96))
+    padded = torch.nn.functional.pad(plain, (30, 10, 10, 30), value=0.4)
+    assert method.classifier.eval()(padded).argmax(1).tolist() == [0, 1, 2, 3]
+
+
+def test_drawings_that_are_misread_get_more_images(make_method):
+    method = make_method("sign", focus=1)
+    method.difficulty[:] = torch.tensor([0, 0, 1, 0])
+    method.step(0)
+    assert method.difficulty.nonzero().tolist() == [[2]]
+
+
+def test_it_trains_in_mixed_precision(make_method, monkeypatch):
+    for module in ("_precision", "_muon"):
+        monkeypatch.setattr(f"figureground.methods.{module}.fastest_type", lambda _: torch.bfloat16)
+    method, types = make_method("sign"), []
+    method.network.reader[1].register_forward_hook(lambda *seen: types.append(seen[2].dtype))
+    assert method.step(0)["loss"].isfinite()
+    assert types == [torch.bfloat16]

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import torch
+
+from figureground.synthesis import masks, scenes
+from figureground.synthesis.conditions import Conditions
+from figureground.synthesis.prints import Sheets
+
+CALM = Conditions(**dict.fromkeys(Conditions.model_fields, 0))
+
+
+def picture(paper, edge, face):
+    pixels = np.empty((20, 20, len(paper)), np.uint8)
+    pixels[:], pixels[4:16, 4:16], pixels[6:14, 6:14] = paper, edge, face
+    return pixels.transpose(2, 0, 1)
+
+
+@pytest.mark.parametrize("paper", [(255, 255, 255), (0, 0, 0), (200, 205, 200)])
+def test_a_pale_edge_and_all_it_encloses_are_artwork(paper):
+    drawing = picture(paper, (255, 230, 60), paper)
+    assert masks.cut_out(drawing)[3].sum() == 255 * 12 * 12
+    assert not masks.bright_flood(drawing).any() or paper == (0, 0, 0)
+
+
+@pytest.mark.parametrize(("edge", "face"), [((200, 0, 0, 255), 255), ((255, 255, 255, 255), 40)])
+def test_an_enclosed_transparent_area_becomes_a_face_that_contrasts(edge, face):
+    artwork = masks.cut_out(picture((0, 0, 0, 0), edge, (0, 0, 0, 0)))
+    assert artwork[:, 10, 10].tolist() == [face, face, face, 255]
+    assert artwork[3, 0, 0] == 0
+
+
+def test_a_coloured_square_sign_is_artwork_to_its_edges():
+    assert masks.cut_out(picture((0, 60, 200), (255, 255, 255), (0, 0, 0)))[3].all()
+
+
+def test_artwork_fills_its_box_whatever_its_margin_and_shape():
+    artwork = torch.zeros(1, 4, 60, 60, dtype=torch.uint8)
+    artwork[:, [0, 3], 20:30, 10:50] = 255
+    sheets, rng = Sheets.of(artwork, 48), torch.Generator().manual_seed(0)
+    assert sheets.proportions.exp().tolist() == [[1, pytest.approx(0.25)]]
+    box = torch.tensor([[0.25, -0.5, np.log(0.5), np.log(0.25)]], dtype=torch.float32)
+    (shot,) = scenes.shoot(sheets, torch.tensor([0]), box, torch.zeros(1, 3, 64, 64), CALM, rng)
+    rows, columns = (shot[0] > (shot[0].max() + shot[0].min()) / 2).nonzero().T
+    found = [columns.min(), columns.max() + 1, rows.min(), rows.max() + 1]
+    assert [int(edge) for edge in found] == pytest.approx([24, 56, 8, 24], abs=1)
+
+
+@pytest.mark.parametrize("effect", Conditions.model_fields)
+def test_each_condition_changes_the_photographs(signs, effect):
+    sheets, rows = Sheets.of(torch.tensor(signs.images), 24), torch.arange(32) % 4
+    shots = [
+        scenes.crops(sheets, rows, 24, conditions, torch.Generator().manual_seed(0))
+        for conditions in (Conditions(), Conditions(**{effect: 0}))
+    ]
+    assert not torch.equal(*shots)
+    assert all(0 <= shot.min() < shot.max() <= 1 for shot in shots)
