@@ -16,12 +16,14 @@ plan = host.start(workflow, config)
 rule all:
     default_target: True
     input:
-        plan.record(plan.report),
-        plan.path("report.html"),
-        plan.path("tables", "runs.csv"),
-        [plan.record(job) for job in plan.evaluations],
+        plan.goals,
 
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/training.smk"
-include: "workflow/rules/report.smk"
+include: "workflow/rules/own.smk"
+
+
+if plan.has_report:
+
+    include: "workflow/rules/report.smk"

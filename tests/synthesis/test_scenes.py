@@ -48,8 +48,9 @@ def test_artwork_fills_its_box_whatever_its_margin_and_shape():
 @pytest.mark.parametrize("effect", Conditions.model_fields)
 def test_each_condition_changes_the_photographs(signs, effect):
     sheets, rows = Sheets.of(torch.tensor(signs.images), 24), torch.arange(32) % 4
+    boxes, backdrops = torch.full((32, 4), -0.1), torch.full((32, 3, 24, 24), 0.3)
     shots = [
-        scenes.crops(sheets, rows, 24, conditions, torch.Generator().manual_seed(0))
+        scenes.shoot(sheets, rows, boxes, backdrops, conditions, torch.Generator().manual_seed(0))
         for conditions in (Conditions(), Conditions(**{effect: 0}))
     ]
     assert not torch.equal(*shots)

@@ -5,12 +5,24 @@ The names in `__all__` are the public API. Every other module is internal.
 
 from typing import TYPE_CHECKING, Any
 
+from figureground.api import audit, debias, evaluate, explain, export, learn, predict
 from figureground.errors import FiguregroundError
 
 if TYPE_CHECKING:
     from figureground.model import Classifier
 
-__all__ = ["Classifier", "FiguregroundError", "__version__"]
+__all__ = [
+    "Classifier",
+    "FiguregroundError",
+    "__version__",
+    "audit",
+    "debias",
+    "evaluate",
+    "explain",
+    "export",
+    "learn",
+    "predict",
+]
 __version__ = "0.1.0"
 
 

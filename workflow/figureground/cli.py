@@ -5,9 +5,10 @@ import re
 import typer
 
 import figureground
-from figureground import layout
+from figureground import commands, layout
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(commands.app)
 
 
 def _show_version(asked: bool) -> None:

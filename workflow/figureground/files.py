@@ -11,7 +11,18 @@ from typing import Any
 from figureground.errors import FiguregroundError
 
 #: The version written for each stored format. docs/formats.md describes them.
-FORMATS = {"record": 1, "store": 1, "model": 1, "checkpoint": 1, "summary": 1}
+FORMATS = {
+    "record": 1,
+    "store": 1,
+    "model": 1,
+    "checkpoint": 1,
+    "summary": 1,
+    "listing": 1,
+    "output": 1,
+    "audit": 1,
+    "report": 1,
+    "onnx": 1,
+}
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
@@ -14,7 +14,10 @@ from torch import Tensor, nn
 from figureground import files, networks
 from figureground.errors import FiguregroundError, suggest
 from figureground.synthesis.centring import centre_ink
+from figureground.synthesis.cropping import fit_one
 from figureground.synthesis.tones import equalise
+
+NONE_OF_THESE = "none of these"
 
 FRAMINGS: dict[str, Callable[[Tensor, tuple[int, ...]], Tensor]] = {
     "resize": networks.resize,
@@ -31,7 +34,13 @@ class Classifier(nn.Module):
     """
 
     def __init__(
-        self, network: str, shape: Sequence[int], classes: Sequence[str], framing: str | None = None
+        self,
+        network: str,
+        shape: Sequence[int],
+        classes: Sequence[str],
+        framing: str | None = None,
+        *,
+        pretrained: bool = False,
     ) -> None:
         super().__init__()
         if framing and framing not in FRAMINGS:
@@ -40,7 +49,22 @@ class Classifier(nn.Module):
         self.architecture = network
         self.shape = tuple(shape)
         self.classes = tuple(classes)
-        self.network = networks.build(network, self.shape, len(self.classes))
+        self.network = networks.build(network, self.shape, len(self.classes), pretrained)
+        #: The kind and share by which `cropping.fit` brings a photograph to the input.
+        self.crop: tuple[Any, ...] = ("ink" if self.shape[0] == 1 else "whole", 1)
+        #: Logits are divided by it, which calibrates the probabilities.
+        self.temperature = 1.0
+        #: The confidence below which the answer is "none of these", if there is one.
+        self.threshold: float | None = None
+
+    @property
+    def side(self) -> int:
+        """Of a cropped photograph. Centring crops again, and so gets more pixels."""
+        return self.shape[1] * (2 if self.framing == "centre-ink" else 1)
+
+    def prepare(self, photo: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """An RGB photograph (3, H, W) of any size, as one image for `predict`."""
+        return fit_one(photo, self.side, *self.crop)
 
     def forward(self, images: Tensor) -> Tensor:
         if self.framing:
@@ -61,7 +85,7 @@ class Classifier(nn.Module):
                 f"The model takes uint8 images of shape (N, {wanted}), "
                 f"but got {images.dtype} of shape {images.shape}. Convert them first."
             )
-        return networks.apply(self, images).softmax(1).cpu().numpy()
+        return (networks.apply(self, images) / self.temperature).softmax(1).cpu().numpy()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         weights = {key: value.contiguous() for key, value in self.network.state_dict().items()}
@@ -69,7 +93,14 @@ class Classifier(nn.Module):
         description = {
             "network": self.architecture,
             "classes": self.classes,
-            "preprocessing": {"shape": self.shape, "divide_by": 255, "framing": self.framing},
+            "preprocessing": {
+                "shape": self.shape,
+                "divide_by": 255,
+                "framing": self.framing,
+                "crop": self.crop,
+            },
+            "temperature": self.temperature,
+            "threshold": self.threshold,
         }
         files.write_document(Path(folder, "model.json"), "model", description)
 
@@ -81,6 +112,8 @@ class Classifier(nn.Module):
         try:
             steps = saved["preprocessing"]
             model = cls(saved["network"], steps["shape"], saved["classes"], steps["framing"])
+            model.crop = tuple(steps.get("crop", model.crop))
+            model.temperature, model.threshold = saved.get("temperature", 1), saved.get("threshold")
             path = Path(folder, "model.safetensors")
             model.network.load_state_dict(safetensors.torch.load_file(path))
         except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:

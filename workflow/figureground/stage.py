@@ -4,12 +4,12 @@ import argparse
 import json
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from figureground import files, provenance
+from figureground import files, messages, provenance
 from figureground.errors import FiguregroundError
 from figureground.plan.code import code_hash
 from figureground.plan.job import RECORD
@@ -30,6 +30,8 @@ class Stage:
     threads: int
     checkpoint_seconds: float
     mirror: Path | None
+    #: Where the user's own files are.
+    places: dict[str, str] = field(default_factory=dict)
     results: dict[str, Any] = field(default_factory=dict)
     machine: dict[str, Any] = field(default_factory=dict)
     #: Files for resuming, besides the checkpoint, to remove once the record is written.
@@ -40,6 +42,10 @@ class Stage:
     def checkpoint(self) -> Path:
         """No rule declares this file, so Snakemake leaves it alone when the job is killed."""
         return self.folder / "checkpoint.safetensors"
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            log.warning("%s", warning)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -79,7 +85,8 @@ def _parser() -> argparse.ArgumentParser:
 def _start_log(job: dict[str, Any], path: Path | None) -> None:
     terminal = logging.StreamHandler()
     terminal.setFormatter(logging.Formatter(f"[{job['label']}] %(message)s"))
-    log.addHandler(terminal)
+    brief = job["label"].replace(f" {job['names'].get('study')}", "", 1).replace(" default", "")
+    log.addHandler(messages.Relay(brief) if messages.is_relayed() else terminal)
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = logging.FileHandler(path, encoding="utf-8")
@@ -108,6 +115,7 @@ def _execute(
         threads=arguments.threads,
         checkpoint_seconds=arguments.checkpoint_seconds,
         mirror=arguments.mirror,
+        places=job.get("places", {}),
     )
     upstream = _lineage(stage)
     (stage.folder / RECORD).unlink(missing_ok=True)

@@ -16,6 +16,7 @@ from figureground.model import Classifier
 from figureground.networks import to_unit
 from figureground.settings import MethodSettings
 from figureground.streams import Streams, permutation
+from figureground.synthesis.views import crop_and_flip
 
 S = TypeVar("S", bound=MethodSettings)
 M = TypeVar("M", bound=MinibatchSettings)
@@ -31,6 +32,8 @@ class TrainingData:
     classes: tuple[str, ...]
     scores: Tensor | None = None  # (N,), from the `score` stage
     embeddings: Tensor | None = None  # (N, d), from the `context` stage
+    odds: Tensor | None = None  # (N, classes), from the `probe` stage
+    backgrounds: Tensor | None = None  # uint8 (M, 3, S, S): the user's own, for signs
 
 
 class Method(nn.Module, ABC, Generic[S]):
@@ -79,7 +82,9 @@ class Method(nn.Module, ABC, Generic[S]):
     def new_classifier(self, shape: Sequence[int] = (), framing: str | None = None) -> Classifier:
         """For images of `shape`; by default, that of the training data."""
         shape = shape or self.data.images.shape[1:]
-        model = Classifier(self.settings.network, shape, self.data.classes, framing)
+        model = Classifier(
+            self.settings.network, shape, self.data.classes, framing, pretrained=True
+        )
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:
@@ -112,7 +117,11 @@ class MinibatchMethod(Method[M]):
         """The rows of one step, their images as floats in [0, 1], and their labels."""
         epoch, index = divmod(step, self.steps_per_epoch)
         rows = self._order(epoch)[index * self.batch_size : (index + 1) * self.batch_size]
-        return rows, to_unit(self.data.images.index_select(0, rows)), self.data.labels[rows]
+        images, settings = to_unit(self.data.images.index_select(0, rows)), self.settings
+        if settings.crop_area < 1 or settings.flip:
+            rng = self.streams("views", step)
+            images = crop_and_flip(images, settings.crop_area, rng, 0.5 * settings.flip)
+        return rows, images, self.data.labels[rows]
 
 
 def build(name: str, settings: Any, data: TrainingData, streams: Streams) -> Method[Any]:

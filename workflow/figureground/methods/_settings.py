@@ -2,7 +2,7 @@
 
 import math
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from figureground.settings import MethodSettings, Section, Share
 
@@ -26,3 +26,6 @@ class MinibatchSettings(MethodSettings):
     #: None takes the whole training set in every step.
     batch_size: PositiveInt | None = 256
     optimiser: Adam = Adam()
+    #: The smallest share of an image that a random crop shows, and whether to mirror half of them.
+    crop_area: float = Field(1, gt=0, le=1)
+    flip: bool = False

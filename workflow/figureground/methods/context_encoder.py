@@ -62,7 +62,7 @@ class ContextEncoder(Method[Settings]):
         super().__init__(settings, data, streams)
         self.steps = settings.steps
         shape = tuple(data.images.shape[1:])
-        self.encoder = networks.build(settings.network, shape, settings.dimensions)
+        self.encoder = networks.build(settings.network, shape, settings.dimensions, pretrained=True)
         self.add_optimiser(self.encoder.to(streams.device), settings.optimiser)
         self.environments = lru_cache(1)(self._draw_environments)
 

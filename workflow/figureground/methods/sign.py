@@ -20,15 +20,15 @@ from figureground.methods._muon import Muon
 from figureground.methods._precision import mixed_precision
 from figureground.methods._refinement import refine
 from figureground.methods._settings import Adam
-from figureground.networks import to_bytes
+from figureground.networks import resize, to_bytes, to_unit
 from figureground.networks.sign_reader import FILL, FINDER_SIDE, SignReader
 from figureground.settings import MethodSettings, Share
-from figureground.streams import Streams, permutation, uniform
+from figureground.streams import Streams, integers, permutation, uniform
 from figureground.synthesis import scenes, textures
 from figureground.synthesis.conditions import Conditions
 from figureground.synthesis.prints import Sheets
+from figureground.synthesis.views import crop_and_flip
 
-SHAPE = (3, 64, 64)
 MEMORY = 100  # about how many of a drawing's latest images make its difficulty
 
 
@@ -38,6 +38,8 @@ class Settings(MethodSettings):
     given: ClassVar[str] = "a prior: flat artwork, photographed outdoors"
 
     network: Literal["sign-reader", "wide-sign-reader"] = "sign-reader"
+    #: The side of the classifier's input. The reader's view has about five eighths of it.
+    size: int = Field(64, ge=32)
     updates: PositiveInt = 2400
     batch_size: int = Field(64, ge=8, multiple_of=4)
     #: Weight decay is decoupled here, as in AdamW.
@@ -64,7 +66,7 @@ class Sign(Method[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         self.steps = settings.updates
-        self.classifier = self.new_classifier(SHAPE, "resize")
+        self.classifier = self.new_classifier((3, settings.size, settings.size), "resize")
         self._add_optimisers()
         side, count = self.network.side, settings.batch_size
         self.large = Sheets.of(data.images, round(1.2 * side))
@@ -90,10 +92,19 @@ class Sign(Method[Settings]):
             muon = Muon([weight for weight in weights if weight.ndim == 4], rate, adam.weight_decay)
             self.schedule(muon, adam.model_copy(update={"lr": rate}))
 
+    def _clutter(self, count: int, size: int, rng: torch.Generator) -> Tensor:
+        """Every other one is a crop of the user's own backgrounds, if there are any."""
+        clutter, backgrounds = textures.backdrops(rng, count, size), self.data.backgrounds
+        if backgrounds is not None:
+            photos = to_unit(backgrounds[integers(rng, count // 2, below=len(backgrounds))])
+            crops = crop_and_flip(resize(photos, (2 * size, 2 * size)), 0.1, rng)
+            clutter[1::2] = resize(crops, (size, size))
+        return clutter
+
     def _backdrops(self, earlier: Tensor, rng: torch.Generator) -> Tensor:
         """Earlier scenes are rolled aside, or their artwork would hide behind the new one."""
         count, size = len(earlier), earlier.shape[-1]
-        fresh, half = textures.backdrops(rng, count, size), size // 2
+        fresh, half = self._clutter(count, size, rng), size // 2
         moved = earlier[permutation(rng, count)]
         moved = torch.cat([moved[::2].roll(half, 2), moved[1::2].roll((half, half), (2, 3))])
         return torch.where(uniform(rng, count, 1, 1, 1) < self.settings.reuse, moved, fresh)
@@ -133,7 +144,10 @@ class Sign(Method[Settings]):
         """Loose crops, so that finder and reader are tried together."""
         rng, count = self.streams("sample"), 256
         rows = self.odds.multinomial(count, replacement=True, generator=rng)
-        images = scenes.crops(self.large, rows, SHAPE[-1], self.sharper, rng)
+        size = self.settings.size
+        boxes = scenes.loose_boxes(self.large.proportions[rows], rng)
+        backdrops = self._clutter(count, size, rng)
+        images = scenes.shoot(self.large, rows, boxes, backdrops, self.sharper, rng)
         return to_bytes(images), self.data.labels[rows]
 
     def examples(self) -> tuple[Tensor, Tensor]:

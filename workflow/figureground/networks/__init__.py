@@ -7,9 +7,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from figureground import registry
+from figureground.networks._timm import Backbone
 
 
-def build(name: str, shape: tuple[int, ...], outputs: int) -> nn.Module:
+def build(name: str, shape: tuple[int, ...], outputs: int, pretrained: bool = False) -> nn.Module:
+    """`timm/NAME` is a network of timm, the only kind that can be `pretrained`."""
+    if name.startswith("timm/"):
+        return Backbone(name, shape, outputs, pretrained)
     return registry.load("networks", name).build(shape, outputs)
 
 

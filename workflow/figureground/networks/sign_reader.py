@@ -84,7 +84,7 @@ class SignReader(nn.Module):
         found = self.finder(view(images, boxes, fill, FINDER_SIDE))
         extent = boxes[:, 2:].exp() / fill
         centres = (boxes[:, :2] + extent * found[:, :2]).clamp(-1, 1)
-        return torch.cat([centres, (extent.log() + found[:, 2:]).clamp(-2, 0.3)], 1)
+        return torch.cat([centres, (extent.log() + found[:, 2:]).clamp(-2.0, 0.3)], 1)
 
     def views(self, images: Tensor) -> list[Tensor]:
         """What the reader is shown: after two looks, after one, and nearer an ordinary crop.
@@ -104,4 +104,4 @@ class SignReader(nn.Module):
 
 
 def build(shape: tuple[int, ...], outputs: int) -> nn.Module:
-    return SignReader(outputs, side=40, widths=(32, 64, 128))
+    return SignReader(outputs, side=shape[1] * 5 // 64 * 8, widths=(32, 64, 128))

@@ -15,6 +15,7 @@ NEUTRAL = (
     "figureground.extras",
     "figureground.files",
     "figureground.layout",
+    "figureground.messages",
     "figureground.plan",
     "figureground.progress",
     "figureground.provenance",

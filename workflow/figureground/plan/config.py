@@ -55,6 +55,8 @@ class Config(Section):
     experiments: Names = None
     seeds: Annotated[tuple[Seed, ...] | None, BeforeValidator(_as_list)] = None
     overrides: dict[str, dict[str, Any]] | None = None
+    #: Studies of the user's own images. With any, the preset runs only what `studies` names.
+    own: dict[str, dict[str, Any]] | None = None
     selection: Literal["last", "train-accuracy"] = "last"
 
     results: Annotated[str, AfterValidator(_folder)] = "results"

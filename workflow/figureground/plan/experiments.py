@@ -31,8 +31,11 @@ class Recipe:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        network = registry.module_name("networks", self.options["network"])
-        return registry.module_name("methods", self.method), network
+        network = self.options["network"]
+        network = "_timm" if network.startswith("timm/") else network
+        return registry.module_name("methods", self.method), registry.module_name(
+            "networks", network
+        )
 
 
 class Scope(Section):
@@ -63,7 +66,7 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
     methods = [m for m in registry.names("methods") if settings_class(m).study == study.kind]
     for method, values in study.methods.items():  # first, so a mistake is named where it stands
         require(method, methods, f"{where}.methods", f"{study.kind} method")
-        _recipes(method, values, setting, f"{where}.methods.{method}")
+        recipes(method, values, setting, f"{where}.methods.{method}")
     resolved = {}
     for name in study.experiments:
         key = f"{where}.experiments.{name}"
@@ -78,7 +81,7 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
         is_fair = not (settings_class(method).real and study.scored_on == "development")
         if is_fair and setting in (scope.settings or [setting]):
             values = merge(study.methods.get(method), values)
-            resolved[name] = Experiment(scope.about, scoped, _recipes(method, values, setting, key))
+            resolved[name] = Experiment(scope.about, scoped, recipes(method, values, setting, key))
     return resolved
 
 
@@ -125,14 +128,14 @@ def _inherit(
     return {"method": name, **values}
 
 
-def _recipes(method: str, values: dict[str, Any], setting: str, where: str) -> dict[str, Recipe]:
+def recipes(method: str, values: dict[str, Any], setting: str, where: str) -> dict[str, Recipe]:
     values = _for_setting(values, setting, where)
     stages = settings_class(method).stages
-    recipes = {
+    earlier = {
         stage: _recipe(helper, values.pop(stage, {}), f"{where}.{stage}")
         for stage, helper in stages.items()
     }
-    return recipes | {"train": _recipe(method, values, where, list(stages))}
+    return earlier | {"train": _recipe(method, values, where, list(stages))}
 
 
 def _recipe(method: str, values: Any, where: str, stages: list[str] | None = None) -> Recipe:
@@ -140,7 +143,8 @@ def _recipe(method: str, values: Any, where: str, stages: list[str] | None = Non
     # Over the method's own defaults, so that changing one key of a group keeps the others.
     values = merge(model().model_dump(mode="json"), values)
     settings = validate(model, values, where, stages or ())
-    require(settings.network, registry.names("networks"), f"{where}.network", "network")
+    if not settings.network.startswith("timm/"):
+        require(settings.network, registry.names("networks"), f"{where}.network", "network")
     return Recipe(method, settings.model_dump(mode="json"))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from joblib import cpu_count
 from snakemake.logging import logger
 
-from figureground import layout
+from figureground import layout, messages
 from figureground.errors import FiguregroundError
 from figureground.plan.config import read_yaml
 from figureground.plan.presets import merge
@@ -26,7 +26,9 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
     """Plan the jobs, or stop with a message and no traceback."""
     try:
         plan = Plan(merge(read_yaml(_config_file()), config))
-    except FiguregroundError as error:
+    except (FiguregroundError, OSError) as error:
+        if messages.is_relayed():
+            messages.send("error", str(error))
         sys.exit(f"Error: {error}")
     if workflow.is_main_process:
         _limit_cores(workflow)
@@ -47,7 +49,7 @@ def _limit_cores(workflow: Any) -> None:
 def _show_results(workflow: Any, plan: Plan) -> None:
     """At exit, because `onsuccess` is skipped when there was nothing to do."""
     executed = workflow.scheduler is not None and not workflow.dryrun
-    if executed and Path(plan.record(plan.report)).is_file():
+    if executed and plan.has_report and Path(plan.record(plan.report)).is_file():
         summary = plan.root / plan.tables.folder / "summary.txt"
         sys.stdout.write(summary.read_text(encoding="utf-8"))
         if plan.notice:

@@ -23,6 +23,11 @@ FOLDERS = {
     "context": "cache/context/{study}/{setting}/seed{seed}-{key}",
     "train": _RUN + "{key}",
     "evaluate": _RUN + "{run}/evaluation-{key}",
+    "ingest": "cache/ingest/{study}/{part}-{key}",
+    "probe": "cache/probe/{study}/{part}-{key}",
+    "preview": "cache/preview/{study}/{key}",
+    "assess": "cache/assess/{study}/{key}",
+    "deliver": "cache/deliver/{study}/{key}",
     "tables": "cache/tables/{key}",
     "figures": "cache/figures/{key}",
     "report": "cache/report/{key}",
@@ -42,6 +47,10 @@ class Job:
     inputs: dict[str, "Job"] = field(default_factory=dict)
     #: Modules that its script loads by name, which following imports would miss.
     modules: tuple[str, ...] = ()
+    #: Where it finds or puts a user's files. Moving them changes no fingerprint.
+    places: dict[str, str] = field(default_factory=dict)
+    #: Jobs that must succeed first, though it reads nothing of them.
+    after: tuple["Job", ...] = ()
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -74,4 +83,5 @@ class Job:
             "sources": self.sources,
             "code": code_hash(self.sources),
             "inputs": {name: job.folder for name, job in self.inputs.items()},
+            **({"places": self.places} if self.places else {}),
         }

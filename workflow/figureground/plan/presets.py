@@ -18,13 +18,13 @@ from figureground.settings import Section
 DEFAULT_SETTING = "default"
 
 
-def _folder_name(name: str) -> str:
+def folder_name(name: str) -> str:
     if not name[:1].isalnum() or set(name) - set("abcdefghijklmnopqrstuvwxyz0123456789._-"):
         raise ValueError("a name becomes a folder, so use only a-z, 0-9, '.', '_' and '-'")
     return name
 
 
-Name = Annotated[str, AfterValidator(_folder_name)]
+Name = Annotated[str, AfterValidator(folder_name)]
 Mask = Literal["enclosed", "bright-flood"]
 Analyses = tuple[Literal["theory", "attack", "saliency"], ...]
 Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]

@@ -6,11 +6,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from figureground import files, layout
+from figureground import files, layout, messages
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
 from figureground.plan.job import FOLDERS, RECORD, Job, digest
+from figureground.plan.own.graph import targets
+from figureground.plan.own.studies import own_study
 from figureground.plan.prerequisites import runnable, without_saliency
+from figureground.plan.presets import folder_name
 from figureground.plan.runs import Runs
 from figureground.plan.validation import validate
 
@@ -22,6 +25,25 @@ class Plan:
         self.config = config = validate(Config, dict(values))
         self.root = Path(config.results)
         self._check_folders()
+        self.evaluations: list[Job] = []
+        self.notice = ""
+        own = config.own or {}
+        others = tuple(name for name in config.studies or () if name not in own)
+        #: Whether any study of the preset runs, and so its tables and report are made.
+        self.has_report = not own or bool(others)
+        if self.has_report:
+            self._plan_preset(config.model_copy(update={"studies": others or None}))
+        self.own = self._plan_own({k: v for k, v in own.items() if k in (config.studies or own)})
+
+        self._jobs: dict[str, Job] = {}
+        queue = [*self.own, *self.evaluations, *([self.report] if self.has_report else [])]
+        while queue:
+            job = queue.pop()
+            if job.folder not in self._jobs:
+                self._jobs[job.folder] = job
+                queue += [*job.inputs.values(), *job.after]
+
+    def _plan_preset(self, config: Config) -> None:
         runs = Runs(config)
         possible, self.notice = runnable(runs)
         self.notice = "\n".join(filter(None, [self.notice, without_saliency(runs, possible)]))
@@ -39,17 +61,32 @@ class Plan:
         defining = config.model_dump(mode="json", include={"preset", "overrides", "selection"})
         self.tables = Job("tables", {}, {"config": defining, "content": digest(shown)})
         self.figures = Job("figures", {}, {}, {"tables": self.tables})
-        page = files.sha256(layout.PACKAGE / "report" / "page.html")
+        page = [files.sha256(path) for path in sorted(layout.PACKAGE.glob("report/*.html"))]
         summaries = {"tables": self.tables, "figures": self.figures}
         self.report = Job("report", {}, {"page": page}, summaries)
 
-        self._jobs: dict[str, Job] = {}
-        queue = [*self.evaluations, self.report]
-        while queue:
-            job = queue.pop()
-            if job.folder not in self._jobs:
-                self._jobs[job.folder] = job
-                queue.extend(job.inputs.values())
+    def _plan_own(self, studies: Mapping[str, dict[str, Any]]) -> list[Job]:
+        jobs = []
+        for name, values in studies.items():
+            try:
+                folder_name(name)
+            except ValueError as error:
+                raise FiguregroundError(f"own.{name}: {error}.") from None
+            where = "" if messages.is_relayed() else f"own.{name}."
+            jobs += targets(name, own_study(values, where.rstrip(".")), self.root, where)
+        return jobs
+
+    @property
+    def goals(self) -> list[str]:
+        """All that the default target asks for."""
+        found = [self.record(job) for job in (*self.own, *self.evaluations)]
+        if self.has_report:
+            found += [
+                self.record(self.report),
+                self.path("report.html"),
+                self.path("tables", "runs.csv"),
+            ]
+        return found
 
     def _check_folders(self) -> None:
         mirror = self.config.mirror_folder
@@ -79,8 +116,9 @@ class Plan:
         """The records that a job reads: all of them, or `only` those named."""
 
         def records(wildcards: Wildcards) -> list[str]:
-            jobs = self._job(stage, wildcards).inputs
-            return [self.record(jobs[name]) for name in only or jobs if name in jobs]
+            job = self._job(stage, wildcards)
+            read = [job.inputs[name] for name in only or job.inputs if name in job.inputs]
+            return [self.record(each) for each in (*read, *job.after)]
 
         return records
 

@@ -30,8 +30,8 @@ ANALYSIS_SHEETS = {
     ),
     "saliency-attacked": (
         headed,
-        "Three signs under a background attack of growing budget, starting from the previous image, "
-        "each over its Grad-CAM. A red frame marks a wrong answer.",
+        "Three signs under a background attack of growing budget, starting from the previous "
+        "image, each over its Grad-CAM. A red frame marks a wrong answer.",
     ),
     "saliency-real": (
         headed,

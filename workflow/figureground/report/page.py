@@ -4,9 +4,7 @@ import base64
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import jinja2
-
-from figureground import __version__
+from figureground.report.html import render_template
 from figureground.report.summary import Summary
 from figureground.report.tables import further_tables, over_seeds, study_table
 
@@ -51,12 +49,4 @@ def render(summary: Summary, figures: Sequence[Mapping[str, str]], root: Path) -
                 "figures": pictures,
             }
         )
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("page.html")
-    return page.render(summary=summary, studies=studies, version=__version__)
+    return render_template("page.html", summary=summary, studies=studies)

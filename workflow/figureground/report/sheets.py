@@ -12,7 +12,7 @@ GAP = 2  # pixels
 
 
 def on_checks(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """RGBA images (N, 4, H, W) over a chequer, so that their masks show. Others stay as they are."""
+    """RGBA images (N, 4, H, W) over a chequer, so that their masks show. Others stay the same."""
     if images.shape[1] != 4:
         return images
     rows, columns = np.indices(images.shape[2:]) * 10 // max(images.shape[2:])

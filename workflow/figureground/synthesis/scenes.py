@@ -58,14 +58,6 @@ def shoot(
     return photograph(light(scenes, conditions.light, rng), conditions, rng)
 
 
-def crops(
-    sheets: prints.Sheets, rows: Tensor, size: int, conditions: Conditions, rng: torch.Generator
-) -> Tensor:
-    """Photographs of the drawings `rows`, loosely cropped, before fresh clutter."""
-    boxes = loose_boxes(sheets.proportions[rows], rng)
-    return shoot(sheets, rows, boxes, textures.backdrops(rng, len(rows), size), conditions, rng)
-
-
 def _pose(boxes: Tensor, size: int, conditions: Conditions, rng: torch.Generator) -> Tensor:
     """For each pixel, the point (N, S, S, 2) of the artwork that it shows."""
     count = len(boxes)

@@ -12,7 +12,9 @@ ASPECT = 4 / 3
 TRIES = 10
 
 
-def crop_and_flip(images: Tensor, smallest_area: float, rng: torch.Generator) -> Tensor:
+def crop_and_flip(
+    images: Tensor, smallest_area: float, rng: torch.Generator, flips: float = 0.5
+) -> Tensor:
     """RandomResizedCrop and RandomHorizontalFlip, on float images (N, C, H, W).
 
     As in torchvision, a crop is the first of ten draws that fits, or else the whole image.
@@ -26,5 +28,5 @@ def crop_and_flip(images: Tensor, smallest_area: float, rng: torch.Generator) ->
     first = (tries <= full).all(2).float().argmax(1)
     extent = tries[torch.arange(count, device=images.device), first]
     box = torch.cat([uniform(rng, count, 2) * (full - extent), extent], 1)
-    matrices = warps.crop(box, uniform(rng, count) < 0.5, (height, width))
+    matrices = warps.crop(box, uniform(rng, count) < flips, (height, width))
     return warps.warp(images, matrices, padding="border")

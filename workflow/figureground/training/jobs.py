@@ -15,7 +15,7 @@ from figureground import files, networks
 from figureground.data.episodes import draw_episodes
 from figureground.data.store import Store
 from figureground.methods._base import Method, TrainingData, build
-from figureground.stage import Stage
+from figureground.stage import Stage, read_record
 from figureground.streams import Streams, derive
 from figureground.training import devices
 from figureground.training.checkpoint import Checkpoint
@@ -49,6 +49,11 @@ def model_folders(run: Path, settings: dict[str, Any]) -> list[Path]:
 
 def snapshot_folder(trained: Path, step: int) -> Path:
     return trained / "snapshots" / f"step{step}"
+
+
+def snapshot_folders(run: Path) -> list[Path]:
+    """Those of a finished run with one model, earliest first."""
+    return [snapshot_folder(run, row["step"]) for row in read_record(run)["results"]["snapshots"]]
 
 
 def save_array(path: Path, values: Tensor) -> None:
@@ -97,9 +102,11 @@ def _fit(stage: Stage, store: Store, streams: Streams, folder: Path, keep: Keep)
 
 def _load(stage: Stage, store: Store, device: torch.device) -> TrainingData:
     arrays = {"images": store.images, "labels": store.labels}
-    for source, name in (("score", "scores"), ("context", "embeddings")):
+    for source, name in (("score", "scores"), ("context", "embeddings"), ("probe", "odds")):
         if source in stage.inputs:
             arrays[name] = np.load(stage.inputs[source] / f"{name}.npy", allow_pickle=False)
+    if "backgrounds" in stage.inputs:
+        arrays["backgrounds"] = Store.open(stage.inputs["backgrounds"]).images
     tensors = {name: torch.tensor(array, device=device) for name, array in arrays.items()}
     return TrainingData(classes=store.classes, **tensors)
 

@@ -1,0 +1,57 @@
+"""Makes a confidence mean what it says (Guo et al. 2017), and sets "none of these" by it."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from scipy import optimize
+
+from figureground import networks
+from figureground.analysis.intervals import share
+from figureground.data.store import Store
+from figureground.model import Classifier
+
+KEPT = 0.95  # the share of known images that a threshold lets through
+BINS = 10
+
+
+def calibrate(model: Classifier, known: Store, reject: bool) -> None:
+    """Set the model's temperature, and threshold, from images that it was not trained on."""
+    known = known.only(model.classes)
+    logits, labels = networks.apply(model, known.images).cpu(), torch.tensor(known.labels)
+    doubt = 1 / (len(labels) + 2)  # a few images without an error prove no certainty
+
+    def loss(log_temperature: float) -> float:
+        scaled = logits / math.exp(log_temperature)
+        return F.cross_entropy(scaled, labels, label_smoothing=doubt).item()
+
+    model.temperature = round(math.exp(optimize.minimize_scalar(loss, bounds=(-2.5, 2.5)).x), 4)
+    if reject:
+        confidence = (logits / model.temperature).softmax(1).amax(1)
+        model.threshold = math.floor(1e4 * np.quantile(confidence, 1 - KEPT, method="lower")) / 1e4
+
+
+def rehearse(model: Classifier, known: Store, scored: Store) -> dict[str, Any] | None:
+    """Give a model that lacks some classes its threshold, and count what it accepts of those."""
+    unknown = scored.only([name for name in scored.classes if name not in model.classes])
+    if not len(unknown) or not len(known.only(model.classes)):
+        return None
+    calibrate(model, known, reject=True)
+    accepted = model.predict(unknown.images).max(1) >= (model.threshold or 0)
+    rate, low, high = share(int(accepted.sum()), len(accepted))
+    return {
+        "classes": unknown.classes,
+        "images": len(unknown),
+        "rate": rate,
+        "low": low,
+        "high": high,
+    }
+
+
+def calibration_error(confidence: NDArray[np.float32], correct: NDArray[np.bool_]) -> float:
+    """The mean gap between confidence and accuracy, over equally wide bins."""
+    bins = (confidence * BINS).astype(int).clip(max=BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - correct)).sum() / len(correct))

@@ -1,0 +1,41 @@
+"""95% intervals for accuracies and their differences, all from 0 to 1."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+Z = 1.96
+
+Interval = tuple[float, float, float]  # the estimate, and its lower and upper end
+
+
+def share(hits: int, count: int) -> Interval:
+    """Wilson's, which holds for few images and near 0 or 1."""
+    ends = stats.binomtest(hits, count).proportion_ci(method="wilson")
+    return hits / count, float(ends.low), float(ends.high)
+
+
+def balanced_accuracy(correct: NDArray[np.bool_], labels: NDArray[np.int64]) -> Interval:
+    """The mean recall of the classes that occur. One added hit and miss keep small ones honest."""
+    counts = np.bincount(labels)
+    hits, counts = np.bincount(labels, correct)[counts > 0], counts[counts > 0]
+    smoothed = (hits + 1) / (counts + 2)
+    error = float(np.sqrt((smoothed * (1 - smoothed) / counts).sum()) / len(counts))
+    mean = float((hits / counts).mean())
+    return mean, max(mean - Z * error, 0), min(mean + Z * error, 1)
+
+
+def difference(gains: NDArray[np.float64], strata: NDArray[np.int64]) -> Interval:
+    """The mean of paired `gains` (seeds, images), with strata counting equally.
+
+    Both the choice of images and the seeds add to its error.
+    """
+    parts = [gains[:, strata == stratum] for stratum in np.unique(strata)]
+    by_seed = np.mean([part.mean(1) for part in parts], 0)
+    # As if each stratum also held a gain and a loss, or three lucky images would look certain.
+    variances = [np.append(part.mean(0), [-1, 1]).var() / part.shape[1] for part in parts]
+    variance = sum(variances) / len(parts) ** 2
+    if len(by_seed) > 1:
+        variance += by_seed.var(ddof=1) / len(by_seed)
+    mean, error = float(by_seed.mean()), float(np.sqrt(variance))
+    return mean, max(mean - Z * error, -1), min(mean + Z * error, 1)

@@ -1,0 +1,66 @@
+"""Finds classes whose templates a model will struggle to tell apart."""
+
+from collections.abc import Iterator
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from figureground import networks
+from figureground.data.store import Store
+from figureground.synthesis.renderer import is_sign, observe
+
+#: Distances, as a share of the drawings' own contrast.
+SAME, TURNED = 0.12, 0.3
+
+ADVICE = {
+    "near-identical": "They will be confused. Merge them, or draw what sets them apart.",
+    "alike but for colour": "Fading and coloured light may confuse them; a lower `colour` helps.",
+    "mirror images": "A mirrored photo swaps them.",
+    "rotations of each other": "Photos must be upright, and `rotation` small.",
+}
+
+
+def _sketches(templates: Store) -> Tensor:
+    images = networks.to_unit(torch.tensor(templates.images))
+    if is_sign(images):
+        return networks.resize(observe(images, torch.full_like(images[:, :3], 0.5)), (32, 32))
+    return F.avg_pool2d(networks.resize(images, (32, 32)), 3, 1, 1)  # a thin line may be a bit off
+
+
+def _distances(first: Tensor, second: Tensor) -> Tensor:
+    contrast = (first - first.mean((2, 3), keepdim=True)).flatten(1).norm(dim=1).clamp_min(1e-3)
+    return torch.cdist(first.flatten(1), second.flatten(1)) / (contrast[:, None] + contrast) * 2
+
+
+def _edges(images: Tensor) -> Tensor:
+    """Where the colour changes, whatever the colours are."""
+    strength = torch.stack(torch.gradient(images, dim=(2, 3))).norm(dim=0).amax(1, keepdim=True)
+    return (strength / 0.08).clamp(max=1)
+
+
+def _relations(images: Tensor) -> Iterator[tuple[str, Tensor]]:
+    plain = _distances(images, images)
+    yield "near-identical", plain < SAME
+    if images.shape[1] == 3:
+        yield "alike but for colour", _distances(_edges(images), _edges(images)) < 1.5 * SAME
+    changes = {
+        "mirror images": [images.flip(3), images.flip(2)],
+        "rotations of each other": [images.rot90(turns, (2, 3)) for turns in (1, 2, 3)],
+    }
+    for relation, changed in changes.items():
+        nearest = torch.stack([_distances(images, each) for each in changed]).amin(0)
+        yield relation, (nearest < TURNED) & (nearest < 0.6 * plain)
+
+
+def lookalikes(templates: Store) -> dict[str, list[tuple[str, str]]]:
+    """Relation -> pairs of classes. A pair stands under the first relation that it has."""
+    found: dict[tuple[int, int], str] = {}
+    for relation, holds in _relations(_sketches(templates)):
+        for one, other in templates.labels[holds.nonzero().numpy()].tolist():
+            if one != other:
+                found.setdefault((min(one, other), max(one, other)), relation)
+    pairs: dict[str, list[tuple[str, str]]] = {}
+    for (one, other), relation in found.items():
+        pairs.setdefault(relation, []).append((templates.classes[one], templates.classes[other]))
+    return pairs

@@ -1,0 +1,145 @@
+"""Is the label predictable from a description of the context? Forests try, on unseen images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import linalg
+from sklearn.ensemble import ExtraTreesClassifier
+
+from figureground.analysis.intervals import balanced_accuracy
+
+FOLDS = 3
+#: The descriptions whose single features say little.
+SHARPENED = ("texture", "scene")
+#: Of the way from chance to perfect: at least this is a shortcut, and less than that is none.
+SHORTCUT, NONE = 0.5, 0.4
+#: Texture also shows the object: plain handwritten digits get 0.7 of the way, and two of them 0.99.
+#: It needs errors that look like counter-examples, or to be nearly perfect on many classes.
+TEXTURE, CONVICTION, FEWEST_ERRORS = 0.75, 0.75, 5
+NEARLY_PERFECT, MANY_CLASSES = 0.9, 5
+
+Features = NDArray[np.float32]
+Odds = NDArray[np.float32]  # (N, classes), as if classes were equally large
+Labels = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Forest:
+    classes: int
+    #: The most images that it is grown on.
+    limit: int
+    seed: int
+    threads: int = 1
+
+    def odds(self, known: Features, labels: Labels, asked: Features, sharpen: bool = False) -> Odds:
+        odds = np.full((len(asked), self.classes), 0 if len(known) else 1 / self.classes, "f4")
+        if len(known) and len(asked):
+            order = np.random.default_rng(self.seed).permutation(len(labels))
+            places = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
+            rows = order[
+                np.argsort(places, kind="stable")[: self.limit]
+            ]  # small classes stay whole
+            known, labels = known[rows], labels[rows]
+            if sharpen:
+                known, asked = _discriminants(known, labels, asked)
+            trees = ExtraTreesClassifier(
+                100,
+                min_samples_leaf=min(3, max(1, np.bincount(labels).max() // 20)),
+                class_weight="balanced",
+                n_jobs=self.threads,
+                random_state=self.seed % 2**32,
+            ).fit(known, labels)
+            odds[:, trees.classes_] = trees.set_params(n_jobs=1).predict_proba(asked)
+        return odds
+
+    def cross_fit(self, features: Features, labels: Labels, groups: Sequence[int], sharpen: bool = False) -> Odds:
+        """Each image's odds come from a forest that saw nothing of its group."""
+        leaders = np.random.default_rng(self.seed).permutation(np.unique(groups))
+        fold = np.zeros(len(labels), int)
+        fold[leaders[np.argsort(labels[leaders], kind="stable")]] = np.arange(len(leaders)) % FOLDS
+        fold = fold[np.asarray(groups)]
+        odds = np.empty((len(labels), self.classes), np.float32)
+        for held in (fold == number for number in range(FOLDS)):
+            odds[held] = self.odds(features[~held], labels[~held], features[held], sharpen)
+        return odds
+
+
+def _discriminants(known: Features, labels: Labels, asked: Features) -> tuple[Features, Features]:
+    """The mixtures of features that best part the classes. Trees take features one at a time."""
+    mean, spread = known.mean(0), known.std(0) + 1e-6
+    known, asked = (known - mean) / spread, (asked - mean) / spread
+    centres = pd.DataFrame(known).groupby(labels).transform("mean").to_numpy()
+    offsets = (known - centres).astype(np.float64)
+    within = offsets.T @ offsets / len(known) + (1e-4 + 1 / len(known)) * np.eye(known.shape[1])
+    _, axes = linalg.eigh(centres.T @ centres / len(known), within)
+    axes = axes[:, -max(len(np.unique(labels)) - 1, 1) :].astype(np.float32)
+    return known @ axes, asked @ axes
+
+
+def judge(name: str, odds: Odds, labels: Labels) -> dict[str, Any]:
+    """One probe's evidence and verdict. Accuracies are balanced over classes, from 0 to 1."""
+    correct = odds.argmax(1) == labels
+    accuracy, low, high = balanced_accuracy(correct, labels)
+    chance = 1 / max(len(np.unique(labels)), 2)
+    least, most = ((end - chance) / (1 - chance) for end in (low, high))
+    verdict = "yes" if least >= SHORTCUT else "no" if most < NONE else "inconclusive"
+    if name == "texture":
+        verdict = _judge_texture(odds, correct, least, most)
+    found = {"accuracy": accuracy, "low": low, "high": high, "chance": chance}
+    return {"probe": name, **{k: round(v, 4) for k, v in found.items()}, "verdict": verdict}
+
+
+def _judge_texture(odds: Odds, correct: NDArray[np.bool_], least: float, most: float) -> str:
+    has_many = odds.shape[1] >= MANY_CLASSES
+    if has_many and least >= NEARLY_PERFECT:
+        return "yes"
+    if most < TEXTURE:
+        return "no"
+    if (~correct).sum() < FEWEST_ERRORS:
+        return "inconclusive"
+    if conviction(odds, correct) >= CONVICTION:
+        return "yes" if least >= TEXTURE else "inconclusive"
+    return "inconclusive" if has_many and most >= NEARLY_PERFECT else "no"
+
+
+def conviction(odds: Odds, correct: NDArray[np.bool_]) -> float:
+    """How sure a probe is when wrong, against when right.
+
+    A probe of the context is as sure of a counter-example as of any image. A probe that reads the
+    object errs where it is in doubt.
+    """
+    runner_up, best = np.sort(odds)[:, -2:].T
+    lead = best - runner_up
+    return float(np.median(lead[~correct]) / max(np.median(lead[correct]), 1e-6))
+
+
+def strongest(evidence: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The probe that decides. Where none finds a shortcut, texture may be reading the object."""
+
+    def rank(probe: dict[str, Any]) -> tuple[int, float]:
+        is_suspect = probe["probe"] == "texture" and probe["verdict"] == "no"
+        order = ("no", "inconclusive", "yes").index(probe["verdict"])
+        return order, 0 if is_suspect else probe["accuracy"] - 0.02 * (probe["probe"] == "texture")
+
+    return max(evidence, key=rank)
+
+
+def column(values: Sequence[str]) -> Features:
+    """A metadata column as features: its rank as a number, a date or a text, and its commonest."""
+    texts = pd.Series(values, dtype=object)
+    given = texts[texts != ""]
+    keys: Any = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
+    if keys.isna().any():
+        dates = given.str.replace(r"^(\d{4}):(\d\d):", r"\1-\2-", regex=True)  # as EXIF has them
+        is_day_first = dates.str.match(r"(1[3-9]|[23]\d)[./-]").any()
+        keys = pd.to_datetime(
+            dates, errors="coerce", format="mixed", dayfirst=is_day_first, utc=True
+        )
+    ranks = (given if keys.isna().any() else keys).rank(method="dense").reindex(texts.index)
+    counts = texts.value_counts()
+    common = [texts == value for value in counts[counts > 2].index[:50]]
+    return np.stack([ranks.fillna(0), *common], 1).astype(np.float32)

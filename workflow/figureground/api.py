@@ -1,0 +1,101 @@
+"""The commands, as Python functions. Progress goes to the logger `figureground`."""
+
+import os
+from collections.abc import Iterable
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from figureground import files
+from figureground.errors import FiguregroundError
+
+if TYPE_CHECKING:
+    from figureground.model import Classifier
+
+Place: TypeAlias = "str | os.PathLike[str]"
+Model: TypeAlias = "Classifier | Place"
+
+
+def _study(command: str, output: Place, result: str, **options: Any) -> dict[str, Any]:
+    from figureground.launch import run_study
+
+    folder = Path(output).expanduser()
+    run_study(command, folder, options)
+    return {} if options.get("preview") else files.read_document(folder / f"{result}.json", result)
+
+
+def learn(templates: Place, output: Place, **options: Any) -> dict[str, Any]:
+    """Train on drawings, put the model in `output`, and return the content of report.json.
+
+    `options` are those of `figureground learn`, such as `effort="quick"`.
+    """
+    return _study("learn", output, "report", templates=templates, **options)
+
+
+def audit(images: Place, output: Place, **options: Any) -> dict[str, Any]:
+    """Look for a shortcut in labelled images, and return the content of audit.json."""
+    return _study("audit", output, "audit", images=images, **options)
+
+
+def debias(images: Place, output: Place, **options: Any) -> dict[str, Any]:
+    """Train past a shortcut, put the model in `output`, and return the content of report.json."""
+    return _study("debias", output, "report", images=images, **options)
+
+
+def opened(model: Model, threshold: float | None = None) -> "Classifier":
+    """A model or its folder, with `threshold` in place of its own."""
+    from figureground.model import Classifier
+
+    found = copy(model) if isinstance(model, Classifier) else Classifier.load(model)
+    if threshold is not None:
+        if not 0 <= threshold <= 1:
+            raise FiguregroundError(f"threshold: should be from 0 to 1 (got {threshold}).")
+        found.threshold = threshold
+    return found
+
+
+def predict(
+    model: Model, images: "Place | Iterable[Place]", threshold: float | None = None
+) -> list[dict[str, Any]]:
+    """A `path`, `label` and `confidence` for each image in files, folders or archives."""
+    from figureground import inference
+
+    sources = [images] if isinstance(images, str | os.PathLike) else images
+    rows, broken = inference.predict(opened(model, threshold), map(Path, sources))
+    if broken:
+        raise inference.unreadable(broken)
+    return rows
+
+
+def evaluate(
+    model: Model,
+    images: Place,
+    threshold: float | None = None,
+    metadata: "Place | None" = None,
+    unknown: "Place | None" = None,
+    skip_broken: bool = False,
+) -> dict[str, Any]:
+    """Scores from 0 to 1 on labelled images, or on their test split if they have one.
+
+    `unknown` holds images of none of the model's classes, on which false accepts are counted.
+    """
+    from figureground import inference
+
+    columns, strangers = (Path(place) if place else None for place in (metadata, unknown))
+    return inference.evaluate(
+        opened(model, threshold), Path(images), columns, strangers, skip_broken
+    )
+
+
+def explain(model: Model, image: Place, output: Place) -> None:
+    """Write a PNG of what the network sees of `image`, and of where it finds its evidence."""
+    from figureground import inference
+
+    inference.explain(opened(model), Path(image), Path(output))
+
+
+def export(model: Model, output: Place, threshold: float | None = None) -> None:
+    """Write one ONNX file that goes from raw photographs to class names."""
+    from figureground import exporting
+
+    exporting.export(opened(model, threshold), Path(output))

@@ -1,0 +1,1 @@
+"""Users' own files, as people really save them. Imports no torch."""

@@ -1,0 +1,76 @@
+"""One of a user's images, with what is known of it before it is decoded."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from figureground import files
+from figureground.data.own import pictures
+from figureground.errors import FiguregroundError
+
+SPLITS = {
+    **dict.fromkeys(("train", "training", "0"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "1"), "validation"),
+    **dict.fromkeys(("test", "testing", "eval", "2"), "test"),
+}
+
+
+@dataclass
+class Entry:
+    #: Its path from the input's folder, with forward slashes.
+    name: str
+    file: Path
+    label: str
+    #: `train`, `validation`, `test`, or empty where the user has not said.
+    split: str = ""
+    #: Images of one item stay in one split.
+    item: str = ""
+    #: Any other columns, such as `context`, `domain`, a camera or a date.
+    metadata: dict[str, str] = field(default_factory=dict)
+    #: Its place in `file`, if that is an array of images.
+    index: int | None = None
+
+    @cached_property
+    def checksum(self) -> str:
+        """Empty for a file that cannot be read, which decoding reports."""
+        if self.index is not None:
+            return hashlib.sha256(self.pixels().tobytes()).hexdigest()
+        try:
+            return files.sha256(self.file)
+        except OSError:
+            return ""
+
+    @property
+    def context(self) -> str:
+        return self.metadata.get("context") or self.metadata.get("domain", "")
+
+    def pixels(self) -> NDArray[np.uint8]:
+        """(3, H, W). Raises `pictures.Broken`."""
+        if self.index is None:
+            return pictures.open_photo(self.file)
+        return np.array(read_array(self.file)[self.index].transpose(2, 0, 1), order="C")
+
+
+def read_array(path: Path) -> NDArray[np.uint8]:
+    try:
+        return _mapped(path, path.stat().st_mtime_ns)
+    except (OSError, ValueError, EOFError):
+        raise FiguregroundError(
+            f"{path} is missing or is no plain array. Save it with numpy.save, without objects."
+        ) from None
+
+
+@lru_cache(4)
+def _mapped(path: Path, version: int) -> NDArray[np.uint8]:
+    return np.load(path, mmap_mode="r", allow_pickle=False)
+
+
+def digest(entries: Iterable[Entry]) -> str:
+    """Of all that decoding depends on. Where the files lie, and when they were saved, is not."""
+    lines = (f"{entry.name}\0{entry.label}\0{entry.checksum}\n" for entry in entries)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()[:16]

@@ -1,0 +1,97 @@
+"""CSV files that list images: ours, which Waterbirds' metadata.csv also is, and added columns."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+from figureground.data.own.entries import SPLITS, Entry
+from figureground.data.own.spreadsheets import read_table
+from figureground.errors import FiguregroundError
+
+#: Each column that has a meaning, and the headings that stand for it.
+HEADINGS = {
+    "path": (
+        *("path", "file", "filename", "file_name", "filepath", "file_path"),
+        *("image", "image_path", "img_filename"),
+    ),
+    "label": ("label", "class", "class_name", "classid", "class_id", "category", "y"),
+    "context": ("context", "place"),
+    "split": ("split", "set", "partition"),
+    "item": ("item", "item_id"),
+}
+#: Waterbirds' bookkeeping, which would give the label away without being a shortcut.
+DROPPED = ("img_id", "place_filename")
+
+
+def _rows(path: Path) -> dict[int, dict[str, str]]:
+    rows = read_table(path, HEADINGS["path"])
+    for row in rows.values():
+        for meaning, headings in HEADINGS.items():
+            if found := next((key for key in headings if key in row), None):
+                row[meaning] = row.pop(found)
+        row["path"] = row["path"].replace("\\", "/").removeprefix("./")
+        for key in DROPPED:
+            row.pop(key, None)
+    return rows
+
+
+def _fill(entry: Entry, row: dict[str, str], where: str) -> Entry:
+    split = row.pop("split", "")
+    if split and split.casefold() not in SPLITS:
+        raise FiguregroundError(f"{where}: unknown split '{split}'. Use train, validation or test.")
+    entry.split = SPLITS.get(split.casefold(), entry.split)
+    entry.item = row.pop("item", "") or entry.item
+    entry.metadata |= {key: value for key, value in row.items() if value}
+    return entry
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    entries = []
+    for line, row in _rows(path).items():
+        if "label" not in row:
+            raise FiguregroundError(f"{path} has no column 'label'. Its columns: {', '.join(row)}.")
+        name, label, where = row.pop("path"), row.pop("label"), f"{path}, line {line}"
+        if not name or not label:
+            raise FiguregroundError(f"{where} has no {'label' if name else 'path'}. Fill it in.")
+        entries.append(_fill(Entry(name, _locate(name, path.parent), label), row, where))
+    return entries
+
+
+def _locate(name: str, folder: Path) -> Path:
+    """A full path from another machine is looked for by the longest tail that exists here."""
+    path = PureWindowsPath(name)
+    tails = ["/".join(path.parts[n:]) for n in range(1, len(path.parts))] if path.anchor else []
+    for tail in (name, *tails):
+        for spelling in (tail, unicodedata.normalize("NFD", tail)):
+            if (folder / spelling).is_file():
+                return folder / spelling
+    return folder / name
+
+
+def add_columns(entries: Sequence[Entry], path: Path) -> None:
+    """Give `entries` the columns of a CSV, which may list only some of them."""
+    by_file_name = defaultdict(list)
+    for entry in entries:
+        by_file_name[entry.name.rpartition("/")[2]].append(entry)
+    for line, row in _rows(path).items():
+        name = "/" + row.pop("path")
+        row.pop("label", None)
+        namesakes = by_file_name[name.rpartition("/")[2]]
+        found = [entry for entry in namesakes if name.endswith(f"/{entry.name}")]
+        found = found or [entry for entry in namesakes if f"/{entry.name}".endswith(name)]
+        if len({entry.name for entry in found}) != 1:
+            raise FiguregroundError(
+                f"{path}, line {line}: '{name[1:]}' names {len(found)} of the images. "
+                "Write its path from the images' folder."
+            )
+        for entry in found:
+            _fill(entry, dict(row), f"{path}, line {line}")
+
+
+def has_labels(path: Path) -> bool:
+    """Whether a CSV beside class folders is a manifest, and not only added columns."""
+    try:
+        return any("label" in row for row in _rows(path).values())
+    except FiguregroundError:
+        return False

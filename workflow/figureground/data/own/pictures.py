@@ -1,0 +1,88 @@
+"""Opens an image as it looks in a viewer, whatever its mode, depth, rotation or extension."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from figureground.data.own import limits
+
+#: Pillow knows more, some of which run other programs.
+FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
+SVG_SIDE = 512
+
+
+class Broken(Exception):
+    """Why a file is no usable image."""
+
+
+def open_rgba(path: Path) -> Image.Image:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of odd EXIF, and of sizes that we check ourselves
+            with _open(path) as image:
+                if image.width * image.height > limits.PIXELS:
+                    raise Image.DecompressionBombError
+                return _eight_bits(ImageOps.exif_transpose(image)).convert("RGBA")
+    except Image.DecompressionBombError:
+        raise Broken(f"over the limit of {limits.PIXELS:,} pixels; shrink it") from None
+    except UnidentifiedImageError:
+        raise Broken(f"not an image in one of {', '.join(FORMATS)} or SVG") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise Broken(getattr(error, "strerror", None) or str(error)) from None
+
+
+def open_photo(path: Path) -> NDArray[np.uint8]:
+    """(3, H, W). Transparency shows white, or black behind a drawing that is itself white."""
+    image = open_rgba(path)
+    pixels = np.asarray(image)
+    if pixels[..., 3].min() < 255:
+        shown = pixels[pixels[..., 3] > 127, :3]
+        paper = "black" if shown.size and shown.min() > 200 else "white"
+        pixels = np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, paper), image))
+    return np.ascontiguousarray(pixels[..., :3].transpose(2, 0, 1))
+
+
+def short_side(path: Path) -> int | None:
+    """From the header alone."""
+    try:
+        with warnings.catch_warnings(action="ignore"), _open(path) as image:
+            return min(image.size)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+
+
+def _open(path: Path) -> Image.Image:
+    Image.init()
+    try:
+        return Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN])
+    except UnidentifiedImageError:
+        with path.open("rb") as file:
+            if b"<svg" not in file.read(8192).replace(b"\0", b""):
+                raise
+    import resvg_py
+
+    content = path.read_bytes()
+    markup = content.decode("utf-16" if b"\0" in content[:4] else "utf-8-sig", "replace")
+    drawn = resvg_py.svg_to_bytes(markup, width=SVG_SIDE, height=SVG_SIDE, dpi=96)
+    return Image.open(io.BytesIO(bytes(drawn)))
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep greys, and takes no notice of a printer's profile."""
+    if image.mode.startswith("I") or image.mode == "F":
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+        top = values.max()
+        full = 65535 if image.mode.startswith("I;16") or top > 255 else 255 if top > 1 else 1
+        return Image.fromarray((values * (255 / full)).clip(0, 255).round().astype(np.uint8))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        try:
+            screen = ImageCms.createProfile("sRGB")
+            shown = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB")
+        except ImageCms.PyCMSError:
+            return image
+        return shown or image
+    return image

@@ -1,0 +1,137 @@
+"""A saved model on a user's files: predictions, scores and Grad-CAM."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from figureground import files, networks
+from figureground.data.own import photos
+from figureground.data.own.entries import Entry
+from figureground.data.own.pictures import Broken
+from figureground.errors import FiguregroundError
+from figureground.journeys.parts import broken_lines
+from figureground.model import NONE_OF_THESE, Classifier
+from figureground.progress import Progress
+
+BATCH = 256
+EXPLAINED_AT = 256  # pixels
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def _probabilities(
+    model: Classifier, entries: Sequence[Entry], broken: dict[str, str]
+) -> tuple[list[Entry], NDArray[np.float32]]:
+    """The readable entries and their probabilities. The others are added to `broken`."""
+    readable, found = [], [np.zeros((0, len(model.classes)), np.float32)]
+    progress = Progress(len(entries))
+    for start in range(0, len(entries), BATCH):
+        images = []
+        for entry in entries[start : start + BATCH]:
+            try:
+                images.append(model.prepare(entry.pixels()))
+                readable.append(entry)
+            except Broken as reason:
+                broken[entry.name] = str(reason)
+        found += [model.predict(np.stack(images))] if images else []
+        progress.update(min(start + BATCH, len(entries)))
+    return readable, np.concatenate(found)
+
+
+def unreadable(broken: dict[str, str], fix: str = "") -> FiguregroundError:
+    return FiguregroundError(
+        f"{len(broken):,} image(s) cannot be read:{broken_lines(broken)}\nReplace or remove them{fix}."
+    )
+
+
+def _unlabelled(sources: Iterable[Path], scratch: Path) -> list[Entry]:
+    """Named by a path that leads to them from where the user stands."""
+    entries = []
+    for source in sources:
+        for entry in photos.scan_unlabelled(source, scratch):
+            is_packed = entry.file.is_relative_to(scratch)
+            entries.append(
+                replace(entry, name=str(source / entry.name if is_packed else entry.file))
+            )
+    return entries
+
+
+def predict(
+    model: Classifier, sources: Iterable[Path]
+) -> tuple[list[dict[str, Any]], dict[str, str]]:
+    """A row for each readable image, and why each of the others is not."""
+    broken: dict[str, str] = {}
+    with _scratch() as scratch:
+        entries, probabilities = _probabilities(model, _unlabelled(sources, scratch), broken)
+    rows = [
+        {
+            "path": entry.name,
+            "label": model.classes[row.argmax()]
+            if row.max() >= (model.threshold or 0)
+            else NONE_OF_THESE,
+            "confidence": float(row.max()),
+        }
+        for entry, row in zip(entries, probabilities, strict=True)
+    ]
+    return rows, broken
+
+
+def evaluate(
+    model: Classifier, source: Path, metadata: Path | None, unknown: Path | None, skip_broken: bool
+) -> dict[str, Any]:
+    from figureground.analysis.intervals import share  # scipy is slow to import
+    from figureground.analysis.scoring import score
+
+    if unknown and not model.threshold:
+        raise FiguregroundError("unknown: the model has no threshold, so it accepts all. Give one.")
+    broken: dict[str, str] = {}
+    with _scratch() as scratch:
+        entries = photos.scan(source, scratch, metadata=metadata, allow_empty=True)
+        entries = [entry for entry in entries if entry.split == "test"] or entries
+        photos.require_known(entries, model.classes, "the model")
+        entries, probabilities = _probabilities(model, entries, broken)
+        _, strangers = _probabilities(
+            model, _unlabelled([unknown] if unknown else [], scratch), broken
+        )
+    if broken and not (skip_broken and entries):
+        raise unreadable(broken, "" if skip_broken else ", or use --skip-broken")
+    labels = np.array([model.classes.index(entry.label) for entry in entries])
+    scores = score(model, probabilities, labels, [entry.context for entry in entries])
+    if len(strangers):
+        rate, low, high = share(int((strangers.max(1) >= model.threshold).sum()), len(strangers))
+        scores["false_accepts"] = {"images": len(strangers), "rate": rate, "low": low, "high": high}
+    return scores | {"broken": [{"path": name, "reason": why} for name, why in broken.items()]}
+
+
+def explain(model: Classifier, image: Path, output: Path) -> None:
+    """Write what the network sees of `image`, beside the same under its Grad-CAM."""
+    from figureground.analysis import cams
+
+    if output.suffix.lower() != ".png" or output.resolve() == image.resolve():
+        raise FiguregroundError(f"{output}: name a .png file other than the image.")
+    try:
+        prepared = model.prepare(Entry(image.name, image, "").pixels())
+    except Broken as reason:
+        raise unreadable({str(image): str(reason)}) from None
+    batch = networks.to_unit(torch.tensor(prepared[None], device=next(model.parameters()).device))
+    network, seen = cams.seen(model, batch)
+    maps, size = torch.tensor(cams.grad_cam(network, seen))[:, None], (EXPLAINED_AT,) * 2
+    seen = networks.resize(seen.cpu(), size).expand(-1, 3, -1, -1)
+    panels = [
+        networks.to_bytes(seen).numpy(),
+        cams.overlay(seen, networks.resize(maps, size)[:, 0].numpy()),
+    ]
+    with files.atomic(output) as scratch:
+        Image.fromarray(np.concatenate(panels, 3)[0].transpose(1, 2, 0)).save(scratch, "PNG")

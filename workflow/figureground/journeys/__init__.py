@@ -1,0 +1,1 @@
+"""What learn, audit and debias conclude from their jobs, and the pages that say so."""

@@ -1,0 +1,154 @@
+"""A method against ordinary training: what rare contexts gain, and what ordinary images lose."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from figureground.analysis.intervals import difference
+from figureground.analysis.probes import Odds
+from figureground.analysis.scoring import groups
+from figureground.journeys.parts import Part
+from figureground.journeys.shortcuts import sees
+from figureground.report.own_page import percent, table
+from figureground.report.table import Table
+
+CONTROL = "erm"
+BALANCED, ORDINARY, RARE = "Balanced accuracy", "Ordinary images", "Rare contexts"
+
+
+@dataclass(frozen=True)
+class Split:
+    #: For each test image, whether its context is rare for its class. None without a shortcut.
+    rare: NDArray[np.bool_] | None
+    #: How that is known.
+    basis: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    gain: bool
+    finding: str
+    figures: dict[str, Any]
+    tables: list[Table]
+
+
+def rare_images(train: Part, test: Part, odds: Odds, probe: Mapping[str, Any]) -> Split:
+    if all(entry.context for entry in (*train.entries, *test.entries)):
+        counts = Counter((entry.label, entry.context) for entry in train.entries)
+        most = {label: count for (label, _), count in reversed(counts.most_common())}
+        rare = np.array([2 * counts[e.label, e.context] < most[e.label] for e in test.entries])
+        basis = "By your labels, a context is rare if its class has another twice as often."
+    elif probe["verdict"] == "no":
+        return Split(None, "No shortcut was found in the training images.")
+    else:
+        rare = odds.argmax(1) != test.store.labels
+        basis = (
+            f"A context counts as rare if {sees(probe['probe'])} suggests another class. That is "
+            "inferred; to check it, fill in to-label.csv and run again with it as --metadata."
+        )
+    if rare.all() or not rare.any():
+        return Split(None, f"{'Every' if rare.any() else 'No'} test image has a rare context.")
+    return Split(rare, basis)
+
+
+def compare(answers: Mapping[str, Sequence[Odds]], test: Part, split: Split) -> Comparison:
+    """`answers` holds each method's probabilities for every seed, the chosen method first."""
+    labels, method = test.store.labels, next(iter(answers))
+    correct = {name: np.stack(each).argmax(2) == labels for name, each in answers.items()}
+    gains = correct[method].astype(float) - correct[CONTROL]
+    everything = np.ones(len(labels), bool)
+    #: Measure -> its images, and the strata among them that count equally.
+    measures = {BALANCED: (everything, labels), "Accuracy": (everything, 0 * labels)}
+    if split.rare is not None:
+        measures |= {ORDINARY: (~split.rare, 0 * labels), RARE: (split.rare, 0 * labels)}
+    recalls = {test.store.classes[k]: (labels == k, labels) for k in np.unique(labels)}
+
+    def figure(rows: NDArray[np.bool_], strata: NDArray[np.int64]) -> dict[str, Any]:
+        members = [rows & (strata == stratum) for stratum in np.unique(strata[rows])]
+        by_seed = {
+            n: np.mean([c[:, m].mean(1) for m in members], 0).tolist() for n, c in correct.items()
+        }
+        return {
+            "images": int(rows.sum()),
+            **by_seed,
+            "difference": difference(gains[:, rows], strata[rows]),
+        }
+
+    figures = {name: figure(*measure) for name, measure in measures.items()}
+    by_class = {name: figure(*measure) for name, measure in recalls.items()}
+    deciding = labels if split.rare is None else split.rare.astype(np.int64)
+    gain = difference(gains, deciding)[1] > 0
+    seeds = len(gains)
+    note = (
+        f"On test images, over {seeds} seed(s){', with their standard deviation' * (seeds > 1)}. "
+        f"{CONTROL} is ordinary training with the same network and schedule. {split.basis}"
+    )
+    tables = [_table("Against ordinary training", note, "Measure", figures, list(answers))]
+    if any(contexts := [entry.context for entry in test.entries]):
+        tables.append(_worst_groups(correct, [entry.label for entry in test.entries], contexts))
+    tables.append(
+        _table("Recall by class", "On the same images.", "Class", by_class, list(answers))
+    )
+    kept = {name.lower().replace(" ", "_"): values for name, values in figures.items()}
+    return Comparison(
+        gain, _finding(method, gain, figures, split), kept | {"recall": by_class}, tables
+    )
+
+
+def _finding(method: str, gain: bool, figures: Mapping[str, Any], split: Split) -> str:
+    def versus(measure: str) -> str:
+        ours, control = (percent(np.mean(figures[measure][name])) for name in (method, CONTROL))
+        return ours if method == CONTROL else f"{ours} against {control}"
+
+    if split.rare is None:
+        facts = f"Balanced accuracy is {versus(BALANCED)}. {split.basis}"
+    else:
+        count = figures[RARE]["images"]
+        facts = (
+            f"It gets {versus(RARE)} on the {count:,} test images in rare contexts, and "
+            f"{versus(ORDINARY)} on ordinary images."
+        )
+    if method == CONTROL:
+        return f"This is ordinary training. {facts}"
+    if gain:
+        return f"{method} gains over ordinary training. {facts}"
+    return (
+        f"No gain: {method} is not measurably better than ordinary training. {facts} "
+        "--method erm delivers the ordinary model without training again."
+    )
+
+
+def _table(
+    title: str, note: str, first: str, figures: Mapping[str, Any], methods: list[str]
+) -> Table:
+    def cell(values: list[float]) -> str:
+        spread = f" ± {100 * np.std(values, ddof=1):.1f}" if len(values) > 1 else ""
+        return percent(float(np.mean(values))) + spread
+
+    columns = [first, "Images", *methods] + ["Difference"] * (len(methods) > 1)
+    rows = [
+        [
+            name,
+            f"{f['images']:,}",
+            *(cell(f[m]) for m in methods),
+            percent(*f["difference"], sign="+"),
+        ]
+        for name, f in figures.items()
+    ]
+    return table(title, note, columns, (row[: len(columns)] for row in rows))
+
+
+def _worst_groups(correct: Mapping[str, Any], labels: list[str], contexts: list[str]) -> Table:
+    rows = []
+    for name, by_seed in correct.items():
+        worst = groups(by_seed[0], labels, contexts)[0]
+        accuracy = percent(worst["accuracy"], worst["low"], worst["high"])
+        rows.append((name, accuracy, worst["label"], worst["context"], worst["images"]))
+    note = "Each method's worst class in any labelled context, with the first seed."
+    return table(
+        "Worst-group accuracy", note, ("Method", "Accuracy", "Class", "Context", "Images"), rows
+    )

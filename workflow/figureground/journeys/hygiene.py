@@ -1,0 +1,70 @@
+"""Broken files, duplicates, and leaks between splits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from figureground.analysis.duplicates import duplicates
+from figureground.data.own.names import listing
+from figureground.data.own.splits import straddling
+from figureground.journeys.parts import Part, all_broken
+from figureground.report.own_page import table
+from figureground.report.table import Table
+
+SHOWN = 200
+
+
+def inspect(parts: Mapping[str, Part]) -> dict[str, Any]:
+    entries = [entry for part in parts.values() for entry in part.entries]
+    splits = [name if name != "others" else e.split for name, p in parts.items() for e in p.entries]
+    sets = duplicates(
+        np.concatenate([part.store.images for part in parts.values() if part.entries])
+    )
+
+    def where(differing: list[str]) -> list[list[str]]:
+        mixed = (rows for rows in sets if len({differing[row] for row in rows}) > 1)
+        return [[entries[row].name for row in rows] for rows in mixed]
+
+    return {
+        "broken": [{"path": name, "reason": why} for name, why in all_broken(parts).items()],
+        "duplicates": [[entries[row].name for row in rows] for rows in sets],
+        "contradictions": where([entry.label for entry in entries]),
+        "leaks": where(splits),
+        "straddling_items": straddling(entries),
+    }
+
+
+def warnings(checks: Mapping[str, Any]) -> list[str]:
+    found = []
+    if leaks := checks["leaks"]:
+        found.append(
+            f"{len(leaks):,} image(s) are in more than one split, which flatters test figures: "
+            f"{listing(leaks[0])} for one. Remove the copies."
+        )
+    if items := checks["straddling_items"]:
+        found.append(f"The item {listing(items)} is in more than one split. Keep each in one.")
+    if contradictions := checks["contradictions"]:
+        found.append(
+            f"{len(contradictions):,} image(s) are in more than one class: "
+            f"{listing(contradictions[0])} for one. Keep each in one."
+        )
+    return found
+
+
+def tables(checks: Mapping[str, Any]) -> list[Table]:
+    found = []
+    if broken := checks["broken"]:
+        note = "These cannot be read, and are left out."
+        found.append(table("Broken files", note, ("File", "Why"), (b.values() for b in broken)))
+    if sets := checks["duplicates"]:
+        kinds = {"leaks": "across splits", "contradictions": "across classes"}
+        marked = {word: set(map(tuple, checks[key])) for key, word in kinds.items()}
+        rows = [
+            (listing(names), " and ".join(w for w, some in marked.items() if tuple(names) in some))
+            for names in sets
+        ]
+        rows = sorted(rows, key=lambda row: not row[1])[:SHOWN]
+        note = f"Sets of files that show the same picture: {len(rows):,} of {len(sets):,}."
+        found.append(table("Duplicates", note, ("Files", "Note"), rows))
+    return found

@@ -1,0 +1,55 @@
+"""A decoded part of a user's images, with the name and columns of each row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from figureground.data.own import listings, splits
+from figureground.data.own.entries import Entry
+from figureground.data.own.names import listing
+from figureground.data.store import Store
+from figureground.errors import FiguregroundError
+from figureground.stage import Stage, read_record
+
+
+@dataclass(frozen=True)
+class Part:
+    store: Store
+    entries: list[Entry]
+    #: Name -> why it cannot be read. These have no row.
+    broken: dict[str, str]
+    #: How it was decoded.
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, stage: Stage, key: str, part: str | None = None) -> Self:
+        record = read_record(stage.inputs[key])
+        broken = dict(record["results"]["broken"])
+        entries = listings.read(Path(stage.places["listing"]), part or key)
+        readable = [entry for entry in entries if entry.name not in broken]
+        return cls(Store.open(stage.inputs[key]), readable, broken, record["job"]["settings"])
+
+    @classmethod
+    def all(cls, stage: Stage) -> dict[str, Self]:
+        keys = (k for k, folder in stage.inputs.items() if folder.parts[-3] == "ingest")
+        return {key: cls.of(stage, key) for key in keys}
+
+    def groups(self) -> list[int]:
+        return splits.groups(self.entries)
+
+    def require_every_class(self) -> None:
+        present = {entry.label for entry in self.entries}
+        if lost := [name for name in self.store.classes if name not in present]:
+            raise FiguregroundError(
+                f"The class {listing(lost)} has no readable image to learn from. Add some, or "
+                f"remove the class.{broken_lines(self.broken)}"
+            )
+
+
+def all_broken(parts: Mapping[str, Part]) -> dict[str, str]:
+    return {name: reason for part in parts.values() for name, reason in part.broken.items()}
+
+
+def broken_lines(broken: Mapping[str, str]) -> str:
+    return "".join(f"\n  {name}: {reason}" for name, reason in broken.items())

@@ -1,0 +1,27 @@
+"""Synthetic images of a learn study that no model was trained on."""
+
+from collections.abc import Mapping
+
+import torch
+
+from figureground.data.store import Store
+from figureground.journeys.parts import Part
+from figureground.methods._base import TrainingData, build
+from figureground.stage import Stage
+from figureground.streams import Streams, derive
+
+
+def synthetic(stage: Stage, parts: Mapping[str, Part], least: int, device: torch.device) -> Store:
+    templates = parts["templates"].store
+    arrays = {"images": templates.images, "labels": templates.labels}
+    if "backgrounds" in parts:
+        arrays["backgrounds"] = parts["backgrounds"].store.images
+    tensors = {name: torch.tensor(array, device=device) for name, array in arrays.items()}
+    data = TrainingData(classes=templates.classes, **tensors)
+    method = build(stage.settings["method"], stage.settings["options"], data, Streams(0, device))
+    batches: list[tuple[torch.Tensor, torch.Tensor]] = []
+    while sum(len(labels) for _, labels in batches) < least:
+        method.streams = Streams(derive(0, "held out", len(batches)), device)
+        batches.append(method.training_sample())
+    images, labels = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
+    return Store(images, labels, templates.classes)

@@ -1,0 +1,77 @@
+"""Turns a study's few options into the full settings of a method."""
+
+import math
+from typing import Any
+
+from figureground.errors import FiguregroundError
+from figureground.plan.experiments import Recipe, recipes
+from figureground.plan.own.studies import Debias, Learn
+from figureground.plan.presets import DEFAULT_SETTING, merge
+
+#: Updates for 45 classes. More classes get more, in proportion.
+UPDATES = {
+    "sign": {"quick": 450, "standard": 2400, "long": 6000},
+    "stroke": {"quick": 800, "standard": 3000, "long": 9000},
+}
+#: The side of photographs, unless they are smaller. A backbone gets twice as much.
+SIDES = {"quick": 48, "standard": 64, "long": 112}
+#: The most images that an audit's forest is grown on.
+FOREST = {"quick": 4_000, "standard": 10_000, "long": 40_000}
+STEPS = {"quick": 500, "standard": 1500, "long": 6000}
+REPEATS = {"quick": 1, "standard": 3, "long": 5}
+MOST_EPOCHS = 200
+
+
+def template_recipes(study: Learn, kind: str, classes: int, where: str) -> dict[str, Recipe]:
+    updates = round(UPDATES[kind][study.effort] * min(max(classes / 45, 0.75), 8))
+    values: dict[str, Any] = {"updates": updates} | _given(size=study.size)
+    if kind == "sign":
+        values["network"] = "wide-sign-reader" if study.effort == "long" else "sign-reader"
+        values["conditions"] = _given(rotation=study.rotation, blur=study.blur, fade=study.colour)
+    else:
+        for key in _given(blur=study.blur, colour=study.colour, backgrounds=study.backgrounds):
+            raise FiguregroundError(
+                f"{where}{key}: it is for signs, and these drawings are taken as strokes. "
+                "Leave it out, or set the kind to sign."
+            )
+        values["hand"] = _given(rotation=study.rotation)
+    return recipes(kind, merge(values, study.settings), DEFAULT_SETTING, f"{where}settings")
+
+
+def photo_recipes(
+    study: Debias, method: str, images: int, side: int, where: str
+) -> dict[str, Recipe]:
+    """Every method gets the same network and schedule."""
+    steps, batch_size = STEPS[study.effort], 128 if side <= 32 else 64
+    values: dict[str, Any] = {"network": "small-cnn", "optimiser": {"lr": 3e-3, "cosine": True}}
+    if study.backbone:
+        steps, batch_size = steps // 5, 32
+        values = {"network": f"timm/{study.backbone}", "optimiser": {"lr": 5e-4, "cosine": True}}
+
+    def epochs(steps: int) -> int:
+        return min(max(round(steps / math.ceil(images / batch_size)), 1), MOST_EPOCHS)
+
+    values |= {
+        "epochs": epochs(steps),
+        "batch_size": batch_size,
+        "crop_area": 0.7,
+        "flip": study.flip,
+    }
+    chosen = study.settings
+    if method != study.method:
+        chosen = {key: value for key, value in chosen.items() if key in values}
+    if method in ("lff", "irmcon-ipw"):
+        values["lambda_w"] = 1e-3
+    if method == "irmcon-ipw":
+        brief = STEPS[study.effort] // 3
+        values["score"] = {
+            "network": "small-cnn",
+            "epochs": epochs(brief),
+            "batch_size": batch_size,
+        }
+        values["context"] = {"network": "small-cnn", "steps": brief // 3, "rare": 20}
+    return recipes(method, merge(values, chosen), DEFAULT_SETTING, f"{where}settings")
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,97 @@
+"""The keys of a study under `own` in the config. The commands' options have the same names."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt
+
+from figureground.data.own.names import text
+from figureground.plan.config import Seed
+from figureground.plan.validation import require, validate
+from figureground.settings import Section, Share
+
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
+
+
+def _characters(value: Any) -> Any:
+    """`ABC`, `A B C` and `A,B,C` say the same. Only those with separators can hold `10`."""
+    if not isinstance(value, str):
+        return value
+    words = text(value).split()
+    if len(words) > 1:
+        words = [word.removesuffix(",") or "," for word in words]
+    elif words:
+        pieces = words[0].split(",")
+        words = pieces if len(pieces) > 1 and set(map(len, pieces)) <= {1, 2} else list(words[0])
+    return list(dict.fromkeys(words))
+
+
+class OwnStudy(Section):
+    command: Literal["learn", "audit", "debias"]
+    #: Where the model and the report go; by default, the study's name in the results folder.
+    output: Place | None = None
+    effort: Literal["quick", "standard", "long"] = "standard"
+    seed: Seed = 0
+    #: The side of the network's input.
+    size: int | None = Field(None, ge=16, le=512)
+
+
+class Training(OwnStudy):
+    #: Stop after the preview.
+    preview: bool = False
+    #: Give the model a threshold for "none of these", and measure it on held-out classes.
+    reject: bool = False
+    #: Go on without the images that cannot be read.
+    skip_broken: bool = False
+    #: Any settings of the method, over those that `effort` chooses.
+    settings: dict[str, Any] = {}
+
+
+class Photos(OwnStudy):
+    images: Place
+    #: A CSV of `path` and more columns, for some or all of the images.
+    metadata: Place | None = None
+    #: `whole` squeezes an image into a square; `centre` takes its largest central square.
+    crop: Literal["whole", "centre"] = "whole"
+    #: The share of that square's side which is kept.
+    zoom: float = Field(1, ge=0.1, le=1)
+    #: A pretrained network of timm.
+    backbone: str | None = None
+    #: The attributes to use of CelebA.
+    label: str | None = None
+    context: str | None = None
+
+
+class Learn(Training):
+    templates: Place
+    kind: Literal["sign", "stroke"] | None = None
+    characters: Annotated[tuple[str, ...], BeforeValidator(_characters)] = ()
+    backgrounds: Place | None = None
+    #: Real photos by class, to score and calibrate on. Nothing is trained on them.
+    photos: Place | None = None
+    #: A standard deviation in degrees, and multiples of the usual blur and colour change.
+    rotation: NonNegativeFloat | None = None
+    blur: float | None = Field(None, ge=0, le=3)
+    colour: Share | None = None
+
+
+class Audit(Photos):
+    pass
+
+
+class Debias(Photos, Training):
+    method: Literal["logit-correction", "irmcon-ipw", "lff", "erm"] = "logit-correction"
+    #: How many times each method is trained; by default, as `effort` has it.
+    repeats: PositiveInt | None = None
+    #: Whether a mirrored image keeps its class.
+    flip: bool = False
+
+
+def own_study(values: dict[str, Any], where: str) -> Learn | Audit | Debias:
+    kinds: dict[str, type[Learn | Audit | Debias]] = {
+        "learn": Learn,
+        "audit": Audit,
+        "debias": Debias,
+    }
+    require(values.get("command"), kinds, f"{where}.command".lstrip("."), "command")
+    return validate(kinds[values["command"]], values, where)
