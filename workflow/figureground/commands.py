@@ -162,8 +162,8 @@ def debias(
     images: Images,
     output: Output,
     method: Annotated[
-        str, Option(help="logit-correction, irmcon-ipw, lff or erm.")
-    ] = "logit-correction",
+        str, Option(help="logit-adjustment, irmcon-ipw, lff or erm.")
+    ] = "logit-adjustment",
     effort: Effort = "standard",
     metadata: Metadata = None,
     preview: Preview = False,

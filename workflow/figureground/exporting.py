@@ -19,7 +19,7 @@ TOLERANCE = 0.02  # of a probability; a pixel may round the other way
 
 
 class Whole(nn.Module):
-    """uint8 photographs (N, H, W, 3) to the answer's index, its confidence and all probabilities."""
+    """uint8 photographs (N, H, W, 3) to class indices, confidences and probabilities."""
 
     def __init__(self, model: Classifier) -> None:
         super().__init__()
@@ -41,11 +41,8 @@ def export(model: Classifier, path: Path) -> None:
     if path.suffix.lower() != ".onnx" or path.is_dir():
         raise FiguregroundError(f"{path}: name a file that ends in .onnx.")
     graph = _trace(Whole(model).cpu().eval())
-    names = onnx.helper.make_tensor(
-        "class_names",
-        onnx.TensorProto.STRING,
-        [len(model.classes) + 1],
-        [name.encode() for name in (*model.classes, NONE_OF_THESE)],
+    names = onnx.numpy_helper.from_array(
+        np.array([*model.classes, NONE_OF_THESE], object), "class_names"
     )
     graph.graph.initializer.append(names)  # the index -1 takes the last
     graph.graph.node.append(onnx.helper.make_node("Gather", ["class_names", "index"], ["label"]))
@@ -69,6 +66,7 @@ def _trace(whole: Whole) -> Any:
             output_names=["index", "confidence", "probabilities"],
             dynamic_shapes=(sizes,),
             opset_version=20,
+            custom_translation_table={torch.ops.aten.median.dim: _median},
             dynamo=True,
             verbose=False,
         )
@@ -77,6 +75,17 @@ def _trace(whole: Whole) -> Any:
     for node in graph.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     return graph
+
+
+def _median(values: Any, dim: int, keepdim: bool = False) -> Any:
+    """The lower median along one axis of fixed length, which ONNX has no operator for."""
+    import onnxscript
+
+    op: Any = onnxscript.opset20
+    rank = (values.shape[dim] + 1) // 2
+    smallest = op.TopK(values, op.Constant(value_ints=[rank]), axis=dim, largest=0)
+    last = op.Constant(value_ints=[rank - 1]) if keepdim else op.Constant(value_int=rank - 1)
+    return tuple(op.Gather(each, last, axis=dim) for each in smallest)
 
 
 def _verify(content: bytes, model: Classifier) -> None:

@@ -52,7 +52,8 @@ def _probabilities(
 
 def unreadable(broken: dict[str, str], fix: str = "") -> FiguregroundError:
     return FiguregroundError(
-        f"{len(broken):,} image(s) cannot be read:{broken_lines(broken)}\nReplace or remove them{fix}."
+        f"{len(broken):,} image(s) cannot be read:{broken_lines(broken)}\n"
+        f"Replace or remove them{fix}."
     )
 
 

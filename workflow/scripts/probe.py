@@ -19,7 +19,9 @@ def probe(stage: Stage) -> None:
     odds, evidence = {}, []
     for kind in ["surround", "colour", "texture"] + ["scene"] * bool(settings["backbone"]):
         features = describe(kind, store.images, settings["backbone"])
-        odds[kind] = forest.cross_fit(features, store.labels, groups, sharpen=kind in probes.SHARPENED)
+        odds[kind] = forest.cross_fit(
+            features, store.labels, groups, sharpen=kind in probes.SHARPENED
+        )
         evidence.append(probes.judge(kind, odds[kind], store.labels))
         log.info("%s alone gets %.1f%% right", kind, 100 * evidence[-1]["accuracy"])
     with files.atomic(stage.folder / "odds.npy") as scratch:

@@ -1,4 +1,4 @@
-"""Makes a confidence mean what it says (Guo et al. 2017), and sets "none of these" by it."""
+"""Makes a confidence mean what it says, by one temperature, and sets "none of these" by it."""
 
 import math
 from typing import Any

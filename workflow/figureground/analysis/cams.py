@@ -1,4 +1,4 @@
-"""Where a classifier looks: Grad-CAM (Selvaraju et al. 2017), by the grad-cam package."""
+"""Where a classifier looks: Grad-CAM, by the grad-cam package."""
 
 from typing import Any
 

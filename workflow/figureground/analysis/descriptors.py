@@ -56,7 +56,7 @@ def colour(images: Tensor) -> Tensor:
 def texture(images: Tensor) -> Tensor:
     """Responses to fixed random filters of 3 by 3 pixels, anywhere in the image."""
     filters = torch.randn(FILTERS, 1, 3, 3, generator=torch.Generator().manual_seed(0))
-    filters = F.normalize(filters - filters.mean((2, 3), keepdim=True), dim=(2, 3))
+    filters = F.layer_norm(filters, (3, 3)) / 3  # no mean, and a length of 1
     grey = images.mean(1, keepdim=True)
     responses = torch.cat(
         [F.conv2d(grey, filters), _roughness(grey, (1, 2, 3))[..., 1:-1, 1:-1]], 1
@@ -64,7 +64,9 @@ def texture(images: Tensor) -> Tensor:
     responses = responses.flatten(2)
     means = responses.abs().mean(2)
     shares = F.normalize(means, p=1, eps=1e-4)
-    return torch.cat([(shares + 1e-3).log(), (means.mean(1, keepdim=True) + 1e-3).log(), responses.amax(2)], 1)
+    return torch.cat(
+        [(shares + 1e-3).log(), (means.mean(1, keepdim=True) + 1e-3).log(), responses.amax(2)], 1
+    )
 
 
 def scene(backbone: str, side: int) -> Callable[[Tensor], Tensor]:

@@ -19,6 +19,7 @@ def duplicates(images: NDArray[np.uint8]) -> list[list[int]]:
     sketches = np.concatenate(
         [block_reduce(b, block, np.mean).reshape(len(b), -1) for b in batches]
     )
+    sketches += 1  # with denormals flushed, as jobs have them, scipy's tree crashes on many zeros
     _, nearest = spatial.KDTree(sketches).query(sketches, NEIGHBOURS, distance_upper_bound=8)
     pairs = [
         (row, other)

@@ -15,7 +15,7 @@ SAME, TURNED = 0.12, 0.3
 
 ADVICE = {
     "near-identical": "They will be confused. Merge them, or draw what sets them apart.",
-    "alike but for colour": "Fading and coloured light may confuse them; a lower `colour` helps.",
+    "alike but for colour": "Fading and coloured light may confuse them; a lower --colour helps.",
     "mirror images": "A mirrored photo swaps them.",
     "rotations of each other": "Photos must be upright, and `rotation` small.",
 }
@@ -43,7 +43,9 @@ def _relations(images: Tensor) -> Iterator[tuple[str, Tensor]]:
     plain = _distances(images, images)
     yield "near-identical", plain < SAME
     if images.shape[1] == 3:
-        yield "alike but for colour", _distances(_edges(images), _edges(images)) < 1.5 * SAME
+        tints = (images - images.mean(1, keepdim=True)).mean((2, 3))
+        has_same_edges = _distances(_edges(images), _edges(images)) < 1.5 * SAME
+        yield "alike but for colour", has_same_edges & (torch.cdist(tints, tints) > 0.03)
     changes = {
         "mirror images": [images.flip(3), images.flip(2)],
         "rotations of each other": [images.rot90(turns, (2, 3)) for turns in (1, 2, 3)],

@@ -56,7 +56,9 @@ class Forest:
             odds[:, trees.classes_] = trees.set_params(n_jobs=1).predict_proba(asked)
         return odds
 
-    def cross_fit(self, features: Features, labels: Labels, groups: Sequence[int], sharpen: bool = False) -> Odds:
+    def cross_fit(
+        self, features: Features, labels: Labels, groups: Sequence[int], sharpen: bool = False
+    ) -> Odds:
         """Each image's odds come from a forest that saw nothing of its group."""
         leaders = np.random.default_rng(self.seed).permutation(np.unique(groups))
         fold = np.zeros(len(labels), int)
@@ -135,7 +137,7 @@ def column(values: Sequence[str]) -> Features:
     keys: Any = pd.to_numeric(given.str.replace(",", "."), errors="coerce")
     if keys.isna().any():
         dates = given.str.replace(r"^(\d{4}):(\d\d):", r"\1-\2-", regex=True)  # as EXIF has them
-        is_day_first = dates.str.match(r"(1[3-9]|[23]\d)[./-]").any()
+        is_day_first = bool(dates.str.match(r"(1[3-9]|[23]\d)[./-]").any())
         keys = pd.to_datetime(
             dates, errors="coerce", format="mixed", dayfirst=is_day_first, utc=True
         )

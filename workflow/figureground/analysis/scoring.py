@@ -26,7 +26,7 @@ def score(
     recall = {names[k]: float(correct[labels == k].mean()) for k in np.unique(labels)}
     confusions = Counter(zip(labels[~correct], answers[~correct], strict=True))
     accuracy, *interval = share(int(correct.sum()), len(correct))
-    found = {
+    found: dict[str, Any] = {
         "accuracy": accuracy,
         "interval": interval,
         "balanced_accuracy": float(np.mean(list(recall.values()))),

@@ -87,7 +87,7 @@ def _columns(train: Part, forest: probes.Forest) -> Iterator[tuple[str, tuple[An
 
 
 def _rarity(odds: probes.Odds, part: Part) -> list[float]:
-    """From 0 to 1, and over a half for a counter-example: its context suits another class better."""
+    """From 0 to 1, and over a half where the context suits another class better."""
     rows, labels = np.arange(len(odds)), part.store.labels
     rivals = odds.copy()
     rivals[rows, labels] = 0
@@ -107,9 +107,7 @@ def _finding(best: dict[str, Any]) -> str:
         )
     if best["verdict"] == "no":
         return f"No shortcut was found. The nearest to one: {fact}."
-    doubt = (
-        "That is too little to call a shortcut and too much to dismiss, or the images are too few."
-    )
+    doubt = "That is neither clearly a shortcut nor clearly none, or the images are too few."
     if best["probe"] == "texture":
         doubt = "That may be the objects' own texture."
     return f"Inconclusive: {fact}. {doubt} Compare the typical and atypical images."
@@ -121,8 +119,8 @@ def _evidence(evidence: list[dict[str, Any]], has_others: bool) -> Table:
         for e in evidence
     ]
     note = (
-        "Each probe sees one thing and tries to name the class of images that it was not fitted on. "
-        f"Classes count equally, whatever their size, so guessing gives {evidence[0]['chance']:.0%}. "
+        "Each probe sees one thing and tries to name the class of images that are new to it. "
+        f"Classes of any size count equally, so guessing gives {evidence[0]['chance']:.0%}. "
         "Texture also shows something of the object, and is held to a higher bar."
         + " Only the training split is probed."
         * has_others
@@ -146,8 +144,8 @@ def _extremes(train: Part, odds: probes.Odds, is_shortcut: bool) -> Gallery:
         count = max(1, min(SHOWN, len(rows) // 2))
         lines.append((name, [list(map(picture, ends[:count])) for ends in (rows, rows[::-1])]))
     note = (
-        "For each class, the most usual contexts on the left and the rarest on the right. A wrongly "
-        "labelled image also looks rare. images.csv ranks them all."
+        "For each class, the most usual contexts on the left and the rarest on the right. A "
+        "wrongly labelled image also looks rare. images.csv ranks them all."
     )
     return Gallery("Typical and atypical images", note, lines)
 

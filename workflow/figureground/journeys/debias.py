@@ -25,7 +25,7 @@ TO_LABEL = 100
 
 
 def by_worst_class(run: Path, validation: Store, device: torch.device) -> Classifier:
-    """The snapshot whose worst class is best, a rule that needs no context labels or unbiased data."""
+    """The snapshot whose worst class is best, which takes no context labels or unbiased data."""
 
     def worst(model: Classifier) -> float:
         known = validation.only(model.classes)

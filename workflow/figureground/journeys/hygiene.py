@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from figureground.analysis.duplicates import duplicates
-from figureground.data.own.names import listing
+from figureground.data.own.names import listing, the
 from figureground.data.own.splits import straddling
 from figureground.journeys.parts import Part, all_broken
 from figureground.report.own_page import table
@@ -43,7 +43,7 @@ def warnings(checks: Mapping[str, Any]) -> list[str]:
             f"{listing(leaks[0])} for one. Remove the copies."
         )
     if items := checks["straddling_items"]:
-        found.append(f"The item {listing(items)} is in more than one split. Keep each in one.")
+        found.append(f"More than one split has {the('item', items)}. Keep each item in one.")
     if contradictions := checks["contradictions"]:
         found.append(
             f"{len(contradictions):,} image(s) are in more than one class: "

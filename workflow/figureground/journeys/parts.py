@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from figureground.data.own import listings, splits
 from figureground.data.own.entries import Entry
-from figureground.data.own.names import listing
+from figureground.data.own.names import the
 from figureground.data.store import Store
 from figureground.errors import FiguregroundError
 from figureground.stage import Stage, read_record
@@ -42,8 +42,8 @@ class Part:
         present = {entry.label for entry in self.entries}
         if lost := [name for name in self.store.classes if name not in present]:
             raise FiguregroundError(
-                f"The class {listing(lost)} has no readable image to learn from. Add some, or "
-                f"remove the class.{broken_lines(self.broken)}"
+                f"There is no readable image of {the('class', lost)} to learn from. Add some."
+                f"{broken_lines(self.broken)}"
             )
 
 

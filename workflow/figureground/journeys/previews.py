@@ -66,9 +66,7 @@ def learn(stage: Stage) -> None:
     finding = (
         f"{len(templates)} drawings of {len(templates.classes)} classes, taken as {reading[kind]}."
     )
-    note = (
-        "Each class's drawings, and then synthetic images of it. Real ones should look no harder."
-    )
+    note = "Each class's drawings, and then synthetic images of it."
     page = Page("What will be learned", finding, warnings, [Gallery("Classes", note, lines)])
     _finish(stage, page, {"lookalikes": alike})
 
@@ -88,7 +86,7 @@ def debias(stage: Stage) -> None:
     note = "Only the first are trained on. The second choose the checkpoint and calibrate it."
     split = table("Splits", note, ("Class", *order), zip(train.classes, *counts, strict=True))
     lines = [(name, [_of_class(train, k, SHOWN + 3)]) for k, name in enumerate(train.classes)]
-    sections = [Gallery("What the network sees", "Training images.", lines), split]
-    page = Page("What will be trained on", finding, warnings + hygiene.warnings(checks), sections)
+    page = Page("What will be trained on", finding, warnings + hygiene.warnings(checks))
+    page.sections += [Gallery("What the network sees", "Training images.", lines), split]
     page.sections += hygiene.tables(checks)
     _finish(stage, page, {})

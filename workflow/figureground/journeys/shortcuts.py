@@ -7,7 +7,7 @@ import numpy as np
 
 from figureground.analysis import probes
 from figureground.analysis.descriptors import describe
-from figureground.data.own.names import listing
+from figureground.data.own.names import the
 from figureground.data.store import Store
 from figureground.stage import Stage, read_record
 
@@ -15,7 +15,7 @@ from figureground.stage import Stage, read_record
 FEWEST_COUNTER_EXAMPLES = 10
 SEES = {
     "surround": "the outer edge of the image",
-    "colour": "the colours of the image",
+    "colour": "the colouring of the image",
     "texture": "the fine texture of the image",
     "scene": "the scene around the middle of the image",
 }
@@ -60,8 +60,8 @@ def counter_examples(odds: probes.Odds, store: Store) -> dict[str, int]:
 def scarcity(counts: dict[str, int]) -> list[str]:
     few = [name for name, count in counts.items() if count < FEWEST_COUNTER_EXAMPLES]
     warning = (
-        f"The class {listing(few)} has fewer than {FEWEST_COUNTER_EXAMPLES} counter-examples: too "
-        "few for reweighting, which can only stress those that exist. Add images of it in the "
+        f"There are fewer than {FEWEST_COUNTER_EXAMPLES} counter-examples in {the('class', few)}: "
+        "too few for reweighting, which can only stress those that exist. Add images in the "
         "contexts of other classes."
     )
     return [warning] if few else []

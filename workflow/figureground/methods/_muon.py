@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024) for convolutions: momentum, orthogonalised before each step.
+"""Muon for convolutions: momentum, orthogonalised before each step.
 
 torch's own takes only matrices and always works in bfloat16, which most CPUs emulate slowly.
 """

@@ -3,7 +3,7 @@
 A small head learns to predict the class from the frozen context embedding. Where it fails, the
 context does not explain the label, and the classifier's loss counts for more.
 
-The classifier's images are not augmented, so embeddings come ready from the `context` stage.
+Embeddings come ready from the `context` stage, and are those of the unaugmented images.
 """
 
 from typing import ClassVar

@@ -141,13 +141,13 @@ class Sign(Method[Settings]):
         return reading + miss, {"accuracy": correct, "miss": miss}
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
-        """Loose crops, so that finder and reader are tried together."""
+        """Loose crops, to try finder and reader together, in conditions half as harsh."""
         rng, count = self.streams("sample"), 256
         rows = self.odds.multinomial(count, replacement=True, generator=rng)
         size = self.settings.size
         boxes = scenes.loose_boxes(self.large.proportions[rows], rng)
         backdrops = self._clutter(count, size, rng)
-        images = scenes.shoot(self.large, rows, boxes, backdrops, self.sharper, rng)
+        images = scenes.shoot(self.large, rows, boxes, backdrops, self.sharper.halved(), rng)
         return to_bytes(images), self.data.labels[rows]
 
     def examples(self) -> tuple[Tensor, Tensor]:

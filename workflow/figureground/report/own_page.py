@@ -59,7 +59,7 @@ def table(title: str, note: str, columns: Iterable[str], rows: Iterable[Iterable
 
 
 def percent(
-    value: float, low: float | None = None, high: float | None = None, sign: str = ""
+    value: float, low: float | None = None, high: float | None = None, *, sign: str = ""
 ) -> str:
     """With its interval, if it has one."""
     ends = (

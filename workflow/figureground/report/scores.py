@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from figureground.analysis.calibration import KEPT
+from figureground.data.own.names import the
 from figureground.data.store import Store
 from figureground.report.own_page import Gallery, Picture, percent, table
 from figureground.report.table import Table
@@ -71,8 +72,8 @@ def rejection_table(threshold: float, rehearsal: dict[str, Any] | None, images: 
     rows = [("Threshold", f"{threshold:g}")]
     if rehearsal:
         note += (
-            f" To measure that, a second model was trained without {', '.join(rehearsal['classes'])}"
-            f", given its threshold by the same rule, and shown {rehearsal['images']:,} images of those."
+            f" A second model was trained without {the('class', rehearsal['classes'])}, given its "
+            f"threshold by the same rule, and shown {rehearsal['images']:,} images of those."
         )
         rows.append(("False accepts", percent(*(rehearsal[k] for k in ("rate", "low", "high")))))
     else:

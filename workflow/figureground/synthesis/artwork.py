@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from scipy import ndimage
 
@@ -27,7 +28,7 @@ def _ink(drawing: Picture) -> Picture:
     return (distance * (255 / max(distance.max(), 32))).round().astype(np.uint8)
 
 
-def _has_margin(edge: Picture) -> bool:
+def _has_margin(edge: NDArray[np.floating]) -> bool:
     return bool(np.ptp(np.percentile(edge, [10, 90], axis=(1, 2)), axis=0).max() < 48)
 
 

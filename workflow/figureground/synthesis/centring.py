@@ -41,7 +41,7 @@ def centre_ink(images: Tensor, size: tuple[int, ...]) -> Tensor:
     centres, covariances = moments(pixels, (ink.flatten(1) - 0.25).relu())  # not the faint marks
     sides = images.new_tensor([len(columns), len(rows)])[:, None]
     theta = torch.cat([frames(covariances) / sides, 2 * centres[..., None] / sides - 1], 2)
-    large = [len(images), 1, *(OVERSAMPLING * side for side in size)]
+    large = [images.shape[0], 1, *(OVERSAMPLING * side for side in size)]
     grid = F.affine_grid(theta, large, align_corners=False)
     return _full_range(F.avg_pool2d(F.grid_sample(ink, grid, align_corners=False), OVERSAMPLING))
 

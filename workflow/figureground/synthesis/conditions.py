@@ -1,5 +1,7 @@
 """The ranges within which coloured artwork is set in scenes and photographed. Imports no torch."""
 
+from typing import Self
+
 from pydantic import Field, NonNegativeFloat
 
 from figureground.settings import Section, Share
@@ -30,3 +32,7 @@ class Conditions(Section):
     noise: float = Field(1, ge=0, le=5)
     #: About what share of photographs have the colour fringes of a plain sensor.
     mosaic: Share = 0.33
+
+    def halved(self) -> Self:
+        """Training overdoes every effect. These are nearer to everyday photographs."""
+        return self.model_copy(update={name: value / 2 for name, value in self})

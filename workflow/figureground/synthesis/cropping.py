@@ -69,4 +69,6 @@ def fit(photos: Tensor, side: int, kind: str, share: float = 1) -> Tensor:
 
 def fit_one(photo: NDArray[np.uint8], side: int, kind: str, share: float = 1) -> NDArray[np.uint8]:
     """One photograph (3, H, W), as a store keeps it."""
+    if photo.shape[1:] == (side, side) and kind != "ink" and share == 1:
+        return photo
     return (255 * fit(torch.tensor(photo)[None], side, kind, share)[0]).round().byte().numpy()

@@ -72,6 +72,12 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(found[:most]) + f" and {len(found) - most:,} more" * (len(found) > most)
 
 
+def the(kind: str, names: Collection[str]) -> str:
+    """the class 'a', or the classes 'a', 'b'."""
+    plural = ("es" if kind.endswith("s") else "s") * (len(names) > 1)
+    return f"the {kind}{plural} {listing(names)}"
+
+
 def check_classes(classes: Collection[str], where: Path, fix: str) -> None:
     if len(classes) < 2:
         found = f"only the class {listing(classes)}" if classes else "no images"

@@ -13,6 +13,7 @@ from figureground.data.own.names import (
     natural,
     refuse_too_many,
     text,
+    the,
 )
 from figureground.errors import FiguregroundError
 
@@ -71,8 +72,8 @@ def require_known(entries: Collection[Entry], classes: Collection[str], whose: s
     if unknown := [name for name in classes_of(entries) if name not in classes]:
         example = next(entry.name for entry in entries if entry.label == unknown[0])
         raise FiguregroundError(
-            f"The class {listing(unknown)} (as of {example}) is unknown to {whose}, whose classes "
-            f"are {listing(classes)}. Rename it, or move its images out."
+            f"Unknown to {whose}: {the('class', unknown)}, as of {example}. Known are "
+            f"{listing(classes)}. Rename or remove what is unknown."
         )
 
 
@@ -107,6 +108,6 @@ def _classes(
     empty = [inner.name for inner, images in found.items() if not images]
     if empty and not allow_empty and split in ("", "train"):
         raise FiguregroundError(
-            f"{folder} has no images in the class {listing(empty)}. Add some, or remove the folder."
+            f"{folder} has no images in {the('class', empty)}. Add some, or remove the folder."
         )
     return [_entry(f, root, inner.name, split) for inner, images in found.items() for f in images]

@@ -59,7 +59,7 @@ def lff(root: Path) -> list[Entry] | None:
 
 
 def celeba(root: Path, label: str | None, context: str | None) -> list[Entry] | None:
-    """Liu et al. 2015, with its lists as text or as Kaggle's CSV."""
+    """CelebA, with its lists as text or as Kaggle's CSV."""
     lists = [_first(root, stem) for stem in ("list_attr_celeba", "list_eval_partition")]
     if lists[0] is None:
         return None

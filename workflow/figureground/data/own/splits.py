@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from figureground.data.own.entries import Entry
-from figureground.data.own.names import listing
+from figureground.data.own.names import the
 from figureground.errors import FiguregroundError
 
 SHARES = {"test": 0.2, "validation": 0.1}
@@ -46,8 +46,8 @@ def deal(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     """
     if items := straddling(entries):
         raise FiguregroundError(
-            f"The item {listing(items)} is in more than one split, which would flatter every "
-            "figure. Give all its images one split, or none."
+            f"More than one split has {the('item', items)}, which would flatter every figure. "
+            "Give all images of an item one split, or none."
         )
     leaders = groups(entries)
     held = {n: e.split for n, e in zip(leaders, entries, strict=True) if e.split in SHARES}

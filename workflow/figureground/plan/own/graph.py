@@ -90,8 +90,8 @@ class Builder:
             return []
         if len(classes) < 3:
             raise FiguregroundError(
-                f"{self.where}reject: it is measured on a held-out class, which takes three classes "
-                "or more. Leave it out, and give a threshold when you predict."
+                f"{self.where}reject: it is measured on a held-out class, which takes three "
+                "classes or more. Leave it out, and give a threshold when you predict."
             )
         return list(classes[2::5])
 
@@ -238,7 +238,7 @@ def _debias(builder: Builder, study: Debias) -> dict[str, Job]:
             study, method, len(parts[part]), shape["side"], builder.where
         )
         inputs = {"data": stores[part]}
-        inputs |= {"probe": probes[part]} if method == "logit-correction" else {}
+        inputs |= {"probe": probes[part]} if method == "logit-adjustment" else {}
         return builder.train(name, recipes, seed, inputs, preview)
 
     seeds = [study.seed + n for n in range(study.repeats or efforts.REPEATS[study.effort])]

@@ -80,7 +80,7 @@ class Audit(Photos):
 
 
 class Debias(Photos, Training):
-    method: Literal["logit-correction", "irmcon-ipw", "lff", "erm"] = "logit-correction"
+    method: Literal["logit-adjustment", "irmcon-ipw", "lff", "erm"] = "logit-adjustment"
     #: How many times each method is trained; by default, as `effort` has it.
     repeats: PositiveInt | None = None
     #: Whether a mirrored image keeps its class.

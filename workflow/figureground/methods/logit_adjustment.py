@@ -1,4 +1,4 @@
-"""Logit correction (Liu et al. 2023), on the context that the audit's probes find.
+"""Logit adjustment, by the context that the audit's probes find.
 
 While training, the classifier's logits are added to the log-odds that the context alone gives each
 class. What the context already explains earns nothing, so the classifier learns the rest. Those
@@ -25,7 +25,7 @@ class Settings(MinibatchSettings):
     floor: PositiveFloat = 1e-3
 
 
-class LogitCorrection(MinibatchMethod[Settings]):
+class LogitAdjustment(MinibatchMethod[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         assert data.odds is not None
