@@ -79,6 +79,20 @@ def signs(drawings):
 
 
 @pytest.fixture(scope="session")
+def write_images():
+    """Saves small, different images under the given names, and returns their folder."""
+
+    def write(folder, *names):
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            pixels = np.random.default_rng(list(name.encode())).integers(0, 256, (20, 20, 3), "u1")
+            Image.fromarray(pixels).save(folder / name, "PNG")
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
 def make_method(digits, biased, signs):
     """Builds any method at a tiny size, with stand-ins for the stages before it."""
     glyphs = digits.take(np.array([np.argmax(digits.labels == k) for k in range(10)]))
@@ -100,6 +114,7 @@ def make_method(digits, biased, signs):
             store = biased
             rare = biased.contexts != biased.labels
             stages = {
+                "odds": np.eye(10, dtype="f4")[biased.contexts],
                 "scores": rare.astype("f4"),
                 "embeddings": np.eye(10, dtype="f4")[biased.contexts],
             }

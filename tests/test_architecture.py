@@ -7,7 +7,8 @@ from figureground.plan.code import imports, parse
 
 #: A module may import from its own package and from any earlier line.
 LAYERS = [
-    {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"},
+    {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"}
+    | {"extras", "messages"},
     {"data"},
     {"networks", "synthesis", "bias", "plan"},
     {"model", "stage"},
@@ -15,6 +16,10 @@ LAYERS = [
     {"training"},
     {"analysis"},
     {"report"},
+    {"journeys"},
+    {"launch", "inference", "exporting"},
+    {"api"},
+    {"commands"},
     {"cli"},
 ]
 RANK = {package: rank for rank, layer in enumerate(LAYERS) for package in layer}
@@ -55,5 +60,6 @@ def test_planning_and_the_command_line_import_no_torch(tmp_path):
 
 
 def test_the_public_api():
-    assert figureground.__all__ == ["Classifier", "FiguregroundError", "__version__"]
+    functions = ["audit", "debias", "evaluate", "explain", "export", "learn", "predict"]
+    assert figureground.__all__ == ["Classifier", "FiguregroundError", "__version__", *functions]
     assert all(getattr(figureground, name) for name in figureground.__all__)

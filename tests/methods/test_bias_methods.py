@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -100,3 +101,16 @@ def test_irmcon_head_learns_the_context_alone(make_method, conflicting):
     method = run(make_method("irmcon-ipw", epochs=5))
     losses = cross_entropy(method.head(method.data.embeddings), method.data.labels)
     assert losses[conflicting].min() > math.log(10) > 0.5 > losses[~conflicting].max()
+
+
+def test_logit_adjustment_reads_the_object_where_erm_reads_the_colour(make_method, digits):
+    unbiased = plant(digits.take(np.arange(4, 5000, 10)), "colour", 4, None, seed=1)
+    accuracies = {}
+    for name in ("erm", "logit-adjustment"):
+        method = make_method(name, epochs=30)
+        for step in range(method.steps):
+            method.step(step)
+        accuracies[name] = (
+            method.classifier.predict(unbiased.images).argmax(1) == unbiased.labels
+        ).mean()
+    assert accuracies["logit-adjustment"] > accuracies["erm"] + 0.1

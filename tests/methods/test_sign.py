@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -47,3 +49,11 @@ def test_it_trains_in_mixed_precision(make_method, monkeypatch):
     method.network.reader[1].register_forward_hook(lambda *seen: types.append(seen[2].dtype))
     assert method.step(0)["loss"].isfinite()
     assert types == [torch.bfloat16]
+
+
+def test_a_users_backgrounds_show_behind_the_signs(make_method):
+    method = make_method("sign")
+    green = torch.tensor([0, 255, 0], dtype=torch.uint8).view(1, 3, 1, 1).expand(1, 3, 128, 128)
+    method.data = replace(method.data, backgrounds=green)
+    red, green, _ = method.training_sample()[0][..., 0, 0].float().T
+    assert (green > red)[1::2].float().mean() > 0.9 > (green > red)[::2].float().mean()

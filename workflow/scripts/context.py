@@ -11,8 +11,8 @@ from figureground.training.jobs import fit_stage, save_array
 
 
 def keep(method: Any, folder: Path) -> None:
-    weights = safetensors.torch.save(method.encoder.state_dict())
-    files.write_bytes(folder / "encoder.safetensors", weights)
+    weights = {key: value.contiguous() for key, value in method.encoder.state_dict().items()}
+    files.write_bytes(folder / "encoder.safetensors", safetensors.torch.save(weights))
     save_array(folder / "embeddings.npy", method.embeddings())
 
 

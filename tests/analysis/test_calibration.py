@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import torch
+
+from figureground.analysis.calibration import calibrate, calibration_error
+from figureground.analysis.intervals import difference
+from figureground.analysis.scoring import score
+from figureground.data.store import Store
+from figureground.model import Classifier
+
+
+class Overconfident(Classifier):
+    """The true log-odds are in the image's one pixel; it says three times those."""
+
+    def __init__(self):
+        super().__init__("mlp", (1, 1, 1), ["no", "yes"])
+
+    def forward(self, images):
+        odds = 8 * (images.flatten(1) - 0.5)
+        return 3 * torch.cat([0 * odds, odds], 1)
+
+
+def test_the_temperature_undoes_overconfidence_and_the_threshold_keeps_most():
+    rng, model = np.random.default_rng(0), Overconfident()
+    pixels = rng.integers(0, 256, 5000, "u1")
+    labels = (rng.logistic(size=5000) < 8 * (pixels / 255 - 0.5)).astype(np.int64)
+    known = Store(pixels[:, None, None, None], labels, model.classes)
+    before = score(model, model.predict(known.images), labels)
+    calibrate(model, known, reject=True)
+    after = score(model, model.predict(known.images), labels)
+    assert model.temperature == pytest.approx(3, rel=0.1)
+    assert after["calibration_error"] < 0.02 < 0.08 < before["calibration_error"]
+    assert after["accepted"] == pytest.approx(0.95, abs=0.01)
+
+
+def test_calibration_error_by_hand():
+    confidence, correct = np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 0, 1, 1], bool)
+    assert calibration_error(confidence, correct) == pytest.approx(0.45)
+
+
+def test_scores_by_hand():
+    answers = np.eye(2, dtype="f4")[[0, 0, 0, 0, 1]]
+    found = score(Overconfident(), answers, np.array([0, 0, 0, 1, 1]), ["x", "x", "", "x", "y"])
+    assert (found["accuracy"], found["balanced_accuracy"]) == (0.8, 0.75)
+    assert found["confusions"] == [{"label": "yes", "prediction": "no", "images": 1}]
+    worst = found["groups"][0]
+    assert (len(found["groups"]), worst["label"], worst["context"]) == (3, "yes", "x")
+    assert worst["high"] == pytest.approx(0.793, abs=1e-3)
+
+
+def test_a_gain_needs_enough_images_and_seeds_that_agree():
+    assert (
+        difference(np.ones((1, 2)), np.zeros(2))[1]
+        < 0
+        < difference(np.ones((1, 20)), np.zeros(20))[1]
+    )
+    assert difference(np.array([[1.0], [1], [-1]]).repeat(500, 1), np.zeros(500))[1] < 0

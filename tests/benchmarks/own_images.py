@@ -1,0 +1,163 @@
+"""Measures learn, audit and debias through the command line, on real data written out as folders.
+
+Run by hand in a clean checkout. Each case's record goes to results/reference/own/.
+
+    python tests/benchmarks/own_images.py MIRROR SCRATCH [CASE ...]
+"""
+
+import argparse
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from joblib import cpu_count
+from PIL import Image
+
+from figureground import files, layout, provenance
+from figureground.bias import colour
+from figureground.bias.assignment import assign_contexts
+from figureground.data.readers import idx
+
+
+def command(*words):
+    program = [sys.executable, "-c", "from figureground.cli import app; app()", *map(str, words)]
+    return subprocess.run(program, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def timed(*words):
+    start = time.monotonic()
+    command(*words)
+    return round(time.monotonic() - start)
+
+
+def scores(model, images, *options):
+    found = json.loads(command("evaluate", model, images, "--json", *options))
+    kept = ("accuracy", "balanced_accuracy", "images", "calibration_error", "accepted")
+    return {key: found[key] for key in kept if key in found}
+
+
+def coloured(images, contexts, rng):
+    return colour.apply(images, contexts, 4, rng)
+
+
+def striped(images, contexts, rng):
+    """Grey stripes behind the digit, in one of five directions and two widths."""
+    rows, columns = np.mgrid[:28, :28]
+    kind = contexts[:, None, None, None]
+    along = np.cos(kind * np.pi / 5) * columns + np.sin(kind * np.pi / 5) * rows
+    phase = along * np.pi / (2 + 2 * (kind >= 5)) + rng.uniform(0, 7, kind.shape)
+    return np.maximum(images, 55 + 55 * np.sin(phase)).astype("u1")
+
+
+def mnist(mirror, scratch, part, plant=None, aligned=0.1, unequal=False):
+    """A folder of digits, each named NUMBER_LABEL_CONTEXT. Without `plant`, dark on white."""
+    folder = scratch / f"{part}-{plant.__name__ if plant else 'plain'}-{aligned}-{unequal}"
+    if folder.exists():
+        return folder
+    store = idx.read(
+        [mirror / f"mnist/{part}-{n}-ubyte.gz" for n in ("images-idx3", "labels-idx1")]
+    )
+    if unequal:
+        store = store.take(np.flatnonzero((store.labels == 0) | (np.arange(len(store)) % 30 == 0)))
+    rng = np.random.default_rng(1)
+    contexts = assign_contexts(store.labels, 10, aligned, rng)
+    images = plant(store.images, contexts, rng) if plant else 255 - store.images
+    for number, (image, label) in enumerate(zip(images, store.labels, strict=True)):
+        (folder / str(label)).mkdir(parents=True, exist_ok=True)
+        name = f"{label}/{number}_{label}_{contexts[number]}.png"
+        Image.fromarray(image.transpose(1, 2, 0).squeeze()).save(folder / name)
+    return folder
+
+
+def gtsrb(mirror, scratch):
+    folder = scratch / "gtsrb"
+    with (
+        zipfile.ZipFile(mirror / "gtsrb/GTSRB_Final_Test_Images.zip") as images,
+        zipfile.ZipFile(mirror / "gtsrb/GTSRB_Final_Test_GT.zip") as labels,
+    ):
+        names = {Path(name).stem: name for name in images.namelist()}
+        lines = labels.read("GT-final_test.csv").decode().splitlines()
+        for row in csv.DictReader(lines, delimiter=";"):
+            name = names[Path(row["Filename"]).stem]
+            (folder / row["ClassId"]).mkdir(parents=True, exist_ok=True)
+            (folder / row["ClassId"] / Path(name).name).write_bytes(images.read(name))
+    return folder
+
+
+def learn_signs(mirror, scratch, out, options=()):
+    seconds = timed("learn", mirror / "gtsrb/templates", "-o", out, *options)
+    report = json.loads((out / "report.json").read_bytes())
+    rejection = {"false_accepts": report["false_accepts"]} if "false_accepts" in report else {}
+    return {"seconds": seconds, **scores(out, gtsrb(mirror, scratch)), **rejection}
+
+
+def learn_digits(mirror, scratch, out):
+    seconds = timed("learn", mirror / "mnist/templates", "-o", out, "--effort", "quick")
+    return {"seconds": seconds, **scores(out, mnist(mirror, scratch, "t10k"))}
+
+
+def learn_sixty(mirror, scratch, out):
+    """For its time alone: the pictograms, and 17 of them again upside down."""
+    drawings = shutil.copytree(mirror / "gtsrb/templates", scratch / "sixty", dirs_exist_ok=True)
+    for number in range(17):
+        Image.open(drawings / f"{number}.jpg").rotate(180).save(drawings / f"turned {number}.png")
+    return {"seconds": timed("learn", drawings, "-o", out, "--effort", "quick")}
+
+
+def audit(mirror, scratch, out, **data):
+    seconds = timed("audit", mnist(mirror, scratch, "train", **data), "-o", out)
+    found = json.loads((out / "audit.json").read_bytes())
+    result = {"seconds": seconds} | {key: found[key] for key in ("images", "verdict", "evidence")}
+    if "aligned" in data:
+        with (out / "images.csv").open() as file:
+            rare = [row["path"][-5] != row["label"] for row in csv.DictReader(file)]
+        result |= {"conflicting": sum(rare), "precision": np.mean(rare[: sum(rare)])}
+    return result
+
+
+def debias(mirror, scratch, out, plant):
+    images, unbiased = (
+        mnist(mirror, scratch, "train", plant, 0.99),
+        mnist(mirror, scratch, "t10k", plant),
+    )
+    result = {"seconds": timed("debias", images, "-o", out, "--repeats", "1")}
+    result["finding"] = json.loads((out / "report.json").read_bytes())["finding"]
+    result["unbiased"] = scores(out, unbiased)
+    command("debias", images, "-o", out, "--repeats", "1", "--method", "erm")
+    return result | {"unbiased_erm": scores(out, unbiased)}
+
+
+CASES = {
+    "learn-signs": learn_signs,
+    "learn-signs-quick-reject": partial(learn_signs, options=("--effort", "quick", "--reject")),
+    "learn-sixty-quick": learn_sixty,
+    "learn-digits-quick": learn_digits,
+    "audit-colour-99": partial(audit, plant=coloured, aligned=0.99),
+    "audit-colour-balanced": partial(audit, plant=coloured),
+    "audit-colour-unequal": partial(audit, plant=coloured, unequal=True),
+    "audit-stripes-99": partial(audit, plant=striped, aligned=0.99),
+    "audit-stripes-balanced": partial(audit, plant=striped),
+    "debias-colour-99": partial(debias, plant=coloured),
+    "debias-stripes-99": partial(debias, plant=striped),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mirror", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    arguments, machine = parser.parse_args(), provenance.environment() | {"cores": cpu_count()}
+    for case in arguments.cases or CASES:
+        output = arguments.scratch / "outputs" / case
+        shutil.rmtree(output, ignore_errors=True)  # or the cache would be timed
+        results = CASES[case](arguments.mirror, arguments.scratch, output)
+        record = json.dumps({"results": results, "provenance": machine}, indent=1)
+        files.write_text(layout.PUBLISHED.parent / "own" / f"{case}.json", record + "\n")
+        print(case, results, flush=True)

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from figureground.data.own.pictures import Broken, open_photo, open_rgba
+
+GREYS = np.arange(24, dtype="u1").reshape(4, 6) * 10
+CLEAN = Image.fromarray(GREYS).convert("RGB")
+
+
+def turned():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return CLEAN.transpose(Image.Transpose.ROTATE_90), "PNG", {"exif": exif}
+
+
+@pytest.mark.parametrize(
+    ("image", "kind", "options"),
+    [
+        turned(),
+        (CLEAN.quantize(), "PNG", {}),
+        (CLEAN.convert("L"), "BMP", {}),
+        (CLEAN.convert("LA"), "PNG", {}),
+        (CLEAN.convert("RGBA"), "WEBP", {"lossless": True}),
+        (CLEAN.convert("CMYK"), "TIFF", {}),
+        (Image.fromarray(GREYS.astype("u2") * 257), "PNG", {}),
+        (Image.fromarray(GREYS.astype("f4") / 255), "TIFF", {}),
+    ],
+)
+def test_every_way_to_save_gives_the_clean_pixels(tmp_path, image, kind, options):
+    image.save(tmp_path / "wrong.JPG", kind, **options)
+    assert np.array_equal(open_photo(tmp_path / "wrong.JPG"), [GREYS] * 3)
+
+
+def test_a_cmyk_jpeg_is_not_inverted(tmp_path):
+    Image.new("RGB", (16, 16), (200, 30, 30)).convert("CMYK").save(tmp_path / "a.jpg")
+    assert open_photo(tmp_path / "a.jpg")[:, 8, 8].tolist() == pytest.approx([200, 30, 30], abs=3)
+
+
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 0)])
+def test_transparency_contrasts_with_the_ink(tmp_path, ink, paper):
+    image = Image.new("LA", (4, 4), (ink, 0))
+    image.putpixel((1, 1), (ink, 255))
+    image.save(tmp_path / "a.png")
+    assert open_photo(tmp_path / "a.png")[0].diagonal().tolist() == [paper, ink, paper, paper]
+
+
+@pytest.mark.parametrize("size", ['viewBox="0 0 20 10"', 'width="2mm" height="1mm"'])
+def test_svg_keeps_its_shape_and_transparency(tmp_path, size):
+    shape = '<rect width="50%" height="100%" fill="red"/>'
+    (tmp_path / "a.svg").write_text(f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{shape}</svg>')
+    image = open_rgba(tmp_path / "a.svg")
+    assert image.size == (512, 256)
+    assert (image.getpixel((99, 99)), image.getpixel((400, 99))[3]) == ((255, 0, 0, 255), 0)
+
+
+def test_broken_files_say_why(tmp_path, monkeypatch):
+    Image.effect_noise((64, 64), 50).save(tmp_path / "whole.jpg")
+    whole = (tmp_path / "whole.jpg").read_bytes()
+    for content, reason in ((b"", "not an image"), (whole[:900], "truncated"), (b"<svg <", ".")):
+        (tmp_path / "a.jpg").write_bytes(content)
+        with pytest.raises(Broken, match=reason):
+            open_photo(tmp_path / "a.jpg")
+    monkeypatch.setattr("figureground.data.own.limits.PIXELS", 4000)
+    with pytest.raises(Broken, match="over the limit of 4,000 pixels"):
+        open_photo(tmp_path / "whole.jpg")

@@ -1,0 +1,126 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from figureground.errors import FiguregroundError
+from figureground.plan.own import outputs
+from figureground.plan.own.studies import own_study
+from figureground.plan.workflow import Plan
+
+
+@pytest.fixture(autouse=True)
+def images(tmp_path, monkeypatch, write_images):
+    monkeypatch.chdir(tmp_path)
+    names = [f"{s}/{c}/{n}.png" for s in ("train", "test") for c in "abc" for n in range(5)]
+    write_images(tmp_path / "photos", *names)
+    write_images(tmp_path / "art", "a.png", "b.png")
+
+
+def jobs(command, **values):
+    source = {"templates": "art"} if command == "learn" else {"images": "photos"}
+    plan = Plan({"own": {"mine": {"command": command, **source, **values}}})
+    return {job.folder: job for job in plan._jobs.values() if job.stage != "deliver"}
+
+
+def new(before, after):
+    return {job.stage for folder, job in after.items() if folder not in before}
+
+
+def test_only_what_a_change_affects_reruns(write_images):
+    before = jobs("debias")
+    shutil.copytree("photos", "moved", copy_function=shutil.copyfile)
+    assert new(before, jobs("debias", images="moved")) == set()
+    assert new(before, jobs("debias", method="erm")) == {"assess"}
+    Path("m.csv").write_text("path,context\ntest/a/0.png,snow\n")
+    assert new(before, jobs("debias", metadata="m.csv")) == {"preview", "assess"}
+    write_images(Path("photos"), "test/a/new.png")
+    assert new(before, jobs("debias")) == {"ingest", "preview", "assess"}
+    for number in range(2):  # the second, in case one is a validation image
+        Path(f"photos/train/a/{number}.png").write_bytes(b"replaced %d" % number)
+    assert "train" in new(before, jobs("debias"))
+
+
+def test_photos_to_score_on_retrain_nothing_but_a_new_drawing_does(write_images):
+    before = jobs("learn")
+    write_images(Path("real"), "a/1.png")
+    assert new(before, jobs("learn", photos="real")) == {"ingest", "preview", "assess"}
+    write_images(Path("art"), "c.png")
+    assert "train" in new(before, jobs("learn"))
+
+
+@pytest.mark.parametrize("method", ["logit-adjustment", "irmcon-ipw", "lff"])
+def test_training_waits_for_the_preview_and_reads_only_training_images(method):
+    planned = jobs("debias", method=method, reject=True).values()
+    fitting = [job for job in planned if job.stage in ("train", "score", "context", "probe")]
+    assert {job.inputs["data"].names["part"] for job in fitting} == {"train", "known"}
+    assert {job.after[0].stage for job in fitting} == {"preview"}
+    assert {job.stage for job in jobs("debias", preview=True).values()} == {"ingest", "preview"}
+
+
+def test_own_studies_run_alone_unless_others_are_named():
+    own = {"own": {"mine": {"command": "audit", "images": "photos"}}}
+    assert not Plan(own).evaluations
+    both = Plan(own | {"studies": "mine,digits"})
+    assert both.own
+    assert {job.names["study"] for job in both.evaluations} == {"digits"}
+
+
+@pytest.mark.parametrize(
+    ("command", "values", "message"),
+    [
+        ("learn", {"efort": "quick"}, "own.mine.efort: unknown key. Did you mean 'effort'?"),
+        ("learn", {"settings": {"update": 5}}, "Did you mean 'updates'?"),
+        ("learn", {"templates": "art/a.png"}, "only the class 'a'"),
+        ("learn", {"photos": "photos"}, "the class 'c'"),
+        ("learn", {"kind": "stroke", "blur": 2}, "blur: it is for signs"),
+        ("learn", {"reject": True}, "three classes or more"),
+        ("audit", {"images": "nowhere"}, "nowhere does not exist"),
+        ("audit", {"images": "art"}, "'a.png', 'b.png' in no class folder"),
+        ("audit", {"output": "art"}, "which figureground did not put there"),
+        ("audit", {"output": "art/a.png/x"}, "a.png is a file"),
+        ("debias", {"method": "irm"}, "method: unknown value 'irm'"),
+    ],
+)
+def test_mistakes_are_named_with_their_fix(command, values, message):
+    with pytest.raises(FiguregroundError) as caught:
+        jobs(command, **values)
+    assert message in str(caught.value)
+
+
+def test_empty_unknown_and_too_many_classes(write_images, monkeypatch):
+    shutil.rmtree("photos/test/b")  # fine
+    jobs("debias")
+    write_images(Path("photos"), "test/z/1.png")
+    with pytest.raises(FiguregroundError, match="Unknown to the training images: the class 'z'"):
+        jobs("debias")
+    Path("photos/train/z").mkdir()
+    with pytest.raises(FiguregroundError, match="no images in the class 'z'"):
+        jobs("debias")
+    monkeypatch.setattr("figureground.data.own.limits.CLASSES", 2)
+    with pytest.raises(FiguregroundError, match="the limit is 2"):
+        jobs("debias")
+
+
+def test_delivery_keeps_the_users_files_and_filled_in_form():
+    made = Path("job", outputs.DELIVERED)
+    made.mkdir(parents=True)
+    names = ("report.html", "to-label.csv", "notes.txt")
+    for name in names[:2]:
+        (made / name).write_text("ours")
+    outputs.deliver(made.parent, Path("out"), "debias")
+    for name in names:
+        Path("out", name).write_text("theirs")
+    outputs.deliver(made.parent, Path("out"), "debias")
+    assert [Path("out", name).read_text() for name in names] == ["ours", "theirs", "theirs"]
+    with pytest.raises(FiguregroundError, match="holds the results of debias"):
+        outputs.check(Path("out"), "audit")
+
+
+@pytest.mark.parametrize(
+    ("given", "classes"),
+    [("AB1", "A B 1"), ("A, B, 10", "A B 10"), ("A,B,10", "A B 10"), ("abc,.", "a b c , .")],
+)
+def test_characters_can_be_listed_in_several_ways(given, classes):
+    study = own_study({"command": "learn", "templates": "a.ttf", "characters": given}, "")
+    assert study.characters == tuple(classes.split())

@@ -1,0 +1,160 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+
+import figureground
+from figureground import layout
+
+TRICKY = "<b>é & 'x'"
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Runs the command line of a built wheel, in a given folder."""
+    site = tmp_path_factory.mktemp("site")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", site]
+    subprocess.run(build, cwd=layout.ROOT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(site.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+
+    def run(folder, *words, fails=False):
+        done = subprocess.run(
+            [sys.executable, "-c", "from figureground.cli import app; app()", *words],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": str(site), "PYTHONUTF8": "1"},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert bool(done.returncode) == fails, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    run.site = site
+    return run
+
+
+@pytest.fixture
+def coloured(tmp_path, biased):
+    """Digits in class folders, with the context in each file's name, and two broken files."""
+    names = [TRICKY, *"123456789"]
+    for row, (image, label) in enumerate(zip(biased.images, biased.labels, strict=True)):
+        path = tmp_path / "digits" / names[label] / f"{row}-{biased.contexts[row] == label}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image.transpose(1, 2, 0)).save(path)
+    for name in ("1/cut.png", "2/empty.jpg"):
+        (tmp_path / "digits" / name).write_bytes(b"\x89PNG"[: len(name) % 2 * 4] + name.encode())
+    return tmp_path / "digits"
+
+
+def rows(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_wheel_runs_the_workflow_in_an_empty_folder(installed, tmp_path):
+    preset = layout.ROOT / "tests" / "workflow" / "tiny.yaml"
+    done = installed(tmp_path, "run", "-p", "--config", f"preset={preset}", "experiments=full")
+    assert (
+        str(installed.site / "figureground" / "_workflow" / "workflow" / "scripts") in done.stderr
+    )
+    assert "90.2" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".snakemake", "results"]
+
+
+def test_from_drawings_to_an_onnx_file(installed, tmp_path, drawings):
+    (tmp_path / "art {1}").mkdir()
+    for name, picture in drawings.items():
+        picture.save(tmp_path / "art {1}" / f"{name.replace('bar', TRICKY)}.png")
+    out = "art {1}/it's mine"
+    learn = (
+        "learn",
+        "art {1}",
+        "-o",
+        out,
+        "--reject",
+        "--set",
+        "updates=90",
+        "--set",
+        "batch_size=24",
+    )
+    done = installed(tmp_path, *learn)
+    assert done.stderr.index("preview.html") < done.stderr.index("[train")
+    assert "no measure of real photos" in done.stdout
+    report = json.loads((tmp_path / out / "report.json").read_text(encoding="utf-8"))
+    assert report["false_accepts"]["classes"] == ["dot"]
+    assert "<b>é" not in (tmp_path / out / "preview.html").read_text(encoding="utf-8")
+
+    (tmp_path / out / "model.json").unlink()
+    assert "[train" not in installed(tmp_path, *learn).stderr
+    photo = Image.new("RGB", (150, 170), (90, 120, 80))
+    photo.paste(drawings["blue"].crop((5, 5, 91, 91)), (35, 40))
+    photo.save(tmp_path / "photo.jpg")
+    (predicted,) = figureground.predict(tmp_path / out, tmp_path / "photo.jpg")
+    installed(tmp_path, "export", out, "-o", "m.onnx")
+    raw = {"images": np.asarray(Image.open(tmp_path / "photo.jpg"))[None]}
+    label, confidence = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(
+        ["label", "confidence"], raw
+    )
+    assert label[0] == predicted["label"] == "blue"
+    assert confidence[0] == pytest.approx(predicted["confidence"], abs=0.01)
+    figureground.explain(tmp_path / out, tmp_path / "photo.jpg", tmp_path / "why.png")
+    assert Image.open(tmp_path / "why.png").size == (512, 256)
+
+
+def test_audit_ranks_counter_examples_and_lists_what_is_wrong(installed, coloured):
+    first = min((coloured / "3").glob("*True*"))
+    Image.open(first).save(coloured / "3" / "copy-True.bmp")
+    columns = [
+        f"{p.parent.name}/{p.name};{p.parent.name < '5'};{n % 2}"
+        for n, p in enumerate(sorted(coloured.glob("[1-9]/*")))
+    ]
+    (coloured.parent / "shots.csv").write_text("\n".join(["Path;Camera;Day", *columns]))
+    done = installed(coloured.parent, "audit", "digits", "-o", "out", "--metadata", "shots.csv")
+    assert "1/cut.png" in done.stderr
+    out = coloured.parent / "out"
+    audit, ranked = json.loads((out / "audit.json").read_bytes()), rows(out / "images.csv")
+    assert audit["shortcut"] is True
+    assert {row["path"].partition("-")[2] for row in ranked[:100]} == {"False.png"}
+    assert list(ranked[0]) == ["path", "label", "rarity"]
+    assert sum(audit["counter_examples"].values()) == 100
+    assert [each["path"] for each in audit["broken"]] == ["1/cut.png", "2/empty.jpg"]
+    assert audit["duplicates"] == [[f"3/{first.name}", "3/copy-True.bmp"]]
+    accuracy = {probe["probe"]: probe["accuracy"] for probe in audit["evidence"]}
+    assert accuracy["column:camera"] > 0.2 > accuracy["column:day"]
+    assert "&lt;b&gt;é" in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_debias_beside_ordinary_training(coloured, tmp_path):
+    out = tmp_path / "out"
+    options = {"effort": "quick", "settings": {"network": "mlp", "epochs": 40, "crop_area": 1}}
+    with pytest.raises(
+        figureground.FiguregroundError, match=r"(?s)2 image.*--skip-broken"
+    ) as caught:
+        figureground.debias(coloured, out, **options)
+    assert {"1/cut.png:", "2/empty.jpg:"} <= set(str(caught.value).split())
+
+    report = figureground.debias(coloured, out, skip_broken=True, **options)
+    rare, ordinary = (report["comparison"][key] for key in ("rare_contexts", "ordinary_images"))
+    assert rare["logit-adjustment"] > rare["erm"]
+    assert ordinary["logit-adjustment"] < ordinary["erm"]
+    tested = [row["path"] for row in rows(out / "splits.csv") if row["split"] == "test"]
+    assert rare["images"] == sum("False" in name for name in tested)
+
+    form = rows(out / "to-label.csv")
+    assert len(form) == 100
+    assert sum("False" in row["path"] for row in form) == rare["images"]
+    filled = [f"{row['path']},{'usual' if 'True' in row['path'] else 'odd'}" for row in form]
+    (out / "to-label.csv").write_text("\n".join(["path,context", *filled]), encoding="utf-8")
+    options |= {"metadata": out / "to-label.csv", "method": "erm"}
+    report = figureground.debias(coloured, out, skip_broken=True, **options)
+    assert report["scores"]["groups"][0]["context"] == "odd"
+    assert report["gain"] is False
+    assert len(list(out.glob(".figureground/results/runs/*/*/*/seed*"))) == 2
