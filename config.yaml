@@ -4,7 +4,7 @@
 preset: demo        # demo, laptop, paper, or the path of your own .yaml
 
 # Narrow the preset, as a list or comma-separated. null runs all that it has.
-studies: null       # digits, omniglot, colored-mnist
+studies: null       # digits, signs, omniglot, colored-mnist
 settings: null      # 99, 95, 20-way, ...
 experiments: null   # full, erm, irmcon-ipw, ...
 seeds: null
@@ -15,6 +15,9 @@ seeds: null
 #     experiments:
 #       erm: {optimiser: {lr: 1e-2}}                              # change one
 #       no-penalty: {base: irmcon-ipw, context: {lambda_irm: 0}}  # add one
+
+# Studies of your own images, with the options of the commands; see docs/configuration.md.
+own: null
 
 selection: last     # the checkpoint to report: last or train-accuracy
 

@@ -10,7 +10,8 @@ LAYERS = [
     {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"}
     | {"extras", "messages"},
     {"data"},
-    {"networks", "synthesis", "bias", "plan"},
+    {"networks", "synthesis", "bias"},
+    {"plan"},
     {"model", "stage"},
     {"methods"},
     {"training"},

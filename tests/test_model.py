@@ -14,11 +14,12 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("network", registry.names("networks"))
 def test_a_saved_model_predicts_the_same(network, tmp_path):
-    model = Classifier(network, (1, 28, 28), ["007", "NA", "straße"])
+    images = IMAGES.repeat(3, 1) if "sign" in network else IMAGES
+    model = Classifier(network, images.shape[1:], ["007", "NA", "straße"])
     model.save(tmp_path / "my model")
     loaded = Classifier.load(str(tmp_path / "my model"))
     assert loaded.classes == ("007", "NA", "straße")
-    assert np.array_equal(loaded.predict(IMAGES), model.predict(IMAGES))
+    assert np.array_equal(loaded.predict(images), model.predict(images))
     assert model.training  # predicting did not change its mode
 
 
@@ -27,6 +28,9 @@ def test_the_published_networks_have_the_published_sizes():
         model = Classifier(network, (channels, 28, 28), list("0123456789"))
         return sum(weight.numel() for weight in model.parameters() if weight.ndim > 1)
 
+    signs = Classifier("sign-net", (3, 64, 64), list(map(str, range(43))))
+    kernels = 3 * 128 + 128 * 256 + 256 * 512 + 512 * 1024 + 1024 * 100
+    assert sum(w.numel() for w in signs.parameters() if w.ndim > 1) == 16 * kernels + 100 * 43
     assert size("mlp", 3) == 2352 * 100 + 2 * 100 * 100 + 100 * 10
     assert size("digit-net", 1) == 9 * 32 + 9 * 32 * 128 + 128 * 144 * 256 + 256 * 10
 

@@ -69,10 +69,10 @@ def test_a_handful_of_images_is_inconclusive(digits):
 
 
 def test_copies_of_one_image_cannot_vouch_for_each_other():
-    groups = np.arange(300) // 10 * 10
-    features, labels = np.random.default_rng(0).random((300, 9), "f4")[groups], groups // 10 % 2
+    groups = np.arange(900) // 10 * 10
+    features, labels = np.random.default_rng(0).random((900, 9), "f4")[groups], groups // 10 % 2
     forest = probes.Forest(2, 999, 0)
-    for known, verdict in ((range(300), "yes"), (groups, "no")):
+    for known, verdict in ((range(900), "yes"), (groups, "no")):
         assert (
             probes.judge("x", forest.cross_fit(features, labels, known), labels)["verdict"]
             == verdict

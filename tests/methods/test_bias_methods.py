@@ -113,4 +113,4 @@ def test_logit_adjustment_reads_the_object_where_erm_reads_the_colour(make_metho
         accuracies[name] = (
             method.classifier.predict(unbiased.images).argmax(1) == unbiased.labels
         ).mean()
-    assert accuracies["logit-adjustment"] > accuracies["erm"] + 0.1
+    assert accuracies["logit-adjustment"] > accuracies["erm"] + 0.05

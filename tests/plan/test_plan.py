@@ -122,7 +122,7 @@ def test_a_study_without_settings_stays_only_if_asked_for():
     assert runs(settings=95, experiments="full,erm") == [("default", "full", 0), ("95", "erm", 0)]
 
 
-@pytest.mark.parametrize(("preset", "count"), [("demo", 14), ("laptop", 120), ("paper", 97)])
+@pytest.mark.parametrize(("preset", "count"), [("demo", 14), ("laptop", 114), ("paper", 97)])
 def test_no_training_job_can_reach_test_data(preset, count):
     every = Runs(Config(preset=preset))
     evaluations = [every.job(run) for run in every.requested()]

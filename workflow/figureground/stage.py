@@ -4,7 +4,7 @@ import argparse
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,10 +42,6 @@ class Stage:
     def checkpoint(self) -> Path:
         """No rule declares this file, so Snakemake leaves it alone when the job is killed."""
         return self.folder / "checkpoint.safetensors"
-
-    def warn(self, warnings: Iterable[str]) -> None:
-        for warning in warnings:
-            log.warning("%s", warning)
 
 
 def read_record(folder: Path) -> dict[str, Any]:

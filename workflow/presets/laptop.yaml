@@ -26,7 +26,7 @@ studies:
         base: tuned
         updates: 1000
         seeds: [0]
-      short-no-strays: &no-strays
+      short-no-strays:
         about: Strokes neither miss, bow nor stop short.
         base: short
         hand: {miss: 0, bow: 0, cut: 0}
@@ -38,20 +38,20 @@ studies:
         about: Corners get no loops.
         base: short
         hand: {loops: 0}
-      short-no-elastic: &no-elastic
+      short-no-elastic:
         about: No smooth distortions or changes of proportion.
         base: short
         hand: {elastic: 0, tremor: 0, proportions: 0}
-      short-no-centring: &no-centring
+      short-no-centring:
         about: Real images are only resized, and training frames are looser to make up for it.
         base: short
         framing: resize
         hand: {misfit: 0.2}
-      short-no-ghost: &no-ghost
+      short-no-ghost:
         about: Without the paper's bias correction.
         base: short
         ghost: 0
-      short-refined: &refined
+      short-refined:
         about: With the paper's refinement, in two steps.
         base: short
         pgd_steps: 2
@@ -152,17 +152,6 @@ studies:
       bias-correction: *ablation
       full: *ablation
       tuned: {about: *tuned, method: stroke}
-      short:
-        about: The tuned recipe at a third of its length, and the control for the rows below.
-        base: tuned
-        updates: 600
-        episodes: 5
-        settings: [20-way]
-      short-no-strays: *no-strays
-      short-no-elastic: *no-elastic
-      short-no-centring: *no-centring
-      short-no-ghost: *no-ghost
-      short-refined: *refined
 
   colored-mnist:
     note: >-

@@ -13,7 +13,7 @@ from figureground.journeys.parts import Part, all_broken, broken_lines
 from figureground.journeys.samples import synthetic
 from figureground.plan.own.outputs import DELIVERED
 from figureground.report.own_page import Gallery, Page, Picture, table
-from figureground.stage import Stage
+from figureground.stage import Stage, log
 
 SHOWN = 8  # images a class
 PAIRS = 12  # named in one warning
@@ -41,7 +41,9 @@ def _of_class(store: Store, label: int, most: int) -> list[Picture]:
 def _finish(stage: Stage, page: Page, brief: Mapping[str, object]) -> None:
     page.save(stage.folder / DELIVERED / "preview.html")
     stage.results |= {"warnings": page.warnings, **brief}
-    stage.warn(page.warnings)
+    log.info("%s", page.finding)
+    for warning in page.warnings:
+        log.warning("%s", warning)
 
 
 def learn(stage: Stage) -> None:

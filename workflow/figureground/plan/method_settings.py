@@ -18,7 +18,8 @@ def settings_class(method: str) -> type[MethodSettings]:
     found = [node for node in body if isinstance(node, ast.ClassDef) and node.name == "Settings"]
     if not found:
         raise FiguregroundError(f"{path} has no class Settings. Add one; see methods/erm.py.")
-    used = {node.id for node in ast.walk(found[0]) if isinstance(node, ast.Name)}
+    names = (node for node in ast.walk(found[0]) if isinstance(node, ast.Name))
+    used = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     needed: list[ast.stmt] = []
     for node in body:
         if isinstance(node, ast.Import | ast.ImportFrom):

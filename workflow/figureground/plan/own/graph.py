@@ -116,7 +116,10 @@ def targets(name: str, study: Learn | Audit | Debias, root: Path, where: str) ->
 
 def _learn(builder: Builder, study: Learn) -> dict[str, Job]:
     places = builder.unpacked, builder.ignored
-    templates = drawings.scan(study.templates, *places, study.characters)
+    beside = {folder.resolve() for folder in (study.photos, study.backgrounds) if folder}
+    templates = drawings.scan(
+        study.templates, builder.unpacked, builder.ignored | beside, study.characters
+    )
     classes, kind = photos.classes_of(templates), study.kind or _kind(templates)
     recipes = efforts.template_recipes(study, kind, len(classes), builder.where)
     parts: Parts = {"templates": templates}
