@@ -42,7 +42,9 @@ def probe(digits, plant, aligned, sizes=(150,) * 10):
         kind: forest.cross_fit(describe(kind, images), labels, range(len(rows)), kind == "texture")
         for kind in ("surround", "colour", "texture")
     }
-    best = probes.strongest([probes.judge(kind, each, labels) for kind, each in odds.items()])
+    best = probes.strongest(
+        [probes.judge(kind, each, labels, range(len(rows))) for kind, each in odds.items()]
+    )
     rarest = np.argsort(odds[best["probe"]][range(len(rows)), labels])[: (contexts != labels).sum()]
     return best, (contexts != labels)[rarest].mean()
 
@@ -72,11 +74,10 @@ def test_copies_of_one_image_cannot_vouch_for_each_other():
     groups = np.arange(900) // 10 * 10
     features, labels = np.random.default_rng(0).random((900, 9), "f4")[groups], groups // 10 % 2
     forest = probes.Forest(2, 999, 0)
-    for known, verdict in ((range(900), "yes"), (groups, "no")):
-        assert (
-            probes.judge("x", forest.cross_fit(features, labels, known), labels)["verdict"]
-            == verdict
-        )
+    cases = (range(900), "yes"), (groups, "no"), (10 * labels, "inconclusive")  # a group a class
+    for known, verdict in cases:
+        odds = forest.cross_fit(features, labels, known)
+        assert probes.judge("x", odds, labels, known)["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

@@ -113,13 +113,22 @@ def test_delivery_keeps_the_users_files_and_filled_in_form():
         Path("out", name).write_text("theirs")
     outputs.deliver(made.parent, Path("out"), "debias")
     assert [Path("out", name).read_text() for name in names] == ["ours", "theirs", "theirs"]
+    Path("out/to-label.csv").write_text("path,label,context\nold.png,a,\n")
+    outputs.deliver(made.parent, Path("out"), "debias")
+    assert Path("out/to-label.csv").read_text() == "ours"
     with pytest.raises(FiguregroundError, match="holds the results of debias"):
         outputs.check(Path("out"), "audit")
 
 
 @pytest.mark.parametrize(
     ("given", "classes"),
-    [("AB1", "A B 1"), ("A, B, 10", "A B 10"), ("A,B,10", "A B 10"), ("abc,.", "a b c , .")],
+    [
+        ("AB1", "A B 1"),
+        ("A, B, 10", "A B 10"),
+        ("A,B,10", "A B 10"),
+        (".,!?", ". , ! ?"),
+        ("30,100", "30 100"),
+    ],
 )
 def test_characters_can_be_listed_in_several_ways(given, classes):
     study = own_study({"command": "learn", "templates": "a.ttf", "characters": given}, "")

@@ -22,7 +22,7 @@ def probe(stage: Stage) -> None:
         odds[kind] = forest.cross_fit(
             features, store.labels, groups, sharpen=kind in probes.SHARPENED
         )
-        evidence.append(probes.judge(kind, odds[kind], store.labels))
+        evidence.append(probes.judge(kind, odds[kind], store.labels, groups))
         log.info("%s alone gets %.1f%% right", kind, 100 * evidence[-1]["accuracy"])
     with files.atomic(stage.folder / "odds.npy") as scratch:
         np.save(scratch, odds[probes.strongest(evidence)["probe"]], allow_pickle=False)

@@ -29,7 +29,7 @@ def test_class_folders_among_junk_and_our_own_output(tmp_path, write_images):
 def test_split_folders_but_not_classes_that_share_their_names(tmp_path, write_images):
     write_images(tmp_path / "a", "Train/x/1.png", "val/x/2.png", "test/x/3.png")
     assert {split for *_, split, _ in scan(tmp_path / "a")} == {"train", "validation", "test"}
-    write_images(tmp_path / "b", "train/1.png", "bus/2.png")
+    write_images(tmp_path / "b", "train/red/1.png", "bus/2.png")
     assert [label for _, label, *_ in scan(tmp_path / "b")] == ["bus", "train"]
 
 
@@ -51,7 +51,7 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, write_images, text, encod
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a.png,cat\n", "has no header"),
+        ("a.png,cat\n", "has no column 'path'; it starts with 'a.png,cat'"),
         ("path,kind\na.png,cat\n", "no column 'label'"),
         ("path,label\n\na.png,\n", "line 3 has no label"),
         ("path,label,split\na.png,cat,tran\n", "line 2: unknown split 'tran'"),
@@ -70,6 +70,16 @@ def test_added_columns_may_cover_some_images(tmp_path, write_images):
     table.write_text("path,context\n1.png,snow\n")
     with pytest.raises(FiguregroundError, match=r"line 2: '1\.png' names 2 of the images"):
         scan(root, metadata=table)
+
+
+def test_a_csv_in_the_folder_drops_no_image_and_adds_no_bookkeeping(tmp_path, write_images):
+    table = write_images(tmp_path, "x/1.png", "y/2.png") / "metadata.csv"
+    table.write_text("id,path,category,camera\n0,x/1.png,indoor,A\n")
+    with pytest.raises(FiguregroundError, match=r"leaves out '2\.png'"):
+        scan(tmp_path)
+    assert [row[1] for row in scan(tmp_path, metadata=table)] == ["x", "y"]
+    table.write_text("id,path,camera\n0,x/1.png,A\n")
+    assert [e.metadata for e in photos.scan(tmp_path, tmp_path)] == [{"camera": "A"}, {}]
 
 
 def test_dfa(tmp_path, write_images):

@@ -8,16 +8,17 @@ GREYS = np.arange(24, dtype="u1").reshape(4, 6) * 10
 CLEAN = Image.fromarray(GREYS).convert("RGB")
 
 
-def turned():
+def turned(kind):
     exif = Image.Exif()
     exif[0x0112] = 6
-    return CLEAN.transpose(Image.Transpose.ROTATE_90), "PNG", {"exif": exif}
+    return CLEAN.transpose(Image.Transpose.ROTATE_90), kind, {"exif": exif}
 
 
 @pytest.mark.parametrize(
     ("image", "kind", "options"),
     [
-        turned(),
+        turned("PNG"),
+        turned("TIFF"),
         (CLEAN.quantize(), "PNG", {}),
         (CLEAN.convert("L"), "BMP", {}),
         (CLEAN.convert("LA"), "PNG", {}),
@@ -52,6 +53,14 @@ def test_svg_keeps_its_shape_and_transparency(tmp_path, size):
     image = open_rgba(tmp_path / "a.svg")
     assert image.size == (512, 256)
     assert (image.getpixel((99, 99)), image.getpixel((400, 99))[3]) == ((255, 0, 0, 255), 0)
+
+
+@pytest.mark.parametrize("font", ["", 'font-family="Nobody Has This"', 'font-family="sans-serif"'])
+def test_svg_text_is_drawn_in_any_font(tmp_path, font):
+    text = f'<text y="15" {font}>30</text>'
+    markup = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 20">{text}</svg>'
+    (tmp_path / "a.svg").write_text(markup)
+    assert open_rgba(tmp_path / "a.svg").getbbox()
 
 
 def test_broken_files_say_why(tmp_path, monkeypatch):

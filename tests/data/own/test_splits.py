@@ -39,6 +39,14 @@ def test_items_and_copies_never_straddle_a_split(rows):
         )
 
 
+@pytest.mark.parametrize("salt", "abcd")
+def test_a_large_item_is_trained_on_and_a_rare_class_reaches_every_split(salt):
+    entries = [entry(n, item=f"{salt}{max(n, 99) // 5}") for n in range(115)]
+    assert [len(found) for found in deal(entries).values()] == [100, 5, 10]
+    visits = [entry(n, "sick" if n < 4 else "well", f"{salt}{n % 20}") for n in range(60, -1, -1)]
+    assert all(any(e.label == "sick" for e in found) for found in deal(visits).values())
+
+
 def test_a_new_image_moves_few_others():
     entries = [entry(n) for n in range(200)]
     assert len(places(entries).items() - places([entry("new"), *entries]).items()) <= 2

@@ -27,23 +27,24 @@ def seen(model: Classifier, images: Tensor) -> tuple[nn.Module, Tensor]:
 
 
 def _activations(network: nn.Module) -> list[nn.Module]:
-    return [module for module in network.modules() if isinstance(module, nn.ReLU | nn.LeakyReLU)]
+    kinds = nn.ReLU | nn.LeakyReLU | nn.ReLU6 | nn.SiLU | nn.GELU | nn.Hardswish
+    return [module for module in network.modules() if isinstance(module, kinds)]
 
 
 def _last_map(network: nn.Module, images: Tensor) -> nn.Module:
     """The last activation whose output still has a height and a width."""
-    ran: list[tuple[nn.Module, int]] = []
+    ran: list[tuple[nn.Module, torch.Size]] = []
     hooks = [
-        layer.register_forward_hook(lambda module, _, output: ran.append((module, output.ndim)))
+        layer.register_forward_hook(lambda module, _, output: ran.append((module, output.shape)))
         for layer in _activations(network)
     ]
     with torch.no_grad():
         network(images[:1])
     for hook in hooks:
         hook.remove()
-    maps = [layer for layer, dimensions in ran if dimensions == 4]
+    maps = [layer for layer, shape in ran if len(shape) == 4 and shape[2] == shape[3] > 1]
     if not maps:
-        raise FiguregroundError("Grad-CAM needs a convolutional network. Train with one.")
+        raise FiguregroundError("Grad-CAM needs a convolutional network, such as a ResNet.")
     return maps[-1]
 
 

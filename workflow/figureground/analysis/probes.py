@@ -59,7 +59,11 @@ class Forest:
     def cross_fit(
         self, features: Features, labels: Labels, groups: Sequence[int], sharpen: bool = False
     ) -> Odds:
-        """Each image's odds come from a forest that saw nothing of its group."""
+        """Each image's odds come from a forest that saw nothing of its group.
+
+        A class that is all one group cannot be held out so. Its images stand alone instead.
+        """
+        groups = np.where(testable(labels, groups), groups, np.arange(len(labels))).tolist()
         leaders = np.random.default_rng(self.seed).permutation(np.unique(groups))
         fold = np.zeros(len(labels), int)
         fold[leaders[np.argsort(labels[leaders], kind="stable")]] = np.arange(len(leaders)) % FOLDS
@@ -68,6 +72,11 @@ class Forest:
         for held in (fold == number for number in range(FOLDS)):
             odds[held] = self.odds(features[~held], labels[~held], features[held], sharpen)
         return odds
+
+
+def testable(labels: Labels, groups: Sequence[int]) -> NDArray[np.bool_]:
+    """The images whose class has another group, to learn them from."""
+    return pd.Series(groups).groupby(labels).transform("nunique").to_numpy() > 1
 
 
 def _discriminants(known: Features, labels: Labels, asked: Features) -> tuple[Features, Features]:
@@ -82,8 +91,12 @@ def _discriminants(known: Features, labels: Labels, asked: Features) -> tuple[Fe
     return known @ axes, asked @ axes
 
 
-def judge(name: str, odds: Odds, labels: Labels) -> dict[str, Any]:
+def judge(name: str, odds: Odds, labels: Labels, groups: Sequence[int]) -> dict[str, Any]:
     """One probe's evidence and verdict. Accuracies are balanced over classes, from 0 to 1."""
+    rows = testable(labels, groups)
+    is_testable = len(np.unique(labels[rows])) > 1
+    if is_testable:
+        odds, labels = odds[rows], labels[rows]
     correct = odds.argmax(1) == labels
     accuracy, low, high = balanced_accuracy(correct, labels)
     chance = 1 / max(len(np.unique(labels)), 2)
@@ -91,6 +104,7 @@ def judge(name: str, odds: Odds, labels: Labels) -> dict[str, Any]:
     verdict = "yes" if least >= SHORTCUT else "no" if most < NONE else "inconclusive"
     if name == "texture":
         verdict = _judge_texture(odds, correct, least, most)
+    verdict = verdict if is_testable else "inconclusive"
     found = {"accuracy": accuracy, "low": low, "high": high, "chance": chance}
     return {"probe": name, **{k: round(v, 4) for k, v in found.items()}, "verdict": verdict}
 

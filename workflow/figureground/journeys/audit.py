@@ -8,6 +8,9 @@ import torch
 
 from figureground import files
 from figureground.analysis import probes
+from figureground.data.own import splits
+from figureground.data.own.entries import Entry
+from figureground.data.own.names import the
 from figureground.data.own.spreadsheets import table_text
 from figureground.journeys import hygiene, shortcuts
 from figureground.journeys.parts import Part, all_broken, broken_lines
@@ -22,11 +25,10 @@ SHOWN = 5  # typical images of a class, and as many atypical ones
 def assess(stage: Stage, device: torch.device) -> None:
     parts, probed = Part.all(stage), shortcuts.Probed.of(stage)
     train, others = parts["train"], parts.get("others")
-    columns = dict(_columns(train, probed.forest))
-    evidence = probed.evidence + [
-        probes.judge(name, odds[rows], train.store.labels[rows])
-        for name, (rows, odds) in columns.items()
-    ]
+    columns = {
+        verdict["probe"]: (verdict, odds) for verdict, odds in _columns(train, probed.forest)
+    }
+    evidence = probed.evidence + [verdict for verdict, _ in columns.values()]
     best = probes.strongest(evidence)
     # A column ranks the images only if it shows a shortcut that the pixels do not.
     by_column = best["verdict"] == "yes" and probed.best["verdict"] != "yes"
@@ -47,7 +49,7 @@ def assess(stage: Stage, device: torch.device) -> None:
     checks, counts = hygiene.inspect(parts), shortcuts.counter_examples(odds, train.store)
     is_shortcut = best["verdict"] == "yes"
     page = Page("Does the context give the class away?", _finding(best), hygiene.warnings(checks))
-    page.warnings += shortcuts.scarcity(counts) if is_shortcut else []
+    page.warnings += _untestable(train) + shortcuts.scarcity(counts) * is_shortcut
     page.sections += [_evidence(evidence, bool(others)), _extremes(train, odds, is_shortcut)]
     page.sections += [_counts(train, counts)] * is_shortcut + hygiene.tables(checks)
     broken = all_broken(parts)
@@ -69,21 +71,31 @@ def assess(stage: Stage, device: torch.device) -> None:
     files.write_text(folder / "images.csv", table_text(("path", "label", "rarity"), rows))
 
 
-def _column(entries: list[Any], probe: str) -> probes.Features:
+def _column(entries: list[Entry], probe: str) -> probes.Features:
     return probes.column(
         [entry.metadata.get(probe.removeprefix("column:"), "") for entry in entries]
     )
 
 
-def _columns(train: Part, forest: probes.Forest) -> Iterator[tuple[str, tuple[Any, probes.Odds]]]:
-    """For each metadata column, the rows that have a value, and the odds of all."""
+def _columns(train: Part, forest: probes.Forest) -> Iterator[tuple[dict[str, Any], probes.Odds]]:
+    """Each column's evidence and odds. Only rows with a value count, or the gaps would tell."""
     for name in dict.fromkeys(key for entry in train.entries for key in entry.metadata):
-        rows = np.array([name in entry.metadata for entry in train.entries])
-        features = _column(train.entries, f"column:{name}")
-        yield (
-            f"column:{name}",
-            (rows, forest.cross_fit(features, train.store.labels, train.groups())),
-        )
+        rows = np.flatnonzero([name in entry.metadata for entry in train.entries])
+        filled, labels = [train.entries[row] for row in rows], train.store.labels[rows]
+        if len(np.unique(labels)) > 1:
+            probe, groups = f"column:{name}", splits.groups(filled)
+            odds = np.full((len(train.entries), forest.classes), 1 / forest.classes, np.float32)
+            odds[rows] = forest.cross_fit(_column(filled, probe), labels, groups)
+            yield probes.judge(probe, odds[rows], labels, groups), odds
+
+
+def _untestable(train: Part) -> list[str]:
+    labels = train.store.labels
+    lone = np.unique(labels[~probes.testable(labels, train.groups())])
+    named = the("class", [train.store.classes[label] for label in lone])
+    return [f"There is only one item or image of {named}, so no verdict covers it."] * bool(
+        len(lone)
+    )
 
 
 def _rarity(odds: probes.Odds, part: Part) -> list[float]:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from figureground.analysis.lookalikes import ADVICE, lookalikes
+from figureground.data.own.names import the
 from figureground.data.store import Store
 from figureground.errors import FiguregroundError
 from figureground.journeys import hygiene
@@ -85,6 +86,9 @@ def debias(stage: Stage) -> None:
     )
     order = ("train", "validation", "test")
     counts = [np.bincount(parts[p].store.labels, minlength=len(train.classes)) for p in order]
+    for part, sizes in zip(order, counts, strict=True):
+        if absent := [name for name, size in zip(train.classes, sizes, strict=True) if not size]:
+            warnings.append(f"The {part} split has no image of {the('class', absent)}.")
     note = "Only the first are trained on. The second choose the checkpoint and calibrate it."
     split = table("Splits", note, ("Class", *order), zip(train.classes, *counts, strict=True))
     lines = [(name, [_of_class(train, k, SHOWN + 3)]) for k, name in enumerate(train.classes)]

@@ -73,7 +73,9 @@ def open_drawing(entry: Entry) -> NDArray[np.uint8]:
     image = pictures.open_rgba(entry.file)
     image = image.crop(_with_margin(image.getbbox(), image.size))
     image.thumbnail((LARGEST, LARGEST))
-    return np.array(image).transpose(2, 0, 1)
+    drawing = np.array(image).transpose(2, 0, 1)
+    drawing[3] = (drawing[3] * (255 / max(drawing[3].max(), 1))).round()  # it may be faint all over
+    return drawing
 
 
 def _with_margin(

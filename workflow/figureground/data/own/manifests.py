@@ -20,8 +20,11 @@ HEADINGS = {
     "split": ("split", "set", "partition"),
     "item": ("item", "item_id"),
 }
-#: Waterbirds' bookkeeping, which would give the label away without being a shortcut.
-DROPPED = ("img_id", "place_filename")
+#: Bookkeeping and second spellings, which give the label away without being a shortcut.
+DROPPED = {
+    *("id", "index", "idx", "row", "no", "#", "unnamed:_0", "img_id", "image_id", "place_filename"),
+    *("label_id", "label_name", *HEADINGS["path"][1:], *HEADINGS["label"][1:]),
+}
 
 
 def _rows(path: Path) -> dict[int, dict[str, str]]:
@@ -31,8 +34,8 @@ def _rows(path: Path) -> dict[int, dict[str, str]]:
             if found := next((key for key in headings if key in row), None):
                 row[meaning] = row.pop(found)
         row["path"] = row["path"].replace("\\", "/").removeprefix("./")
-        for key in DROPPED:
-            row.pop(key, None)
+        for key in DROPPED & row.keys():
+            del row[key]
     return rows
 
 
@@ -81,17 +84,17 @@ def add_columns(entries: Sequence[Entry], path: Path) -> None:
         found = [entry for entry in namesakes if name.endswith(f"/{entry.name}")]
         found = found or [entry for entry in namesakes if f"/{entry.name}".endswith(name)]
         if len({entry.name for entry in found}) != 1:
+            fix = "Write its path from the images' folder" + " or remove the row" * (not found)
             raise FiguregroundError(
-                f"{path}, line {line}: '{name[1:]}' names {len(found)} of the images. "
-                "Write its path from the images' folder."
+                f"{path}, line {line}: '{name[1:]}' names {len(found)} of the images. {fix}."
             )
         for entry in found:
             _fill(entry, dict(row), f"{path}, line {line}")
 
 
-def has_labels(path: Path) -> bool:
-    """Whether a CSV beside class folders is a manifest, and not only added columns."""
+def columns(path: Path) -> set[str]:
+    """None, for a CSV that is not about images."""
     try:
-        return any("label" in row for row in _rows(path).values())
+        return set(next(iter(_rows(path).values()), ()))
     except FiguregroundError:
-        return False
+        return set()

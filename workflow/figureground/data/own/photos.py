@@ -44,6 +44,7 @@ def scan(
     elif label or context:
         raise FiguregroundError(f"{source} is not CelebA, so it has no attributes. Leave them out.")
     else:
+        ignored = {*ignored, metadata.resolve()} if metadata else ignored
         entries = releases.lff(root) or releases.dfa(root) or _folder(root, ignored, allow_empty)
     if not entries:
         raise FiguregroundError(f"{source} has no images. {LAYOUT}")
@@ -82,14 +83,32 @@ def _entry(file: Path, root: Path, label: str, split: str = "") -> Entry:
 
 
 def _folder(root: Path, ignored: Collection[Path], allow_empty: bool) -> list[Entry]:
-    folders, files = children(root, ignored)
-    for file in files:
-        if file.name.casefold() in MANIFESTS and manifests.has_labels(file):
-            return manifests.read_manifest(file)
+    """A CSV in it is a manifest if it has labels, and else adds columns to the class folders."""
+    named = [file for file in children(root, ignored)[1] if file.name.casefold() in MANIFESTS]
+    tables = {file: manifests.columns(file) for file in named if file.resolve() not in ignored}
+    for file in (file for file, columns in tables.items() if "label" in columns):
+        entries = manifests.read_manifest(file)
+        listed = {entry.file.resolve() for entry in entries}
+        if left := [f.name for f in images_under(root, ignored) if f.resolve() not in listed]:
+            raise FiguregroundError(
+                f"{file} leaves out {listing(left, 3)}. Name that file to use only what it lists, "
+                "or give it as --metadata to keep the folders as classes."
+            )
+        return entries
+    entries = _splits(root, ignored, allow_empty)
+    for file in filter(tables.get, tables):
+        manifests.add_columns(entries, file)
+    return entries
+
+
+def _splits(root: Path, ignored: Collection[Path], allow_empty: bool) -> list[Entry]:
+    folders = children(root, ignored)[0]
     splits = {f: SPLITS.get(f.name.casefold()) for f in folders if not f.name.isdigit()}
-    if not any(name and children(folder, ignored)[0] for folder, name in splits.items()):
-        return _classes(root, root, ignored, "", allow_empty)
-    if others := [folder.name for folder in folders if not splits.get(folder)]:
+    nested = [folder for folder, name in splits.items() if name and children(folder, ignored)[0]]
+    others = [folder.name for folder in folders if not splits.get(folder)]
+    if not nested or (others and len(folders) - len(others) == 1):
+        return _classes(root, root, ignored, "", allow_empty)  # one class may be called train
+    if others:
         raise FiguregroundError(
             f"{root} has {listing(others)} beside its train, validation or test folders. "
             "Move that into one of them, or out."

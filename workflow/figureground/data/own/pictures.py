@@ -3,16 +3,27 @@
 import io
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from figureground.data.own import limits
 
 #: Pillow knows more, some of which run other programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 SVG_SIDE = 512
+#: What each EXIF orientation asks for.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class Broken(Exception):
@@ -26,7 +37,7 @@ def open_rgba(path: Path) -> Image.Image:
             with _open(path) as image:
                 if image.width * image.height > limits.PIXELS:
                     raise Image.DecompressionBombError
-                return _eight_bits(ImageOps.exif_transpose(image)).convert("RGBA")
+                return _upright(image)
     except Image.DecompressionBombError:
         raise Broken(f"over the limit of {limits.PIXELS:,} pixels; shrink it") from None
     except UnidentifiedImageError:
@@ -63,12 +74,28 @@ def _open(path: Path) -> Image.Image:
         with path.open("rb") as file:
             if b"<svg" not in file.read(8192).replace(b"\0", b""):
                 raise
+    return _draw_svg(path.read_bytes())
+
+
+def _draw_svg(content: bytes) -> Image.Image:
+    """Text in a font that is not installed would vanish, so matplotlib's stands in for it."""
+    import matplotlib
     import resvg_py
 
-    content = path.read_bytes()
     markup = content.decode("utf-16" if b"\0" in content[:4] else "utf-8-sig", "replace")
-    drawn = resvg_py.svg_to_bytes(markup, width=SVG_SIDE, height=SVG_SIDE, dpi=96)
+    kinds = ("font", "serif", "sans_serif", "cursive", "fantasy", "monospace")
+    fonts: dict[str, Any] = {f"{kind}_family": "DejaVu Sans" for kind in kinds}
+    fonts["font_dirs"] = [str(Path(matplotlib.get_data_path(), "fonts", "ttf"))]
+    drawn = resvg_py.svg_to_bytes(markup, width=SVG_SIDE, height=SVG_SIDE, dpi=96, **fonts)
     return Image.open(io.BytesIO(bytes(drawn)))
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Not by Pillow's exif_transpose, which writes the other tags again and fails on odd ones."""
+    image.load()  # a TIFF turns itself, and then drops the tag
+    turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    shown = _eight_bits(image).convert("RGBA")
+    return shown if turn is None else shown.transpose(turn)
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:

@@ -1,7 +1,7 @@
 """Deals images into training, validation and test sets, class by class."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from figureground.data.own.entries import Entry
@@ -52,22 +52,39 @@ def deal(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     leaders = groups(entries)
     held = {n: e.split for n, e in zip(leaders, entries, strict=True) if e.split in SHARES}
     wanted = {part: share for part, share in SHARES.items() if part not in held.values()}
-    sizes: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-    for leader in leaders:
+    class_sizes, members = Counter(entry.label for entry in entries), defaultdict(list)
+    for leader, entry in zip(leaders, entries, strict=True):
         if leader not in held:
-            sizes[entries[leader].label][leader] += 1
-    for members in sizes.values():
-        queue = sorted(members, key=lambda n: _shuffled(entries[n].item or entries[n].checksum))
-        for part, share in wanted.items():
-            room = max(1, round(share * sum(members.values())))
-            while room > 0 and len(queue) > 1:
-                leader = queue.pop()
-                held[leader], room = part, room - members[leader]
+            members[leader].append(entry.label)
+    strata: dict[str, dict[int, int]] = defaultdict(dict)
+    for leader in sorted(members, key=lambda n: _shuffled(entries[n].item or entries[n].checksum)):
+        rarest = min(members[leader], key=class_sizes.__getitem__)  # an item may span classes
+        strata[rarest][leader] = len(members[leader])
+    for sizes in strata.values():
+        held |= _hold_out(sizes, wanted)
     parts: dict[str, list[Entry]] = {"train": [], "validation": [], "test": []}
     for leader, entry in zip(leaders, entries, strict=True):
         dealt = held.get(leader, "train")
         parts[dealt if dealt in wanted or not entry.split else entry.split].append(entry)
     return parts
+
+
+def _hold_out(sizes: dict[int, int], shares: dict[str, float]) -> dict[int, str]:
+    """Of one class's groups, those that fit each part's share; at least its smallest."""
+    left, held, total = dict(sizes), {}, sum(sizes.values())
+    for number, (part, share) in enumerate(shares.items()):
+        room, spare = round(share * total), len(left) - (len(shares) - number)
+        taken: list[int] = []
+        for leader, size in left.items():
+            if size <= room and len(taken) < spare:
+                taken.append(leader)
+                room -= size
+        if not taken and len(left) > 1:
+            taken = [min(left, key=left.__getitem__)]
+        for leader in taken:
+            held[leader] = part
+            del left[leader]
+    return held
 
 
 def _shuffled(key: str) -> bytes:

@@ -46,7 +46,11 @@ def read_table(path: Path, keys: Collection[str]) -> dict[int, dict[str, str]]:
             raise FiguregroundError(
                 f"{path}, line {reader.line_num}: {error}. Save it again as CSV."
             ) from None
-    raise FiguregroundError(f"{path} has no header. Start it with a line such as: path,label")
+    first = content.lstrip().partition("\n")[0].strip()
+    raise FiguregroundError(
+        f"{path} has no column 'path'; it starts with '{first[:60]}'. "
+        "Its header should be like: path,label"
+    )
 
 
 def _row(header: Sequence[str], cells: Sequence[str]) -> dict[str, str]:

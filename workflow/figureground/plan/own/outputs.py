@@ -9,8 +9,8 @@ from figureground.errors import FiguregroundError
 
 #: What a job hands to the user is in this folder of its own.
 DELIVERED = "delivered"
-#: A form for the user to fill in, so one that is there is never replaced.
-FORMS = ("to-label.csv",)
+#: For the user to fill in, and never replaced once they have begun.
+FORM = "to-label.csv"
 
 
 def check(output: Path, command: str) -> None:
@@ -35,6 +35,11 @@ def claim(output: Path, command: str) -> None:
     files.write_document(output / WORK / "output.json", "output", {"command": command})
 
 
+def _is_untouched(form: Path) -> bool:
+    header, *rows = form.read_bytes().splitlines() or [b""]
+    return header == b"path,label,context" and all(row.endswith(b",") for row in rows)
+
+
 def outdated(job_folder: Path, output: Path) -> list[Path]:
     """The files of a finished job that `output` lacks, or holds in another version."""
 
@@ -42,7 +47,9 @@ def outdated(job_folder: Path, output: Path) -> list[Path]:
         target = output / path.name
         if not target.exists():
             return True
-        return path.name not in FORMS and not filecmp.cmp(path, target, shallow=False)
+        if path.name == FORM and not _is_untouched(target):
+            return False
+        return not filecmp.cmp(path, target, shallow=False)
 
     return list(filter(is_due, sorted((job_folder / DELIVERED).glob("[!.]*"))))
 

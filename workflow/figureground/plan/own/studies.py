@@ -22,7 +22,8 @@ def _characters(value: Any) -> Any:
         words = [word.removesuffix(",") or "," for word in words]
     elif words:
         pieces = words[0].split(",")
-        words = pieces if len(pieces) > 1 and set(map(len, pieces)) <= {1, 2} else list(words[0])
+        is_list = all(len(piece) == 1 or piece.isalnum() for piece in pieces)
+        words = pieces if len(pieces) > 1 and is_list else list(words[0])
     return list(dict.fromkeys(words))
 
 
