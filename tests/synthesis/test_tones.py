@@ -24,10 +24,16 @@ def test_colour_changes_are_torchvisions(brightness, contrast, saturation, hue):
 
 @given(st.integers(0, 255), st.integers(0, 90), st.integers(0, 99))
 def test_equalising_is_pillows(mean, spread, seed):
-    pixels = np.random.default_rng(seed).normal(mean, spread, (40, 40, 3)).clip(0, 255).astype("u1")
+    pixels = np.random.default_rng(seed).normal(mean, spread, (64, 64, 3)).clip(0, 255).astype("u1")
     expected = np.asarray(ImageOps.equalize(ImageOps.autocontrast(Image.fromarray(pixels), 1)))
     found = 255 * equalise(torch.tensor(pixels).permute(2, 0, 1)[None] / 255)[0].permute(1, 2, 0)
     assert np.abs(found.round().numpy() - expected).mean() < 0.05  # Pillow's floats round down
+
+
+def test_a_small_image_is_equalised_as_its_enlargement():
+    small = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+    large = equalise(small.repeat_interleave(2, 2).repeat_interleave(2, 3))
+    assert torch.equal(equalise(small), large[..., ::2, ::2])
 
 
 def test_gradients_pass_through_equalising():

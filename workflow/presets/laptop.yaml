@@ -75,6 +75,7 @@ studies:
       real2sim:
         network: small-sign-net
         size: 32
+        augmentation: {rotation: 4, shift: 0.03, scale: [0.95, 1.08], perspective: 0}
     experiments:
       tuned:
         about: >-

@@ -43,6 +43,9 @@ def jitter(images: Tensor, ranges: Jitter, strength: float, rng: torch.Generator
 def equalise(images: Tensor) -> Tensor:
     """Pillow's autocontrast with a cut-off of 1%, then its equalize, on floats in [0, 1].
 
+    An image under 64 by 64 pixels is counted as if enlarged to that: Pillow rounds its step down,
+    which at 32 would white out a quarter of the pixels.
+
     Gradients pass straight through, so attacks and saliency are not blinded by the rounding.
     """
     levels = (255 * images.detach()).round().long().flatten(2)
@@ -59,8 +62,9 @@ def equalise(images: Tensor) -> Tensor:
     stretched = ((ramp - low) * 255 // (high - low).clamp_min(1)).clamp(0, 255)
     levels = stretched.where(high > low, ramp).gather(2, levels)
 
-    counts = histogram(levels)
-    step = (total - counts.gather(2, levels.amax(2, keepdim=True))) // 255
+    copies = max(1, 64**2 // total)
+    counts = copies * histogram(levels)
+    step = (copies * total - counts.gather(2, levels.amax(2, keepdim=True))) // 255
     flattened = (F.pad(counts.cumsum(2), (1, -1)) + step // 2) // step.clamp_min(1)
     levels = flattened.clamp(max=255).where(step > 0, ramp).gather(2, levels)
     return levels.view_as(images) / 255 + (images - images.detach())
