@@ -24,6 +24,14 @@ torch.set_num_threads(1)
 MIRROR = os.environ.pop("FIGUREGROUND_MIRROR", None)  # only the tests that ask for it get it
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that share one finished workflow go to one worker, which then runs it once."""
+    for item in items:
+        if "finished" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("finished"))
+
+
 @pytest.fixture(scope="session")
 def mirror():
     if not MIRROR:
