@@ -60,3 +60,12 @@ def test_a_damaged_or_newer_model_is_named(saved, name, old, new, message):
 def test_a_folder_without_a_model(tmp_path):
     with pytest.raises(FiguregroundError, match="holds no figureground model"):
         Classifier.load(tmp_path)
+
+
+def test_a_backbone_loads_from_the_saved_weights_alone(tmp_path, monkeypatch):
+    model, images = Classifier("timm/resnet10t", (3, 28, 28), "ab"), IMAGES.repeat(3, 1)
+    model.save(tmp_path)
+    monkeypatch.setattr("timm.models._builder.load_pretrained", lambda *_, **__: pytest.fail())
+    assert np.array_equal(Classifier.load(tmp_path).predict(images), model.predict(images))
+    with pytest.raises(FiguregroundError, match="timm has no 'local-dir:x'"):
+        Classifier("timm/local-dir:x", (3, 28, 28), "ab")

@@ -134,6 +134,22 @@ def debias(mirror, scratch, out, plant):
     return result | {"unbiased_erm": scores(out, unbiased)}
 
 
+def bar(mirror, scratch, out):
+    """Real photographs of actions, in their usual places for training and in others for testing."""
+    with zipfile.ZipFile(mirror / "bar/BAR-master.zip") as archive:
+        for path in (Path(name) for name in archive.namelist() if name.endswith(".jpg")):
+            target = scratch / "bar" / path.parent.name / path.name.rpartition("_")[0] / path.name
+            files.write_bytes(target, archive.read(path.as_posix()))
+    options = "--effort", "quick", "--backbone", "resnet18.a1_in1k"
+    command("audit", scratch / "bar", "-o", out / "audit", *options)
+    seconds = timed("debias", scratch / "bar", "-o", out / "model", "--flip", *options)
+    found, report = (
+        json.loads((out / n).read_bytes()) for n in ("audit/audit.json", "model/report.json")
+    )
+    result = {"seconds": seconds} | {key: found[key] for key in ("verdict", "evidence")}
+    return result | {key: report[key] for key in ("finding", "gain", "comparison")}
+
+
 CASES = {
     "learn-signs": learn_signs,
     "learn-signs-quick-reject": partial(learn_signs, options=("--effort", "quick", "--reject")),
@@ -146,6 +162,7 @@ CASES = {
     "audit-stripes-balanced": partial(audit, plant=striped),
     "debias-colour-99": partial(debias, plant=coloured),
     "debias-stripes-99": partial(debias, plant=striped),
+    "debias-bar-quick-backbone": bar,
 }
 
 if __name__ == "__main__":
