@@ -99,6 +99,7 @@ def accuracy_by_budget(points: pd.DataFrame) -> Figure:
             curve = rows.groupby("budget")["accuracy"].mean()
             axes.plot(curve.index.astype(str), curve, ".-", c=palette[str(experiment)])
         axes.set(ylim=(-2, 102), xlabel="budget (of 255)")
+        axes.tick_params(labelsize="x-small")
         axes.set_title(title, fontsize="medium")
         _tidy(axes)
     keys = [_key(experiment, colour, lw=3) for experiment, colour in palette.items()]

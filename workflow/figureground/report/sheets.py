@@ -37,10 +37,10 @@ def sheet(blocks: Mapping[str, Store], rows: int = 3) -> Figure:
     """The titled blocks, two to a line."""
     pictures = {title: mosaic(store, rows) for title, store in blocks.items()}
     columns = min(2, len(pictures))
-    lines = -(-len(pictures) // columns)
-    aspect = max(picture.shape[0] / picture.shape[1] for picture in pictures.values())
-    figure = Figure((7.5, lines * (7.5 / columns * aspect + 0.3)), layout="constrained")
-    panels = figure.subplots(lines, columns, squeeze=False).flatten()
+    each = [7.5 / columns * picture.shape[0] / picture.shape[1] for picture in pictures.values()]
+    heights = [max(each[start : start + columns]) for start in range(0, len(each), columns)]
+    figure = Figure((7.5, sum(heights) + 0.3 * len(heights)), layout="constrained")
+    panels = figure.subplots(len(heights), columns, squeeze=False, height_ratios=heights).flatten()
     for axes in panels:
         axes.set_axis_off()
     for axes, (title, picture) in zip(panels, pictures.items(), strict=False):

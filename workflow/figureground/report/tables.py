@@ -101,7 +101,14 @@ def prior_work_table(summary: Summary, name: str) -> Table:
         "images, of the same data set or of another, and ours from none. "
         f"{study['prior_work_note']} {study['note']}"
     )
-    cells = [[row["setting"], row["method"], f"{row['accuracy']:.1f}"] for row in rows]
+    cells = [
+        [
+            row["setting"],
+            row["method"],
+            f"{row['accuracy']:.1f}" if row in ours else str(row["accuracy"]),
+        ]
+        for row in rows
+    ]
     legend = {"Task": "", "Method": "", "Accuracy": ""}
     return _without_default(Table(f"{study['title']}: beside prior work", note, legend, cells))
 
