@@ -30,7 +30,8 @@ def test_the_temperature_undoes_overconfidence_and_the_threshold_keeps_most():
     after = score(model, model.predict(known.images), labels)
     assert model.temperature == pytest.approx(3, rel=0.1)
     assert after["calibration_error"] < 0.02 < 0.08 < before["calibration_error"]
-    assert after["accepted"] == pytest.approx(0.95, abs=0.01)
+    right_and_accepted = after["accepted"] * after["accepted_accuracy"]
+    assert right_and_accepted / after["accuracy"] == pytest.approx(0.95, abs=0.01)
 
 
 def test_calibration_error_by_hand():

@@ -14,7 +14,7 @@ from figureground.analysis.intervals import share
 from figureground.data.store import Store
 from figureground.model import Classifier
 
-KEPT = 0.95  # the share of known images that a threshold lets through
+KEPT = 0.95  # the share of right answers that a threshold lets through
 BINS = 10
 
 
@@ -30,7 +30,9 @@ def calibrate(model: Classifier, known: Store, reject: bool) -> None:
 
     model.temperature = round(math.exp(optimize.minimize_scalar(loss, bounds=(-2.5, 2.5)).x), 4)
     if reject:
-        confidence = (logits / model.temperature).softmax(1).amax(1)
+        confidence, answers = (logits / model.temperature).softmax(1).max(1)
+        if (answers == labels).any():  # illegible images would drag the threshold down
+            confidence = confidence[answers == labels]
         model.threshold = math.floor(1e4 * np.quantile(confidence, 1 - KEPT, method="lower")) / 1e4
 
 

@@ -67,7 +67,8 @@ def mistakes(store: Store, probabilities: NDArray[np.float32], names: list[str])
 
 def rejection_table(threshold: float, rehearsal: dict[str, Any] | None, images: str) -> Table:
     note = (
-        f"The model answers 'none of these' below a confidence that {KEPT:.0%} of {images} reach."
+        f"The model answers 'none of these' below the confidence that {KEPT:.0%} of its right "
+        f"answers on {images} reach."
     )
     rows = [("Threshold", f"{threshold:g}")]
     if rehearsal:
