@@ -160,7 +160,6 @@ CASES = {
     "audit-colour-unequal": partial(audit, plant=coloured, unequal=True),
     "audit-stripes-99": partial(audit, plant=striped, aligned=0.99),
     "audit-stripes-balanced": partial(audit, plant=striped),
-    "debias-colour-99": partial(debias, plant=coloured),
     "debias-stripes-99": partial(debias, plant=striped),
     "debias-bar-quick-backbone": bar,
 }

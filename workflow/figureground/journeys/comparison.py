@@ -81,7 +81,8 @@ def compare(answers: Mapping[str, Sequence[Odds]], test: Part, split: Split) -> 
     figures = {name: figure(*measure) for name, measure in measures.items()}
     by_class = {name: figure(*measure) for name, measure in recalls.items()}
     deciding = labels if split.rare is None else split.rare.astype(np.int64)
-    gain = difference(gains, deciding)[1] > 0
+    _, least, most = difference(gains, deciding)
+    gain, loss = least > 0, most < 0
     seeds = len(gains)
     note = (
         f"On test images, over {seeds} seed(s){', with their standard deviation' * (seeds > 1)}. "
@@ -95,11 +96,11 @@ def compare(answers: Mapping[str, Sequence[Odds]], test: Part, split: Split) -> 
     )
     kept = {name.lower().replace(" ", "_"): values for name, values in figures.items()}
     return Comparison(
-        gain, _finding(method, gain, figures, split), kept | {"recall": by_class}, tables
+        gain, _finding(method, gain, loss, figures, split), kept | {"recall": by_class}, tables
     )
 
 
-def _finding(method: str, gain: bool, figures: Mapping[str, Any], split: Split) -> str:
+def _finding(method: str, gain: bool, loss: bool, figures: Mapping[str, Any], split: Split) -> str:
     def versus(measure: str) -> str:
         ours, control = (percent(np.mean(figures[measure][name])) for name in (method, CONTROL))
         return ours if method == CONTROL else f"{ours} against {control}"
@@ -116,8 +117,9 @@ def _finding(method: str, gain: bool, figures: Mapping[str, Any], split: Split) 
         return f"This is ordinary training. {facts}"
     if gain:
         return f"{method} gains over ordinary training. {facts}"
+    standing = "worse" if loss else "not measurably better"
     return (
-        f"No gain: {method} is not measurably better than ordinary training. {facts} "
+        f"No gain: {method} is {standing} than ordinary training. {facts} "
         "--method erm delivers the ordinary model without training again."
     )
 
