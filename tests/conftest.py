@@ -7,6 +7,7 @@ import torch
 from hypothesis import settings
 from PIL import Image, ImageDraw
 
+from figureground import networks
 from figureground.bias.split import plant
 from figureground.data.readers import digit_rows, font
 from figureground.data.slices import slice_classes
@@ -21,7 +22,10 @@ settings.register_profile("quick", derandomize=True, max_examples=30, deadline=N
 settings.load_profile("quick")
 torch.set_num_threads(1)
 
-MIRROR = os.environ.pop("FIGUREGROUND_MIRROR", None)  # only the tests that ask for it get it
+# Only the tests that ask for the mirror get it. Its other name carries it to pytest's workers.
+if "FIGUREGROUND_MIRROR" in os.environ:
+    os.environ["FIGUREGROUND_TEST_MIRROR"] = os.environ.pop("FIGUREGROUND_MIRROR")
+MIRROR = os.environ.get("FIGUREGROUND_TEST_MIRROR")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -106,8 +110,9 @@ def make_method(digits, biased, signs):
     glyphs = digits.take(np.array([np.argmax(digits.labels == k) for k in range(10)]))
     tiny = {"epochs": 2, "batch_size": 128, "steps": 14, "updates": 14, "rounds": 2, "pgd_steps": 2}
 
-    def make(name, seed=0, device="cpu", biased=biased, templates=None, **options):
+    def make(name, seed=0, device="cpu", biased=biased, templates=None, balanced=None, **options):
         kind = settings_class(name)
+        options = {"fits": 2, "choices": [1, 0.1]} | options if name == "dfr" else options
         fields = kind.model_fields
         if name == "sign":
             options = {"batch_size": 8, "pgd_steps": 0} | options
@@ -128,6 +133,19 @@ def make_method(digits, biased, signs):
             }
         arrays = {"images": store.images, "labels": store.labels, **stages}
         tensors = {key: torch.tensor(value, device=device) for key, value in arrays.items()}
+        if kind.labels:  # three unequal domains, or the ten colours
+            groups = store.contexts % 3 if "domains" in kind.labels else store.contexts
+            tensors["groups"] = torch.tensor(groups, device=device)
+        if kind.balanced_set:
+            held = balanced or plant(slice_classes(digits, (0.2, 0.24)), "colour", 4, None, 0)
+            images, labels, groups = (
+                torch.tensor(array, device=device)
+                for array in (held.images, held.labels, held.contexts)
+            )
+            tensors["balanced"] = TrainingData(images, labels, held.classes, groups=groups)
+        if "context" in kind.stages:
+            torch.manual_seed(0)
+            tensors["encoder"] = networks.build("mlp", store.images.shape[1:], 10)
         data = TrainingData(classes=store.classes, **tensors)
         return build(name, options, data, Streams(seed, torch.device(device)))
 

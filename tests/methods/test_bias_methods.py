@@ -58,7 +58,9 @@ def test_an_epoch_shows_every_image_once_in_a_new_order(make_method):
 
 def test_lff_weights_conflicting_images_most(make_method, skewed):
     conflicting = skewed.contexts != skewed.labels
-    weights = run(make_method("lff", biased=skewed, epochs=14)).weights(torch.arange(5000))
+    weights = run(make_method("lff", biased=skewed, epochs=14)).running.difficulty(
+        torch.arange(5000)
+    )
     assert weights[conflicting].mean() > 3 * weights[~conflicting].mean()
 
 
@@ -69,14 +71,14 @@ def test_lff_keeps_a_running_loss_that_starts_at_the_first(make_method):
         losses = cross_entropy(method.classifier(method.data.images / 255), method.data.labels)
         seen.append(losses.detach())
         method.step(step)
-    torch.testing.assert_close(method.running[1], 0.7 * seen[0] + 0.3 * seen[1])
+    torch.testing.assert_close(method.running.losses[1], 0.7 * seen[0] + 0.3 * seen[1])
 
 
 def test_lff_scales_losses_by_their_class_maximum(make_method):
-    method = make_method("lff", lambda_w=0.25)
-    method.running[0] = 1 + method.data.labels
-    method.running[1] = 7
-    assert method.weights(torch.arange(1000)).tolist() == pytest.approx([0.75] * 1000)
+    method = make_method("lff", lambda_w=0.25, memory=1)
+    method.running.losses[0] = 1 + method.data.labels
+    method.running.losses[1] = 7
+    assert method.loss(method.steps_per_epoch)[1]["weight"].item() == pytest.approx(0.75)
 
 
 def test_sampling_scores_single_out_rare_colours(make_method, skewed):

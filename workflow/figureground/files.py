@@ -22,6 +22,7 @@ FORMATS = {
     "audit": 1,
     "report": 1,
     "onnx": 1,
+    "embedding": 1,
 }
 
 

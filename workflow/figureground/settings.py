@@ -43,7 +43,13 @@ class MethodSettings(Section):
     real: ClassVar[bool] = False
     #: Cached stages that it builds on, in order, as stage -> the method that runs it.
     stages: ClassVar[dict[str, str]] = {}
-    #: What it is given beyond class labels. Tables print this beside its rows.
+    #: The labels that it needs besides the class, "contexts" or "domains". Any one of them serves.
+    labels: ClassVar[tuple[str, ...]] = ()
+    #: Whether it fits on held-out images whose contexts are balanced and labelled.
+    balanced_set: ClassVar[bool] = False
+    #: Whether it is a `Reweighting`, whose weights and context reader can be diagnosed.
+    reweights: ClassVar[bool] = False
+    #: What else it is given beyond class labels. Tables print this beside its rows.
     given: ClassVar[str] = ""
 
     #: A module of `figureground.networks`.

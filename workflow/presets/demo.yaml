@@ -8,6 +8,11 @@ seeds: [0]
 studies:
   signs: null
   omniglot: null
+  balanced-mnist: null
+  corrupted-cifar: null
+  bar: null
+  pacs: null
+  pacs-scratch: null
 
   digits:
     note: A smaller network than the published one, trained for 1,200 updates instead of 6,000.
@@ -28,6 +33,14 @@ studies:
     # Beyond 99, a class has two unusual images or fewer here: too few for reweighting to show much.
     ratios: [99, 98, 95]
     oracle_holdout: 0
+    analysed: [98]
+    only: [erm, lff, irmcon-ipw]
+    experiments:
+      scalar-penalty: &anywhere {settings: null}
+      irmcon-ipw-no-floor: *anywhere
+      irmcon-ipw-high-floor: *anywhere
+      lff-no-floor: *anywhere
+      lff-high-floor: *anywhere
     methods:
       erm: &schedule
         epochs: 50

@@ -156,15 +156,54 @@ studies:
 
   colored-mnist:
     note: >-
-      The published network, trained for 25 epochs instead of 50 (LfF: 100). All three methods get
-      the rate decay of irmcon-ipw, whose sampling scores come from 2 epochs of minibatches.
+      The published network. Every method gets 25 epochs (published: 50 to 213) and the rate decay
+      of irmcon-ipw, whose sampling scores come from 2 epochs of minibatches.
     oracle_holdout: 0
+    # The same schedule for all, so that the last checkpoint is a settled one.
+    training: &mnist-training
+      epochs: 25
+      optimiser: {decay_at: [0.6], decay: 0.2}
     methods:
-      # The same schedule for all three, so that the last checkpoint is a settled one.
-      erm: &schedule
-        epochs: 25
-        optimiser: {decay_at: [0.6]}
-      lff: *schedule
-      irmcon-ipw:
-        <<: *schedule
+      irmcon-ipw: &quick-scores
         score: {epochs: 2, batch_size: 256}
+    experiments:
+      rebias: &once {seeds: [0]}
+      end: *once
+      feat-aug: *once
+      jtt: *once
+      logit-correction: *once
+      dfr: *once
+      groupdro: *once
+      lambda-0: *once
+      lambda-2: *once
+      lambda-5: *once
+      scalar-penalty: *once
+      irmcon-ipw-no-floor: *once
+      irmcon-ipw-high-floor: *once
+      lff-no-floor: *once
+      lff-high-floor: *once
+
+  balanced-mnist:
+    note: With the schedule of colored-mnist.
+    seeds: [0]
+    training: *mnist-training
+    methods: {irmcon-ipw: *quick-scores}
+
+  corrupted-cifar:
+    data: cifar10-png
+    seeds: [0]
+    training: {network: tiny-cnn}
+
+  bar:
+    seeds: [0]
+    size: 48
+
+  pacs:
+    seeds: [0]
+    size: 96
+    cached: &tail timm/resnet18.a1_in1k:layer4
+    training: {network: *tail, augment: none}
+
+  pacs-scratch:
+    seeds: [0]
+    size: 32

@@ -108,23 +108,322 @@ studies:
     about: >-
       In training, nearly every digit has the usual colour of its class. In scoring, colour says
       nothing of the class, so a classifier that reads only colour gets 10%.
-    published: {study: Qi22, dataset: cmnist, citation: Qi et al. 2022}
+    published:
+      study: Qi22
+      dataset: cmnist
+      citation: &qi Qi et al. 2022
+      names: {feat-aug: DFA, lambda-0: lam=0, lambda-2: lam=2, lambda-5: lam=5}
     data: mnist
     context: colour
     ratios: [99.9, 99.8, 99.5, 99, 98, 95]
     snapshots: 10
     oracle_holdout: 0.2
+    analyses: [diagnostics]
+    analysed: [99.5]
     methods:
       lff: &floor
         lambda_w:
           per_setting: {99.9: 2e-5, 99.8: 2e-5, 99.5: 2e-5, 99: 1e-4, 98: 2e-4, 95: 1e-3}
       irmcon-ipw: *floor
+      feat-aug: *floor
+      groupdro: {by_class: true}
     experiments:
-      erm:
+      erm: &erm
         about: Ordinary training, which is free to take the shortcut.
-      lff:
+      rebias: &rebias
+        about: Keeps its features independent of a network that can see only small patches.
+      end: &end
+        about: Pushes apart the features of one context, and pulls together those of one class.
+      lff: &lff
         about: Learning from Failure stresses the images that a shortcut-taking network gets wrong.
-      irmcon-ipw:
+      feat-aug: &feat-aug
+        about: Learns an object code and a context code, and swaps the context codes of images.
+      irmcon-ipw: &irmcon
         about: >-
           Learns the context without labels for it, then stresses the images whose context does not
           give their class away. The method of Qi et al.
+      jtt: &jtt
+        about: Just Train Twice repeats the images that a brief first training gets wrong.
+      logit-correction: &correction
+        about: Discounts each class by how usual it is in the context that a second network guesses.
+      dfr: &dfr
+        about: Ordinary training, then a new last layer from held-out images with balanced contexts.
+      groupdro: &groupdro
+        about: Shifts weight to the groups of images with the highest loss.
+      lambda-0: {about: Without the IRM penalty., base: irmcon-ipw, context: {lambda_irm: 0}}
+      lambda-2: {about: With twice the penalty., base: irmcon-ipw, context: {lambda_irm: 2}}
+      lambda-5: {about: With five times the penalty., base: irmcon-ipw, context: {lambda_irm: 5}}
+      scalar-penalty:
+        about: The penalty as the paper writes it, with one multiplier instead of one a column.
+        base: irmcon-ipw
+        context: {penalty: scalar}
+        settings: &ablated [99.5]
+      irmcon-ipw-no-floor: &no-floor
+        about: With lambda_w at 0.
+        base: irmcon-ipw
+        lambda_w: 0
+        settings: *ablated
+      irmcon-ipw-high-floor: &high-floor
+        about: With lambda_w at 0.01.
+        base: irmcon-ipw
+        lambda_w: 0.01
+        settings: *ablated
+      lff-no-floor: {<<: *no-floor, base: lff}
+      lff-high-floor: {<<: *high-floor, base: lff}
+    tables:
+      methods: &methods
+        title: methods (Table 1 of Qi et al., then later ones)
+        experiments: [erm, rebias, end, lff, feat-aug, irmcon-ipw, jtt, logit-correction, dfr, groupdro]
+      penalty:
+        title: the IRM penalty (Table 4)
+        experiments: [lambda-0, irmcon-ipw, lambda-2, lambda-5, scalar-penalty]
+      floor:
+        title: the floor on the weights
+        experiments:
+          [lff-no-floor, lff, lff-high-floor, irmcon-ipw-no-floor, irmcon-ipw, irmcon-ipw-high-floor]
+
+  balanced-mnist:
+    kind: bias
+    title: Colored MNIST without bias
+    about: >-
+      Colour says nothing of the class in training either. There is nothing to correct, so a sound
+      method does no worse than ordinary training.
+    data: mnist
+    context: colour
+    ratios: [10]
+    analyses: [diagnostics]
+    methods:
+      lff: {lambda_w: 2e-5}
+    experiments: {erm: *erm, lff: *lff, irmcon-ipw: *irmcon}
+
+  corrupted-cifar:
+    kind: bias
+    title: Corrupted CIFAR-10
+    about: >-
+      In training, nearly every photograph has the usual corruption of its class, such as noise or
+      blur. In scoring, the corruption says nothing of the class.
+    note: Frost is drawn, where the original blends in photographs.
+    published: {study: Qi22, dataset: cifar10c, citation: *qi, names: {feat-aug: DFA}}
+    data: cifar10
+    context: corruption
+    severity: 5
+    ratios: [99.5, 99, 98, 95]
+    oracle_holdout: 0.2
+    analyses: [diagnostics]
+    analysed: [95]
+    training: {network: narrow-resnet18, flip: true}
+    methods:
+      rebias: {bias_network: patch-net}
+      lff: &cifar-floor
+        epochs: 200
+        lambda_w: &by-ratio {per_setting: {99.5: 1e-5, 99: 1e-5, 98: 5e-3, 95: 1e-2}}
+      feat-aug: {<<: *cifar-floor, epochs: 255, code: 512, lambda_bias: 1}
+      jtt: {score: {network: narrow-resnet18, flip: true}}
+      groupdro: {by_class: true}
+      irmcon-ipw:
+        lambda_w: *by-ratio
+        embed_views: true
+        head_width: 768
+        head_slope: 0.2
+        head_optimiser: {lr: 2e-3, decay_at: [0.6], decay: 0.1}
+        score: {network: context-cnn, loss: ce, epochs: 50, batch_size: 256, optimiser: {lr: 1e-3}}
+        context:
+          network: context-cnn
+          steps: 6400
+          optimiser: {lr: 2e-3, decay_at: [0.75]}
+          dimensions: 64
+          temperature: 1
+          augment: turns
+          redraw_every: 1
+          candidates: 1000
+          top: 0.01
+          top_fill: 0.0625
+          rare: 60
+          common: 0
+          strictness: 0.8
+          fewest: 5
+          mixed: 60
+          class_loss: 2
+    experiments:
+      erm: *erm
+      rebias: *rebias
+      end: *end
+      lff: *lff
+      feat-aug: *feat-aug
+      irmcon-ipw: *irmcon
+      jtt: *jtt
+      logit-correction: *correction
+      dfr: *dfr
+      groupdro: *groupdro
+    tables: {methods: *methods}
+
+  bar:
+    kind: bias
+    title: Biased Action Recognition
+    about: >-
+      Training photographs show six actions in their usual places, such as climbing on rock. Those
+      that are scored show them elsewhere. Nobody has labelled the places.
+    published: {study: Qi22, dataset: bar, citation: *qi, names: {feat-aug: DFA}}
+    data: bar
+    context: natural
+    ratios: [99, 95]
+    snapshots: 25
+    oracle_holdout: 0.2
+    analyses: [diagnostics, attention]
+    analysed: [99]
+    training:
+      network: narrow-resnet18
+      epochs: 250
+      batch_size: 64
+      optimiser: {lr: 1e-3, warm_up: 0.04, cosine: true, decay_at: []}
+      <<: &bar-views {crop_area: 0.08, augment: randaugment}
+      flip: true
+    methods:
+      rebias: {bias_network: patch-net}
+      lff: {lambda_w: &bar-floor {per_setting: {99: 0.02, 95: 0.08}}}
+      feat-aug: {lambda_w: *bar-floor, code: 512, lambda_bias: 1}
+      irmcon-ipw:
+        lambda_w: *bar-floor
+        weighted_from: 0.24
+        embed_views: true
+        head_width: 128
+        head_slope: 0.2
+        head_optimiser: {lr: 1e-3, warm_up: 0.04, decay_at: [0.24, 0.48]}
+        score:
+          <<: *bar-views
+          network: narrow-resnet18
+          loss: ce
+          batch_size: 64
+          flip: true
+          optimiser: {decay_at: [0.8], decay: 0}  # in their code, learning stops at epoch 80
+        context:
+          <<: *bar-views
+          network: narrow-resnet18
+          steps: {per_setting: {99: 800, 95: 1200}}
+          optimiser: {lr: 2e-3}
+          dimensions: 64
+          temperature: 1
+          lambda_irm: 0.1
+          redraw_every: 1
+          candidates: 330
+          top: 0.25
+          top_fill: 0.5
+          choice: highest
+          rare: 20
+          common: 5
+    experiments:
+      erm-noaug:
+        about: Ordinary training on the photographs as they are.
+        method: erm
+        crop_area: 1
+        flip: false
+        augment: none
+      erm: *erm
+      rebias: *rebias
+      lff: *lff
+      feat-aug: *feat-aug
+      irmcon-ipw: *irmcon
+    tables:
+      methods:
+        title: methods (Tables 1 and 2 of Qi et al.)
+        experiments: [erm-noaug, erm, rebias, lff, feat-aug, irmcon-ipw]
+
+  pacs: &pacs
+    kind: domain
+    title: PACS, pretrained
+    about: &pacs-about >-
+      Seven classes in four styles. The classifier is trained on three styles and scored on the
+      fourth, and its checkpoint is chosen on held-out images of the three.
+    published:
+      study: Qi22
+      dataset: pacs
+      citation: *qi
+      names: {art_painting: A, cartoon: C, photo: P, sketch: S}
+    data: pacs
+    domains: [art_painting, cartoon, photo, sketch]
+    selection: validation
+    snapshots: 15
+    oracle_holdout: 0.2
+    analyses: [diagnostics, attention]
+    analysed: [photo]
+    training: &pacs-training
+      network: &pretrained timm/resnet18.a1_in1k
+      epochs: 30
+      batch_size: 128
+      optimiser: {lr: 5e-5, weight_decay: 5e-5, decay_at: []}
+      <<: &pacs-views {crop_area: 0.7, augment: jitter}
+      flip: true
+      frozen_norm: true
+    methods:
+      irm: {weight_from: 0.4}  # 600 steps
+      v-rex: {weight_from: 0.33}  # 500
+      trm: {plain: 0.13}  # 200
+      lff: {lambda_w: 0.5}
+      irmcon-ipw: &pacs-irmcon
+        lambda_w: 0.5
+        weighted_from: 0.5
+        embed_views: true
+        head_width: 128
+        head_slope: 0.2
+        head_optimiser: {lr: 5e-3, decay_at: []}
+        score: &pacs-score
+          <<: *pacs-views
+          network: *pretrained
+          loss: ce
+          epochs: 30
+          batch_size: 64
+          optimiser: {lr: 5e-5}
+          flip: true
+          frozen_norm: true
+        context: &pacs-context
+          <<: *pacs-views
+          network: *pretrained
+          steps: {per_setting: {art_painting: 1950, cartoon: 1800, photo: 3900, sketch: 3000}}
+          optimiser: {lr: 8e-4}
+          dimensions: 64
+          temperature: 1
+          lambda_irm: 0.1
+          redraw_every: 1
+          candidates: 480
+          choice: highest
+          rare: 10
+          common: 28
+    experiments:
+      erm: *erm
+      irm: {about: Penalises logits that some domain would rather scale up or down.}
+      groupdro: *groupdro
+      mixup: {about: Blends the images and labels of two domains.}
+      mldg: {about: Asks that a step on one domain also helps on another.}
+      dann: {about: Hides the domain from a discriminator.}
+      v-rex: {about: Penalises the variance of the domains' losses.}
+      fish: {about: Steps through the domains in turn and keeps half of the way.}
+      trm: {about: Asks that each domain's best last layer suits the other domains.}
+      sd: {about: Penalises large logits.}
+      rsc: {about: Hides the features that count most.}
+      lff: *lff
+      irmcon-ipw: *irmcon
+    tables:
+      methods:
+        title: methods (Table 3 of Qi et al.)
+        experiments: &pacs-methods
+          [erm, irm, groupdro, mixup, mldg, dann, v-rex, fish, trm, sd, rsc, lff, irmcon-ipw]
+
+  pacs-scratch:
+    <<: *pacs
+    title: PACS, from scratch
+    published: null  # the supplement has no figures for it
+    snapshots: 20
+    training:
+      <<: *pacs-training
+      network: resnet18
+      epochs: 100
+      optimiser: {lr: 1e-3, weight_decay: 5e-5, decay_at: []}
+    methods:
+      irm: {weight_from: 0.12}
+      lff: {lambda_w: 0.5}
+      irmcon-ipw:
+        <<: *pacs-irmcon
+        score: {<<: *pacs-score, network: resnet18, epochs: 80, optimiser: {lr: 1e-3}}
+        context: {<<: *pacs-context, network: resnet18}
+    tables:
+      methods: {title: methods, experiments: *pacs-methods}

@@ -54,7 +54,7 @@ rule render:
 
 
 rule split:
-    """Real images with a planted context."""
+    """Real images to train, validate or score on, with their contexts."""
     input:
         ancient(plan.inputs("split")),
     output:

@@ -2,6 +2,23 @@
 # Checkpoints are not declared, because Snakemake deletes the outputs of a killed job.
 
 
+rule freeze:
+    """What the frozen stages of a pretrained network make of each image."""
+    input:
+        ancient(plan.inputs("freeze")),
+    output:
+        plan.record("freeze"),
+    log:
+        plan.log("freeze"),
+    threads: plan.config.threads
+    resources:
+        gpu=plan.gpus,
+    params:
+        command=plan.command("freeze"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
 rule score:
     """How rare each training image's context looks."""
     input:
@@ -56,8 +73,8 @@ rule train:
 rule evaluate:
     """One run's scores, selected model and predictions."""
     input:
-        plan.inputs("evaluate", "train"),  # not ancient: scores follow a forced retraining
-        ancient(plan.inputs("evaluate", "test", "templates")),
+        plan.inputs("evaluate", trained=True),  # not ancient: scores follow a forced retraining
+        ancient(plan.inputs("evaluate", trained=False)),
     output:
         plan.record("evaluate"),
     log:

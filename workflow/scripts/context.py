@@ -3,16 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-
-from figureground import files
 from figureground.stage import run
-from figureground.training.jobs import fit_stage, save_array
+from figureground.training.jobs import fit_stage, save_array, save_weights
 
 
 def keep(method: Any, folder: Path) -> None:
-    weights = {key: value.contiguous() for key, value in method.encoder.state_dict().items()}
-    files.write_bytes(folder / "encoder.safetensors", safetensors.torch.save(weights))
+    save_weights(folder / "encoder.safetensors", method.encoder)
     save_array(folder / "embeddings.npy", method.embeddings())
 
 

@@ -1,46 +1,70 @@
 """Score a run's snapshots, and keep the selected model with its predictions and analyses."""
 
 import numpy as np
+import torch
 
 from figureground import registry
 from figureground.analysis import metrics
+from figureground.analysis.choosing import Choice, choose
 from figureground.analysis.predictions import predict, write_predictions
-from figureground.analysis.subject import Subject
+from figureground.analysis.subject import Subject, Weighted, weighted
 from figureground.data.store import Store
 from figureground.model import Classifier
 from figureground.stage import Stage, read_record, run
 from figureground.training import devices
 from figureground.training.jobs import model_folders, snapshot_folder
-from figureground.training.selection import select
 
 
 def evaluate(stage: Stage) -> None:
-    train = read_record(stage.inputs["train"])
-    settings, snapshots = train["job"]["settings"], train["results"]["snapshots"]
-    chosen = select(snapshots, stage.settings["selection"])  # before any test image is opened
-    trained = model_folders(stage.inputs["train"], settings)
-    test = Store.open(stage.inputs["test"])
+    inputs, changes = stage.inputs, stage.settings.get("trials", {})
+    trials = {name: inputs[name] for name in ("train", *changes)}
+    validation = Store.open(inputs["validation"]) if "validation" in inputs else None
     with devices.acquire(stage.device, stage.threads) as device:
-
-        def models(snapshot: int) -> list[Classifier]:
-            step = snapshots[snapshot]["step"]
-            return [Classifier.load(snapshot_folder(folder, step), device) for folder in trained]
-
-        predicted = [predict(models(index), test) for index in range(len(snapshots))]
-        selected = models(chosen)
-        for model, folder in zip(selected, model_folders(stage.folder, settings), strict=True):
-            model.save(folder / "model")
-        for name in stage.settings["analyses"]:
-            subject = Subject(selected, Store.open(stage.inputs["templates"]), test, stage.folder)
-            stage.results[name] = registry.load("analysis", name).analyse(subject)
+        choices = choose(trials, stage.settings["selection"], validation, device)
+        if choices:
+            score(stage, choices[0], device)
+        else:
+            stage.results["diverged"] = read_record(inputs["train"])["results"]["diverged"]
         stage.machine |= devices.describe(device)
-    write_predictions(stage.folder / "predictions.csv", predicted[chosen])
+    if changes:
+        scores = {choice.trial: choice.validation_accuracy for choice in choices}
+        stage.results["trials"] = [
+            {"trial": name, "changes": changes.get(name, {}), "validation": scores.get(name)}
+            for name in trials
+        ]
+
+
+def score(stage: Stage, choice: Choice, device: torch.device) -> None:
+    """The first that opens a test image."""
+    trial, snapshots = stage.inputs[choice.trial], choice.snapshots
+    settings, test = read_record(trial)["job"]["settings"], Store.open(stage.inputs["test"])
+
+    def models(snapshot: int) -> list[Classifier]:
+        step, folders = snapshots[snapshot]["step"], model_folders(trial, settings)
+        return [Classifier.load(snapshot_folder(folder, step), device) for folder in folders]
+
+    predicted = [predict(models(index), test) for index in range(len(snapshots))]
+    selected = models(choice.index)
+    for model, folder in zip(selected, model_folders(stage.folder, settings), strict=True):
+        if test.maps is not None:  # the saved model holds the frozen stages too
+            model.shape = test.images.shape[1:]
+        model.save(folder / "model")
+    if names := stage.settings["analyses"]:
+        subject: Subject | Weighted
+        if "templates" in stage.inputs:
+            subject = Subject(selected, Store.open(stage.inputs["templates"]), test, stage.folder)
+        else:
+            subject = weighted(stage.root, trial, selected[0], test, stage.folder)
+        stage.results |= {name: registry.load("analysis", name).analyse(subject) for name in names}
+    write_predictions(stage.folder / "predictions.csv", predicted[choice.index])
 
     correct = np.stack([table["label"] == table["prediction"] for table in predicted])
     best, oracle_accuracy = metrics.oracle(correct, stage.settings["oracle_holdout"])
     stage.results |= {
-        **metrics.breakdown(predicted[chosen]),
-        "step": snapshots[chosen]["step"],
+        **metrics.breakdown(predicted[choice.index]),
+        "trial": choice.trial,
+        "step": snapshots[choice.index]["step"],
+        "validation_accuracy": choice.validation_accuracy,
         "oracle_accuracy": oracle_accuracy,
         "oracle_step": snapshots[best]["step"],
         "test_images": correct.shape[1],

@@ -1,7 +1,8 @@
-"""Plant a context in real images: tied to the class for training, balanced for scoring."""
+"""Make a set to train, validate or score on: by planting a context, or by dealing images out."""
 
 import numpy as np
 
+from figureground import registry
 from figureground.bias.split import plant
 from figureground.data.slices import slice_classes
 from figureground.data.store import Store
@@ -9,10 +10,14 @@ from figureground.stage import Stage, run
 
 
 def split(stage: Stage) -> None:
-    source = slice_classes(Store.open(stage.inputs["data"]), stage.settings["span"])
-    store = plant(source, **stage.settings["bias"])
+    source, settings = Store.open(stage.inputs["data"]), stage.settings
+    if "bias" in settings:
+        store = plant(slice_classes(source, settings["span"]), **settings["bias"])
+    else:
+        store = registry.load("bias", settings["dealer"]).deal(source, **settings["options"])
     stage.results |= store.save(stage.folder)
-    stage.results["conflicting"] = int(np.count_nonzero(store.contexts != store.labels))
+    if store.contexts is not None:
+        stage.results["conflicting"] = int(np.count_nonzero(store.contexts != store.labels))
 
 
 if __name__ == "__main__":

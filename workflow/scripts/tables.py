@@ -5,7 +5,7 @@ from figureground.plan.config import Config
 from figureground.plan.runs import Runs
 from figureground.report.outputs import replacing
 from figureground.report.summary import gather
-from figureground.report.tables import terminal_text, write_tables
+from figureground.report.writing import terminal_text, write_tables
 from figureground.stage import Stage, run
 
 

@@ -5,12 +5,15 @@ from typing import Any
 
 from figureground.data.store import Store
 from figureground.stage import run
-from figureground.training.jobs import fit_stage
+from figureground.training.jobs import fit_stage, save_array
 
 
 def keep(method: Any, folder: Path) -> None:
     images, labels = (tensor.cpu().numpy() for tensor in method.examples())
-    Store(images, labels, method.data.classes).save(folder / "examples")
+    if images.shape[1] <= 4:  # cached maps make no picture
+        Store(images, labels, method.data.classes).save(folder / "examples")
+    if method.settings.reweights:
+        save_array(folder / "weights.npy", method.mean_weights())
 
 
 if __name__ == "__main__":

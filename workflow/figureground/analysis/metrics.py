@@ -23,6 +23,8 @@ def breakdown(predictions: pd.DataFrame) -> dict[str, object]:
         found["class_accuracy"] = {
             k: percent(hits) for k, hits in correct.groupby(predictions.label)
         }
+        groups = [predictions[key] for key in ("label", "context") if key in predictions]
+        found["worst_group_accuracy"] = round(100 * float(correct.groupby(groups).mean().min()), 3)
     if "aligned" in predictions:
         found["aligned_accuracy"] = percent(correct[predictions["aligned"]])
         found["conflicting_accuracy"] = percent(correct[~predictions["aligned"]])

@@ -17,7 +17,7 @@ def predict(models: Sequence[Classifier], test: Store) -> pd.DataFrame:
     tables = []
     for episode, model in enumerate(models):
         rows = np.flatnonzero(np.isin(names, model.classes)[test.labels])
-        probabilities = model.predict(test.images[rows])
+        probabilities = model.predict(test.inputs[rows])
         table = {
             "image": rows,
             "label": names[test.labels[rows]],

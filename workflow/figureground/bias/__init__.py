@@ -1,1 +1,1 @@
-"""Plants a context in real images, tied to the class as tightly as a setting asks."""
+"""Makes biased sets: plants a context in real images, or deals them out by the one they have."""

@@ -51,7 +51,7 @@ def obtain(
                 time.sleep(pause * attempt)
             else:
                 return f"from {origin}"
-    raise FiguregroundError(_advice(file, target, mirror, problems))
+    raise FiguregroundError(_advice(file, urls, target, mirror, problems))
 
 
 def _transfer(origin: Path | str, target: Path, file: File) -> None:
@@ -88,9 +88,12 @@ def _is_web_page(path: Path) -> bool:
     return b"<html" in start or b"<!doctype html" in start
 
 
-def _advice(file: File, target: Path, mirror: Path | None, problems: Sequence[str]) -> str:
+def _advice(
+    file: File, urls: Sequence[str], target: Path, mirror: Path | None, problems: Sequence[str]
+) -> str:
     mirrored = mirror / file.path if mirror else f"DIR/{file.path}, with FIGUREGROUND_MIRROR=DIR"
     checksum = f"md5 {file.upstream_md5}" if file.upstream_md5 else f"sha256 {file.checksum}"
+    checksum = urls[0] + f"/{file.name}" if file.members_sha256 and urls else checksum
     return "\n".join(
         [
             f"Could not get {file.name}:",

@@ -1,6 +1,8 @@
 """The catalogue of data sets, read from `workflow/sources.yaml`. Imports no torch."""
 
 import hashlib
+import zipfile
+import zlib
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +16,19 @@ from figureground.errors import FiguregroundError
 from figureground.settings import Section
 
 
+def members_sha256(path: Path) -> str | None:
+    """Of a zip's names, below its top folder, and contents. None if it is no zip."""
+    digest = hashlib.sha256()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for name in sorted(name for name in archive.namelist() if not name.endswith("/")):
+                digest.update(name.partition("/")[2].encode())
+                digest.update(hashlib.sha256(archive.read(name)).digest())
+    except (zipfile.BadZipFile, zlib.error):
+        return None
+    return digest.hexdigest()
+
+
 class File(Section):
     """A file to download, one that a Python package ships, or an installed font."""
 
@@ -22,6 +37,10 @@ class File(Section):
     sha256: str | None = None
     #: Upstream's checksum, where `sha256` is that of a repacked copy. Either file is accepted.
     upstream_md5: str | None = None
+    #: For a zip that its host packs anew for each request, the digest of the files in it.
+    members_sha256: str | None = None
+    #: In bytes, by which a mirror's smaller copy is recognised while planning.
+    size: int | None = None
     package: str | None = None
     #: For a font, the Debian package that has it.
     debian: str | None = None
@@ -48,7 +67,8 @@ class File(Section):
     def checksum(self) -> str:
         """An installed file is taken as it is, so an upgrade that alters it is new data."""
         installed = self.installed()
-        return files.sha256(installed) if installed else str(self.sha256)
+        listed = self.sha256 or self.members_sha256 or self.upstream_md5
+        return files.sha256(installed) if installed else str(listed)
 
     def is_upstream(self, path: Path) -> bool:
         """Whether a file that `matches` is the original, and not the repacked copy."""
@@ -59,6 +79,8 @@ class File(Section):
         return found.hexdigest() == self.upstream_md5
 
     def matches(self, path: Path) -> bool:
+        if self.members_sha256:
+            return members_sha256(path) == self.members_sha256
         if files.sha256(path) == self.checksum:
             return True
         return self.upstream_md5 is not None and self.is_upstream(path)
@@ -68,6 +90,8 @@ class Part(Section):
     files: tuple[File, ...]
     #: The stretch of each class that belongs to this part.
     span: tuple[float, float] = (0, 1)
+    #: More arguments for the reader.
+    options: dict[str, Any] = {}
 
 
 class Source(Section):
@@ -81,6 +105,15 @@ class Source(Section):
     parts: dict[str, Part]
     #: For templates, how many drawings a class they hold, in words.
     drawings: str = "one drawing a class"
+    #: A smaller source, which is used instead if the mirror has that one and not this.
+    stand_in: str | None = None
+    #: The names in its stores' `domains`.
+    domains: tuple[str, ...] = ()
+
+    def is_in(self, mirror: Path) -> bool:
+        """Going by names and sizes. A download checks the content."""
+        found = ((mirror / f.path, f.size) for part in self.parts.values() for f in part.files)
+        return all(path.is_file() and size in (None, path.stat().st_size) for path, size in found)
 
     def missing_fonts(self) -> list[File]:
         listed = (file for part in self.parts.values() for file in part.files)

@@ -17,14 +17,25 @@ class Store:
     images: NDArray[np.uint8]  # (N, C, H, W)
     labels: NDArray[np.int64]  # (N,), indices into `classes`
     classes: tuple[str, ...]
-    contexts: NDArray[np.int64] | None = None  # (N,); context k is the usual one of class k
+    #: (N,). Context k is the usual one of class k, and -1 is some unusual one.
+    contexts: NDArray[np.int64] | None = None
+    domains: NDArray[np.str_] | None = None  # (N,)
+    #: What a frozen network makes of each image. If there are any, they are trained on instead.
+    maps: NDArray[np.uint8] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: NDArray[np.int64]) -> Self:
-        contexts = None if self.contexts is None else self.contexts[rows]
-        return replace(self, images=self.images[rows], labels=self.labels[rows], contexts=contexts)
+        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
+
+    @property
+    def inputs(self) -> NDArray[np.uint8]:
+        """What a network is given."""
+        return self.images if self.maps is None else self.maps
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def only(self, classes: Sequence[str]) -> Self:
         """The images of `classes`, labelled by their place among them."""
@@ -34,8 +45,7 @@ class Store:
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write the store and return its description, which holds a digest of its content."""
-        arrays = {"images": self.images, "labels": self.labels, "contexts": self.contexts}
-        written = {name: array for name, array in arrays.items() if array is not None}
+        written = self._arrays()
         digest = hashlib.sha256()
         for name, array in written.items():
             array = np.ascontiguousarray(array)

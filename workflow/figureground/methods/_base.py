@@ -1,31 +1,35 @@
 """What the training loop asks of a method, and what a method is given."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from figureground import registry
+from figureground.errors import FiguregroundError
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.model import Classifier
 from figureground.networks import to_unit
 from figureground.settings import MethodSettings
 from figureground.streams import Streams, permutation
-from figureground.synthesis.views import crop_and_flip
+from figureground.synthesis.views import augment, crop_and_flip
 
 S = TypeVar("S", bound=MethodSettings)
 M = TypeVar("M", bound=MinibatchSettings)
 Metrics = dict[str, Tensor]
 
+#: The most images on which the training accuracy is measured.
+SAMPLE = 10_000
+
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that a method sees, on its device. There are no test images and no context labels."""
+    """All that a method sees, on its device. There are no test images."""
 
     images: Tensor  # uint8 (N, C, H, W): real images, or templates
     labels: Tensor  # (N,)
@@ -34,9 +38,12 @@ class TrainingData:
     embeddings: Tensor | None = None  # (N, d), from the `context` stage
     odds: Tensor | None = None  # (N, classes), from the `probe` stage
     backgrounds: Tensor | None = None  # uint8 (M, 3, S, S): the user's own, for signs
+    groups: Tensor | None = None  # (N,): each image's context or domain, if `Settings.labels` asks
+    encoder: nn.Module | None = None  # of the `context` stage
+    balanced: "TrainingData | None" = None  # if `Settings.balanced_set` asks
 
 
-class Method(nn.Module, ABC, Generic[S]):
+class Method(nn.Module, Generic[S]):
     """One way to train.
 
     Whatever changes during training must be in a submodule, a buffer or an optimiser from
@@ -55,23 +62,27 @@ class Method(nn.Module, ABC, Generic[S]):
         self.optimisers: list[torch.optim.Optimizer] = []
         self._schedules: list[Adam] = []
 
-    @abstractmethod
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         """The loss of one step, and scalars for the curves, left on the device."""
+        raise NotImplementedError("A method defines `loss`, or else `step`.")
 
     def step(self, step: int) -> Metrics:
         """Take one step of every optimiser on `loss`."""
         loss, metrics = self.loss(step)
         loss.backward()
+        self.descend(step / self.steps)
+        return {"loss": loss, **metrics}
+
+    def descend(self, progress: float) -> None:
+        """Move each weight that has a gradient, at the rates for that share of the training."""
         for optimiser, schedule in zip(self.optimisers, self._schedules, strict=True):
-            optimiser.param_groups[0]["lr"] = schedule.rate(step / self.steps)
+            optimiser.param_groups[0]["lr"] = schedule.rate(progress)
             optimiser.step()
             optimiser.zero_grad()
-        return {"loss": loss, **metrics}
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
         """Fixed uint8 images and labels on which to measure the training accuracy."""
-        rows = permutation(self.streams("sample"), len(self.data.labels))[:10_000]
+        rows = permutation(self.streams("sample"), len(self.data.labels))[:SAMPLE]
         return self.data.images[rows], self.data.labels[rows]
 
     def examples(self) -> tuple[Tensor, Tensor]:
@@ -79,17 +90,20 @@ class Method(nn.Module, ABC, Generic[S]):
         images, labels = self.training_sample()
         return images[:500], labels[:500]
 
-    def new_classifier(self, shape: Sequence[int] = (), framing: str | None = None) -> Classifier:
-        """For images of `shape`; by default, that of the training data."""
-        shape = shape or self.data.images.shape[1:]
-        model = Classifier(
-            self.settings.network, shape, self.data.classes, framing, pretrained=True
-        )
+    def new_classifier(
+        self, shape: Sequence[int] = (), framing: str | None = None, network: str = ""
+    ) -> Classifier:
+        """By default, the network of the settings, for the shape of the training images."""
+        shape, network = shape or self.data.images.shape[1:], network or self.settings.network
+        model = Classifier(network, shape, self.data.classes, framing, pretrained=True)
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:
-        weights, decay = module.parameters(), adam.weight_decay
-        self.schedule(torch.optim.Adam(weights, adam.lr, weight_decay=decay, fused=True), adam)
+        weights = [weight for weight in module.parameters() if weight.requires_grad]
+        optimiser = torch.optim.Adam(
+            weights, adam.lr, (adam.momentum, 0.999), weight_decay=adam.weight_decay, fused=True
+        )
+        self.schedule(optimiser, adam)
 
     def schedule(self, optimiser: torch.optim.Optimizer, rates: Adam) -> None:
         """Have `step` run any optimiser, at the learning rates of `rates`."""
@@ -105,7 +119,7 @@ class MinibatchMethod(Method[M]):
         count = len(data.labels)
         self.batch_size = settings.batch_size or count
         self.steps_per_epoch = math.ceil(count / self.batch_size)
-        self.steps = settings.epochs * self.steps_per_epoch
+        self.steps = math.ceil(settings.epochs * self.steps_per_epoch)
         self._order = lru_cache(1)(lambda epoch: permutation(streams("order", epoch), count))
         self.classifier = self.main_classifier()
         self.add_optimiser(self.classifier, settings.optimiser)
@@ -113,26 +127,49 @@ class MinibatchMethod(Method[M]):
     def main_classifier(self) -> Classifier:
         return self.new_classifier()
 
+    def new_classifier(
+        self, shape: Sequence[int] = (), framing: str | None = None, network: str = ""
+    ) -> Classifier:
+        model = super().new_classifier(shape, framing, network)
+        for layer in model.modules():
+            if self.settings.frozen_norm and isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+        return model
+
+    def training_sample(self) -> tuple[Tensor, Tensor]:
+        """Few enough that measuring takes far less time than a short training."""
+        images, labels = super().training_sample()
+        count = max(self.steps * self.batch_size // 50, 100)
+        return images[:count], labels[:count]
+
+    def rows(self, step: int) -> Tensor:
+        """Which training images one step takes."""
+        epoch, index = divmod(step, self.steps_per_epoch)
+        return self._order(epoch)[index * self.batch_size : (index + 1) * self.batch_size]
+
     def batch(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
         """The rows of one step, their images as floats in [0, 1], and their labels."""
-        epoch, index = divmod(step, self.steps_per_epoch)
-        rows = self._order(epoch)[index * self.batch_size : (index + 1) * self.batch_size]
+        rows = self.rows(step)
         images, settings = to_unit(self.data.images.index_select(0, rows)), self.settings
         if settings.crop_area < 1 or settings.flip:
             rng = self.streams("views", step)
             images = crop_and_flip(images, settings.crop_area, rng, 0.5 * settings.flip)
-        return rows, images, self.data.labels[rows]
+        return rows, augment(images, settings.augment), self.data.labels[rows]
 
 
 def build(name: str, settings: Any, data: TrainingData, streams: Streams) -> Method[Any]:
     """The method `name`, with fresh weights drawn from the seed."""
     module = registry.load("methods", name)
-    (method,) = (
+    found = [
         member
         for member in vars(module).values()
         if isinstance(member, type)
         and issubclass(member, Method)
         and member.__module__ == module.__name__
-    )
-    streams.seed_default("weights", name)
-    return method(module.Settings.model_validate(settings), data, streams).to(streams.device)
+    ]
+    if len(found) != 1:
+        raise FiguregroundError(
+            f"{module.__file__} defines {len(found)} methods. Keep one subclass of MinibatchMethod."
+        )
+    streams.seed_default("weights", Path(name).stem)
+    return found[0](module.Settings.model_validate(settings), data, streams).to(streams.device)

@@ -1,10 +1,14 @@
 """Settings that several methods share. Imports no torch."""
 
 import math
+from typing import ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from figureground.settings import MethodSettings, Section, Share
+
+#: `jitter` is DomainBed's colour jitter and greyscale; `turns` are multiples of a right angle.
+Augment = Literal["none", "jitter", "randaugment", "turns"]
 
 
 class Adam(Section):
@@ -15,17 +19,29 @@ class Adam(Section):
     decay: Share = 0.2
     #: Whether the rate also falls to zero along half a cosine.
     cosine: bool = False
+    #: The share of the training over which the rate first rises from zero.
+    warm_up: Share = 0
+    #: The share of the running gradient that survives a step.
+    momentum: float = Field(0.9, ge=0, lt=1)
 
     def rate(self, progress: float) -> float:
         rate = self.lr * self.decay ** sum(progress >= share for share in self.decay_at)
+        rate *= progress / self.warm_up if progress < self.warm_up else 1
         return rate * (1 + math.cos(math.pi * progress)) / 2 if self.cosine else rate
 
 
 class MinibatchSettings(MethodSettings):
-    epochs: PositiveInt = 50
+    epochs: PositiveFloat = 50
     #: None takes the whole training set in every step.
     batch_size: PositiveInt | None = 256
     optimiser: Adam = Adam()
     #: The smallest share of an image that a random crop shows, and whether to mirror half of them.
     crop_area: float = Field(1, gt=0, le=1)
     flip: bool = False
+    augment: Augment = "none"
+    #: Whether batch norm keeps the statistics that it starts with.
+    frozen_norm: bool = False
+
+
+class DomainSettings(MinibatchSettings):
+    labels: ClassVar[tuple[str, ...]] = ("domains",)

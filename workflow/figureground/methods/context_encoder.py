@@ -11,15 +11,16 @@ from functools import lru_cache
 from typing import ClassVar, Literal
 
 import torch
+import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from figureground import networks
 from figureground.methods._base import Method, Metrics, TrainingData
-from figureground.methods._settings import Adam
-from figureground.settings import MethodSettings
+from figureground.methods._settings import Adam, Augment
+from figureground.settings import MethodSettings, Share
 from figureground.streams import Streams, permutation, uniform
-from figureground.synthesis.views import crop_and_flip
+from figureground.synthesis.views import augment, crop_and_flip
 
 
 class Settings(MethodSettings):
@@ -31,12 +32,30 @@ class Settings(MethodSettings):
     temperature: PositiveFloat = 0.5
     lambda_irm: NonNegativeFloat = 1
     penalty: Literal["columns", "scalar"] = "columns"
-    #: An environment holds at most `rare` images drawn by score, and `common` drawn uniformly.
+    #: Environments are drawn from this many candidates, or from all images. A share `top_fill` of
+    #: the candidates comes from the share `top` of the images that has the highest scores.
+    candidates: PositiveInt | None = None
+    top: Share = 0
+    top_fill: Share = 0
+    #: An environment holds at most `rare` images taken by score, and `common` drawn uniformly.
     rare: NonNegativeInt = 50
-    common: PositiveInt = 3
+    common: NonNegativeInt = 3
+    #: `chance` admits an image with probability `score / strictness`; `highest` ranks them.
+    choice: Literal["chance", "highest"] = "chance"
+    strictness: PositiveFloat = 1
+    #: A class with fewer images than this sits the draw out.
+    fewest: PositiveInt = 1
+    #: The size of one more environment, of all classes.
+    mixed: NonNegativeInt = 0
     redraw_every: PositiveInt = 10
     #: The smallest share of an image that a view shows.
     crop_area: float = Field(0.3, gt=0, le=1)
+    augment: Augment = "none"
+    #: The weight of a linear head's cross-entropy on the lowest-scored candidates, and the share
+    #: of the training after which it counts five times as much.
+    class_loss: NonNegativeFloat = 0
+    class_images: PositiveInt = 256
+    class_boost_at: Share = 0.75
 
 
 def similarities(first: Tensor, second: Tensor, temperature: float) -> Tensor:
@@ -57,6 +76,10 @@ def contrast(similarity: Tensor) -> tuple[Tensor, Tensor]:
     return -log_p[:, 0].mean(), ((log_p.exp() - positive.float()) * similarity).mean(0)
 
 
+def _some(rows: Tensor, most: int, rng: torch.Generator) -> Tensor:
+    return rows[permutation(rng, len(rows))[:most]]
+
+
 class ContextEncoder(Method[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
@@ -64,28 +87,60 @@ class ContextEncoder(Method[Settings]):
         shape = tuple(data.images.shape[1:])
         self.encoder = networks.build(settings.network, shape, settings.dimensions, pretrained=True)
         self.add_optimiser(self.encoder.to(streams.device), settings.optimiser)
+        if settings.class_loss:
+            self.head = nn.Linear(settings.dimensions, len(data.classes)).to(streams.device)
+            self.add_optimiser(self.head, settings.optimiser)
+        assert data.scores is not None
+        self.scores, self.ranked = data.scores, data.scores.argsort(descending=True, stable=True)
         self.environments = lru_cache(1)(self._draw_environments)
+
+    def candidates(self, draw: int) -> Tensor:
+        settings, count = self.settings, len(self.ranked)
+        if settings.candidates is None:
+            return torch.arange(count, device=self.streams.device)
+        rng = self.streams("candidates", draw)
+        top, rest = self.ranked.tensor_split([round(settings.top * count)])
+        top = _some(top, round(settings.top_fill * settings.candidates), rng)
+        return torch.cat([top, _some(rest, settings.candidates - len(top), rng)])
 
     def _draw_environments(self, draw: int) -> list[Tensor]:
         """The rows of each class's environment."""
-        assert self.data.scores is not None
-        rng = self.streams("environments", draw)
-        count = len(self.data.labels)
-        eligible = uniform(rng, count) < self.data.scores
+        settings, rng = self.settings, self.streams("environments", draw)
+        rows = self.candidates(draw)
+        labels = self.data.labels[rows]
+        eligible = settings.strictness * uniform(rng, len(rows)) < self.scores[rows]
         environments = []
-        for label in self.data.labels.unique():
-            members = (self.data.labels == label).nonzero()[:, 0]
-            rare = members[eligible[members]]
-            rare = rare[permutation(rng, len(rare))[: self.settings.rare]]
-            common = members[permutation(rng, len(members))[: self.settings.common]]
-            environments.append(torch.cat([rare, common]))
+        for label in labels.unique():
+            members = rows[labels == label]
+            if settings.choice == "chance":
+                rare = _some(rows[eligible & (labels == label)], settings.rare, rng)
+            else:
+                order = self.scores[members].argsort(descending=True, stable=True)
+                rare, members = members[order].tensor_split([settings.rare])
+            environments.append(torch.cat([rare, _some(members, settings.common, rng)]))
+        environments = [members for members in environments if len(members) >= settings.fewest]
+        if not environments:  # every score is near zero, so no class shows a second context
+            return [_some(rows, max(settings.rare, settings.fewest), rng)]
+        if settings.mixed:
+            environments.append(_some(torch.cat(environments), settings.mixed, rng))
         return environments
+
+    def _views(self, rows: Tensor, *name: object) -> Tensor:
+        images = networks.to_unit(self.data.images[rows])
+        views = crop_and_flip(images, self.settings.crop_area, self.streams(*name))
+        return augment(views, self.settings.augment)
+
+    def _class_loss(self, step: int) -> Tensor:
+        """Where the context is the usual one, the class names it."""
+        rows = self.candidates(step // self.settings.redraw_every)
+        rows = rows[self.scores[rows].argsort(stable=True)[: self.settings.class_images]]
+        logits = self.head(self.encoder(self._views(rows, "class views", step)))
+        return F.cross_entropy(logits, self.data.labels[rows])
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         settings = self.settings
         environments = self.environments(step // settings.redraw_every)
-        images = networks.to_unit(self.data.images[torch.cat(environments).repeat(2)])
-        views = crop_and_flip(images, settings.crop_area, self.streams("views", step))
+        views = self._views(torch.cat(environments).repeat(2), "views", step)
         sizes = [len(rows) for rows in environments]
         first, second = (half.split(sizes) for half in self.encoder(views).chunk(2))
 
@@ -96,7 +151,11 @@ class ContextEncoder(Method[Settings]):
             by_column = settings.penalty == "columns"
             penalties.append(slopes.abs().mean() if by_column else slopes.sum().abs())
         info_nce, penalty = torch.stack(losses).mean(), torch.stack(penalties).mean()
-        return info_nce + settings.lambda_irm * penalty, {"info_nce": info_nce, "penalty": penalty}
+        total = info_nce + settings.lambda_irm * penalty
+        if settings.class_loss:
+            boost = 5 if step >= settings.class_boost_at * self.steps else 1
+            total = total + boost * settings.class_loss * self._class_loss(step)
+        return total, {"info_nce": info_nce, "penalty": penalty}
 
     def embeddings(self) -> Tensor:
         """(N, d), of the unaugmented training images."""

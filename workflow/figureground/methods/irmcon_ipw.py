@@ -2,23 +2,26 @@
 
 A small head learns to predict the class from the frozen context embedding. Where it fails, the
 context does not explain the label, and the classifier's loss counts for more.
-
-Embeddings come ready from the `context` stage, and are those of the unaugmented images.
 """
 
 from typing import ClassVar
 
+import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
+from figureground.methods._base import Metrics, TrainingData
 from figureground.methods._losses import accuracy, cross_entropy, generalised, relative_difficulty
 from figureground.methods._settings import Adam, MinibatchSettings
+from figureground.methods._weighting import Reweighting
+from figureground.networks._layers import xavier
+from figureground.settings import Share
 from figureground.streams import Streams
 
 
 class Settings(MinibatchSettings):
     stages: ClassVar[dict[str, str]] = {"score": "sampling-scores", "context": "context-encoder"}
+    reweights: ClassVar[bool] = True
     given: ClassVar[str] = "a prior: crops and flips keep the context"
 
     optimiser: Adam = Adam(lr=1e-3, decay_at=(0.6,))
@@ -28,32 +31,36 @@ class Settings(MinibatchSettings):
     q: float = Field(0.7, gt=0, le=1)
     #: Added to every weight, which keeps the samples whose bias loss rounds to zero.
     lambda_w: NonNegativeFloat = 2e-5
+    #: The share of the training that passes before the weights are used.
+    weighted_from: Share = 0
+    #: Whether the head sees each augmented batch, or the stored embeddings of the plain images.
+    embed_views: bool = False
 
 
-def _xavier(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-class IrmconIpw(MinibatchMethod[Settings]):
+class IrmconIpw(Reweighting[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
-        assert data.embeddings is not None
+        assert data.embeddings is not None and data.encoder is not None
         self.embeddings = data.embeddings
+        self.encoder = data.encoder.requires_grad_(False).eval()
         self.head = nn.Sequential(
-            _xavier(data.embeddings.shape[1], settings.head_width),
+            xavier(nn.Linear(data.embeddings.shape[1], settings.head_width)),
             nn.LeakyReLU(settings.head_slope),
-            _xavier(settings.head_width, len(data.classes)),
+            xavier(nn.Linear(settings.head_width, len(data.classes))),
         ).to(streams.device)
         self.add_optimiser(self.head, settings.head_optimiser)
 
+    def context_reader(self) -> nn.Module:
+        return nn.Sequential(self.encoder, self.head)
+
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         rows, images, labels = self.batch(step)
-        head_logits, logits = self.head(self.embeddings[rows]), self.classifier(images)
+        contexts = self.encoder(images) if self.settings.embed_views else self.embeddings[rows]
+        head_logits, logits = self.head(contexts), self.classifier(images)
         biased, main = cross_entropy(head_logits, labels), cross_entropy(logits, labels)
-        weights = relative_difficulty(biased, main) + self.settings.lambda_w
+        weights = self.noted(rows, relative_difficulty(biased, main) + self.settings.lambda_w)
+        if step < self.settings.weighted_from * self.steps:
+            weights = torch.ones_like(weights)
 
         loss = generalised(biased, self.settings.q).mean() + (weights * main).mean()
         return loss, {

@@ -6,7 +6,7 @@ Jin and Rinard give only its accuracy, so the schedule and the mild poses are ou
 from typing import ClassVar
 
 import torch.nn.functional as F
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from figureground.methods._base import Metrics, MinibatchMethod
@@ -26,7 +26,7 @@ class Settings(MinibatchSettings):
 
     network: str = "sign-net"
     size: PositiveInt = 64
-    epochs: PositiveInt = 30
+    epochs: PositiveFloat = 30
     batch_size: PositiveInt | None = 64
     optimiser: Adam = Adam(lr=1e-3, weight_decay=1e-4, cosine=True)
     augmentation: Augmentation = Augmentation(

@@ -7,7 +7,7 @@ in the authors' code but not in their Algorithm 1.
 
 from typing import ClassVar, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from figureground import networks
@@ -19,7 +19,7 @@ from figureground.methods._settings import Adam, MinibatchSettings
 class Settings(MinibatchSettings):
     study: ClassVar[str | None] = None
 
-    epochs: PositiveInt = 100
+    epochs: PositiveFloat = 100
     batch_size: PositiveInt | None = None
     optimiser: Adam = Adam(lr=2e-3)
     loss: Literal["gce", "ce"] = "gce"

@@ -1,5 +1,8 @@
 """One module a network, each with `build(shape, outputs)`. Inputs are floats in [0, 1]."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -7,14 +10,34 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from figureground import registry
+from figureground.errors import FiguregroundError
+from figureground.networks._layers import Twin
 from figureground.networks._timm import Backbone
 
 
 def build(name: str, shape: tuple[int, ...], outputs: int, pretrained: bool = False) -> nn.Module:
-    """`timm/NAME` is a network of timm, the only kind that can be `pretrained`."""
+    """`timm/NAME` is a network of timm, the only kind that can be `pretrained`.
+
+    `twin-16/NAME` is two of NAME with 16 outputs each, under one linear layer.
+    """
+    if twin := re.fullmatch(r"twin-(\d+)/(.+)", name):
+        code = int(twin[1])
+        return Twin([build(twin[2], shape, code, pretrained) for _ in range(2)], code, outputs)
     if name.startswith("timm/"):
         return Backbone(name, shape, outputs, pretrained)
     return registry.load("networks", name).build(shape, outputs)
+
+
+def halves(network: nn.Module) -> tuple[Callable[[Tensor], Tensor], nn.Linear]:
+    """What gives a network's features (N, F), and the linear layer that reads them."""
+    if isinstance(network, Backbone):
+        return network.features, network.body.get_classifier()
+    if isinstance(network, nn.Sequential) and isinstance(head := network[-1], nn.Linear):
+        return network[:-1], head
+    raise FiguregroundError(
+        "network: this method works on the features before a last linear layer, and this network "
+        "has none. Choose another, such as small-cnn."
+    )
 
 
 def to_unit(images: Tensor) -> Tensor:
@@ -48,3 +71,11 @@ def apply(network: nn.Module, images: Tensor | NDArray[np.uint8], batch_size: in
     for module, mode in modes.items():
         module.training = mode
     return torch.cat(outputs)
+
+
+def features(network: nn.Module, images: Tensor | NDArray[np.uint8]) -> Tensor:
+    """As `apply`, but what the last linear layer reads."""
+    seen: list[Tensor] = []
+    with halves(network)[1].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+        apply(network, images)
+    return torch.cat(seen)

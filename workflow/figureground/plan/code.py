@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from figureground import layout
+from figureground import layout, registry
 from figureground.errors import FiguregroundError
 
 #: Bookkeeping that cannot move a number. An edit to it reruns nothing.
@@ -27,7 +27,12 @@ NEUTRAL = (
 
 
 def source_path(name: str) -> Path | None:
-    """The file of a library module (`figureground.model`) or of a script (`scripts.train`)."""
+    """The file of a library module (`figureground.model`) or of a script (`scripts.train`).
+
+    A user's own method goes by its path.
+    """
+    if registry.is_file(name):
+        return path if (path := Path(name).expanduser()).is_file() else None
     top, *parts = name.split(".")
     if top not in ("figureground", "scripts"):
         return None

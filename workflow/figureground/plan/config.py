@@ -57,7 +57,10 @@ class Config(Section):
     overrides: dict[str, dict[str, Any]] | None = None
     #: Studies of the user's own images. With any, the preset runs only what `studies` names.
     own: dict[str, dict[str, Any]] | None = None
+    #: For the studies that name no rule of their own.
     selection: Literal["last", "train-accuracy"] = "last"
+    #: Entries of sources.yaml to use in place of others.
+    sources: dict[str, str] | None = None
 
     results: Annotated[str, AfterValidator(_folder)] = "results"
     mirror: str | None = None

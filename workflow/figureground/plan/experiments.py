@@ -1,6 +1,7 @@
 """Resolves an experiment, for one setting, into the validated settings of each of its stages."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import PositiveInt
@@ -9,15 +10,9 @@ from figureground import registry
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Names
 from figureground.plan.method_settings import settings_class
-from figureground.plan.presets import (
-    Analyses,
-    Mask,
-    Seeds,
-    Study,
-    TemplateStudy,
-    merge,
-    require_templates,
-)
+from figureground.plan.presets import merge, require_templates
+from figureground.plan.search import Space, trial
+from figureground.plan.studies import Mask, Seeds, Study, TemplateStudy
 from figureground.plan.validation import require, validate
 from figureground.settings import Section
 
@@ -31,11 +26,13 @@ class Recipe:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        network = self.options["network"]
-        network = "_timm" if network.startswith("timm/") else network
-        return registry.module_name("methods", self.method), registry.module_name(
-            "networks", network
-        )
+        names = ("_timm" if n.startswith("timm/") else n for n in _networks(self.options).values())
+        networks = (registry.module_name("networks", name) for name in names)
+        return registry.module_name("methods", self.method), *networks
+
+
+def _networks(options: dict[str, Any]) -> dict[str, str]:
+    return {key: value for key, value in options.items() if key.endswith("network")}
 
 
 class Scope(Section):
@@ -46,10 +43,12 @@ class Scope(Section):
     seeds: Seeds | None = None
     templates: str | None = None
     mask: Mask | None = None
-    analyses: Analyses | None = None
+    analyses: tuple[str, ...] | None = None
     episodes: PositiveInt | None = None
     #: The settings in which it runs.
     settings: Names = None
+    #: What its trials vary, besides the space of the study's search.
+    search: Space = {}
 
 
 @dataclass(frozen=True)
@@ -59,20 +58,26 @@ class Experiment:
     study: Study
     #: Stage -> recipe, in running order with `train` last.
     recipes: dict[str, Recipe]
+    #: The further trials of a search: what each changes, and the recipes that this gives.
+    trials: tuple[tuple[dict[str, Any], dict[str, Recipe]], ...] = ()
 
 
 def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
     """The experiments that run in `setting`."""
-    methods = [m for m in registry.names("methods") if settings_class(m).study == study.kind]
-    for method, values in study.methods.items():  # first, so a mistake is named where it stands
-        require(method, methods, f"{where}.methods", f"{study.kind} method")
+    methods = [m for m in registry.names("methods") if settings_class(m).study == study.family]
+    # These come first, so that a mistake is named where it stands.
+    if study.family == "bias":
+        recipes("erm", _shared(study, "erm"), setting, f"{where}.training")
+    for method, values in study.methods.items():
+        require(method, methods, f"{where}.methods", f"{study.family} method")
+        values = merge(_shared(study, method), values)
         recipes(method, values, setting, f"{where}.methods.{method}")
     resolved = {}
     for name in study.experiments:
         key = f"{where}.experiments.{name}"
         values = _inherit(study, name, where, methods)
         method = values.pop("method")
-        require(method, methods, f"{key}.method", f"{study.kind} method")
+        _check_method(study, method, methods, f"{key}.method")
         own = {field: values.pop(field) for field in Scope.model_fields if field in values}
         scope = validate(Scope, own, key)
         scoped = _scoped(study, scope, key)
@@ -80,20 +85,81 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
         # Development images are the real training images, so nothing trained on them is scored.
         is_fair = not (settings_class(method).real and study.scored_on == "development")
         if is_fair and setting in (scope.settings or [setting]):
-            values = merge(study.methods.get(method), values)
-            resolved[name] = Experiment(scope.about, scoped, recipes(method, values, setting, key))
+            values = merge(merge(_shared(study, method), study.methods.get(method, {})), values)
+            first = recipes(method, values, setting, key)
+            _check_cached(study, first, key)
+            trials = tuple(
+                (change, recipes(method, merge(values, change), setting, f"{key}.search"))
+                for change in _changes(study, scope, key)
+            )
+            resolved[name] = Experiment(scope.about, scoped, first, trials)
     return resolved
 
 
+def _shared(study: Study, method: str) -> dict[str, Any]:
+    """What a study gives all its methods alike, as far as this one has those settings."""
+    shared = getattr(study, "training", {})
+    fields = settings_class(method).model_fields
+    return {key: value for key, value in shared.items() if key in fields or method == "erm"}
+
+
+def _changes(study: Study, scope: Scope, where: str) -> list[dict[str, Any]]:
+    search = getattr(study, "search", None)
+    if search is None:
+        if scope.search:
+            raise FiguregroundError(
+                f"{where}.search: the study has no budget. Give it `search: {{trials: 8}}`."
+            )
+        return []
+    space = search.space | scope.search
+    return [trial(space, number) for number in range(1, search.trials)] if space else []
+
+
+def _check_method(study: Study, method: Any, methods: list[str], where: str) -> None:
+    if isinstance(method, str) and registry.is_file(method):
+        if not Path(method).expanduser().is_file():
+            raise FiguregroundError(
+                f"{where}: there is no file {Path(method).absolute()}. Correct the path."
+            )
+        if settings_class(method).study != study.family:
+            raise FiguregroundError(
+                f'{where}: its Settings is for other studies. Set study = "{study.family}".'
+            )
+    else:
+        require(method, methods, where, f"{study.family} method")
+    check_labels(study, method, where)
+
+
+def check_labels(study: Study, method: str, where: str) -> None:
+    needed = settings_class(method).labels
+    if needed and study.labels not in needed:
+        kinds = " or ".join(kind.removesuffix("s") for kind in needed)
+        raise FiguregroundError(
+            f"{where}: {method} needs {kinds} labels, and {study.title} has none. "
+            "Choose a method that needs only class labels, or another study."
+        )
+
+
+def _check_cached(study: Study, recipes: dict[str, Recipe], where: str) -> None:
+    cached, options = getattr(study, "cached", None), recipes["train"].options
+    if cached and options["network"] != cached:
+        raise FiguregroundError(
+            f"{where}.network: the study caches the maps of {cached}. Use that network, or set "
+            "`cached` to null."
+        )
+    if cached and options.get("augment", "none") != "none":
+        raise FiguregroundError(f"{where}.augment: cached maps have no colours. Set it to none.")
+
+
 def _scoped(study: Study, scope: Scope, where: str) -> Study:
-    changes = scope.model_dump(exclude_none=True, exclude={"about", "settings"})
+    changes = scope.model_dump(exclude_none=True, exclude={"about", "settings", "search"})
     for key in changes.keys() - type(study).model_fields:
         raise FiguregroundError(f"{where}.{key}: a {study.kind} study has none. Remove the key.")
     for setting in scope.settings or ():
         require(setting, study.settings, f"{where}.settings", "setting")
     if scope.templates:
         require_templates(scope.templates, f"{where}.templates")
-    return study.model_copy(update=changes)
+    return validate(type(study), dict(study) | changes, where) if changes else study
 
 
 def _check_artwork(study: Study, method: str, where: str) -> None:
@@ -143,9 +209,11 @@ def _recipe(method: str, values: Any, where: str, stages: list[str] | None = Non
     # Over the method's own defaults, so that changing one key of a group keeps the others.
     values = merge(model().model_dump(mode="json"), values)
     settings = validate(model, values, where, stages or ())
-    if not settings.network.startswith("timm/"):
-        require(settings.network, registry.names("networks"), f"{where}.network", "network")
-    return Recipe(method, settings.model_dump(mode="json"))
+    options = settings.model_dump(mode="json")
+    for key, network in _networks(options).items():
+        if not network.startswith("timm/"):
+            require(network, registry.names("networks"), f"{where}.{key}", "network")
+    return Recipe(method, options)
 
 
 def _for_setting(value: Any, setting: str, where: str) -> Any:

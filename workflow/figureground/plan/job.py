@@ -18,6 +18,7 @@ FOLDERS = {
     "download": "downloads/{source}/{part}-{key}",
     "decode": "cache/decode/{source}/{part}-{key}",
     "render": "cache/render/{source}-{key}",
+    "freeze": "cache/freeze/{source}-{key}",
     "split": "cache/split/{study}/{setting}/seed{seed}-{key}",
     "score": "cache/score/{study}/{setting}/seed{seed}-{key}",
     "context": "cache/context/{study}/{setting}/seed{seed}-{key}",

@@ -17,7 +17,7 @@ def settings_class(method: str) -> type[MethodSettings]:
     body, path = parse(module).body, source_path(module)
     found = [node for node in body if isinstance(node, ast.ClassDef) and node.name == "Settings"]
     if not found:
-        raise FiguregroundError(f"{path} has no class Settings. Add one; see methods/erm.py.")
+        raise FiguregroundError(f"{path} has no class Settings. Add one; see docs/extending.md.")
     names = (node for node in ast.walk(found[0]) if isinstance(node, ast.Name))
     used = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     needed: list[ast.stmt] = []

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from figureground import extras
 from figureground.data.sources import File, catalogue
 from figureground.errors import FiguregroundError
-from figureground.plan.graph import Run
-from figureground.plan.presets import TemplateStudy
+from figureground.plan.config import Config
+from figureground.plan.graph import Run, analyses, without_extras
 from figureground.plan.runs import Runs
+from figureground.plan.studies import TemplateStudy
 
 
 def runnable(runs: Runs) -> tuple[list[Run], str]:
@@ -26,11 +27,32 @@ def runnable(runs: Runs) -> tuple[list[Run], str]:
     return kept, f"Skipped, until you run again: {notice}"
 
 
+def stand_ins(config: Config) -> dict[str, str]:
+    """The config's `sources`, and the smaller copies that the mirror has in place of full ones."""
+    mirror, sources = config.mirror_folder, catalogue()
+    found = {
+        name: source.stand_in
+        for name, source in sources.items()
+        if mirror and source.stand_in and not source.is_in(mirror)
+        if sources[source.stand_in].is_in(mirror)
+    }
+    return found | (config.sources or {})
+
+
+def require_extras(runs: Runs, wanted: Sequence[Run]) -> None:
+    for run in wanted:
+        recipes = runs.experiment(run).recipes.values()
+        is_needed = any(recipe.options["network"].startswith("timm/") for recipe in recipes)
+        if is_needed and not extras.installed("pretrained"):
+            raise FiguregroundError(
+                f"{run.study} needs the timm package. {extras.advice('pretrained')}"
+            )
+
+
 def without_saliency(runs: Runs, wanted: Sequence[Run]) -> str:
     """A notice, if runs go without their saliency sheets."""
-    studies = (runs.experiment(run).study for run in wanted)
-    is_asked = any("saliency" in getattr(study, "analyses", ()) for study in studies)
-    if not is_asked or extras.installed("saliency"):
+    asked = {name for run in wanted for name in analyses(run, runs.experiment(run))}
+    if asked.isdisjoint(without_extras()):
         return ""
     return f"The saliency sheets need the grad-cam package. {extras.advice('saliency')}"
 

@@ -3,112 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, Field, PositiveInt
+from typing import Any
 
 from figureground import layout
 from figureground.data.sources import catalogue
 from figureground.errors import FiguregroundError
-from figureground.plan.config import Config, Seed, read_yaml
+from figureground.plan.config import Config, read_yaml
+from figureground.plan.studies import (
+    BiasStudy,
+    DomainStudy,
+    Name,
+    RealStudy,
+    Seeds,
+    Study,
+    TemplateStudy,
+)
 from figureground.plan.validation import require, validate
 from figureground.settings import Section
-
-#: The one setting of a study that has no conditions to vary.
-DEFAULT_SETTING = "default"
-
-
-def folder_name(name: str) -> str:
-    if not name[:1].isalnum() or set(name) - set("abcdefghijklmnopqrstuvwxyz0123456789._-"):
-        raise ValueError("a name becomes a folder, so use only a-z, 0-9, '.', '_' and '-'")
-    return name
-
-
-Name = Annotated[str, AfterValidator(folder_name)]
-Mask = Literal["enclosed", "bright-flood"]
-Analyses = tuple[Literal["theory", "attack", "saliency"], ...]
-Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]
-
-
-class Published(Section):
-    """Which rows of published.csv stand beside ours."""
-
-    study: str
-    dataset: str
-    citation: str
-    #: Later papers on the same data set, as their name there -> citation.
-    later: dict[str, str] = {}
-    #: What to know when reading the prior work.
-    note: str = ""
-
-
-class Study(Section):
-    kind: Literal["template", "bias"]
-    title: str
-    #: The question that it asks, in plain words.
-    about: str = ""
-    #: How it departs from the published protocol. Printed with every table.
-    note: str = ""
-    published: Published | None = None
-    #: An entry of sources.yaml.
-    data: str
-    #: `development` scores on training-source images, for tuning without the test set.
-    scored_on: Literal["test", "development"] = "test"
-    #: In place of the preset's.
-    seeds: Seeds | None = None
-    snapshots: PositiveInt = 10
-    #: The share of the test images that picks the oracle's snapshot; with 0, all do.
-    oracle_holdout: float = Field(0, ge=0, lt=1)
-    #: Method -> the settings that all its experiments in this study start from.
-    methods: dict[str, dict[str, Any]] = {}
-    experiments: dict[Name, dict[str, Any]] = Field(min_length=1)
-
-    @property
-    def settings(self) -> dict[str, float | None]:
-        """Each setting's name, and its number if it has one: a ratio, or the ways of an episode."""
-        return {DEFAULT_SETTING: None}
-
-    @property
-    def scored_part(self) -> str:
-        return "train" if self.scored_on == "development" else "test"
-
-
-class TemplateStudy(Study):
-    #: An entry of sources.yaml.
-    templates: str
-    #: `stroke` for line glyphs, `sign` for coloured artwork.
-    artwork: Literal["stroke", "sign"] = "stroke"
-    #: How signs are told from their paper: by all that they enclose, or as in Jin and Rinard.
-    mask: Mask = "enclosed"
-    #: What else is measured of each model. `attack` and `saliency` are for signs.
-    analyses: Analyses = ("theory",)
-    #: The width in pixels at which templates are redrawn from their skeletons, if they are.
-    stroke_width: PositiveInt | None = None
-    #: The numbers of classes in an episode. Without any, one model learns all classes.
-    ways: tuple[Annotated[int, Field(ge=2)], ...] = ()
-    episodes: PositiveInt = 20
-    #: The groups of classes (alphabets) that episodes draw from for development, and never else.
-    development: tuple[str, ...] = ()
-
-    @property
-    def settings(self) -> dict[str, float | None]:
-        return {f"{count}-way": count for count in self.ways} or super().settings
-
-    @property
-    def scored_part(self) -> str:
-        """Development episodes differ in their classes, not in the part that they come from."""
-        return "test" if self.ways else super().scored_part
-
-
-class BiasStudy(Study):
-    context: Literal["colour"]
-    severity: int = Field(4, ge=1, le=5)
-    #: Per cent of training images that have their class's usual context.
-    ratios: tuple[Annotated[float, Field(ge=0, le=100)], ...] = Field(min_length=1)
-
-    @property
-    def settings(self) -> dict[str, float | None]:
-        return {f"{ratio:g}": ratio for ratio in self.ratios}
 
 
 class PresetFile(Section):
@@ -143,10 +54,15 @@ def load_preset(config: Config) -> Preset:
     overrides = merge({}, config.overrides or {})
     for name in overrides:
         require(name, _without_nulls(file.studies), "overrides", "study")
+    for pair in (config.sources or {}).items():
+        for source in pair:
+            require(source, catalogue(), "sources", "source")
     studies, keys = {}, {}
     for name, values in _without_nulls(merge(file.studies, overrides)).items():
         if isinstance(values.get("experiments"), dict):
             values["experiments"] = _without_nulls(values["experiments"])
+        if isinstance(values.get("data"), str):
+            values["data"] = (config.sources or {}).get(values["data"], values["data"])
         keys[name] = f"overrides.{name}" if name in overrides else f"preset.studies.{name}"
         studies[name] = _study(values, keys[name])
         _check_settings(overrides.get(name), studies[name], keys[name])
@@ -173,7 +89,11 @@ def _read(name: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
 
 
 def _study(values: dict[str, Any], where: str) -> Study:
-    kinds: dict[str, type[Study]] = {"template": TemplateStudy, "bias": BiasStudy}
+    kinds: dict[str, type[Study]] = {
+        "template": TemplateStudy,
+        "bias": BiasStudy,
+        "domain": DomainStudy,
+    }
     require(values.get("kind"), kinds, f"{where}.kind", "kind")
     for key in values:
         if isinstance(known := values.get("experiments"), dict) and key in known:
@@ -182,13 +102,28 @@ def _study(values: dict[str, Any], where: str) -> Study:
             )
     study = validate(kinds[values["kind"]], values, where)
     sources = catalogue()
-    needed = {study.scored_part}
-    needed |= {"train"} if isinstance(study, BiasStudy) else set()
-    images = [name for name, source in sources.items() if needed <= set(source.parts)]
+    images = [name for name, source in sources.items() if study.parts <= set(source.parts)]
     require(study.data, images, f"{where}.data", "data set")
     if isinstance(study, TemplateStudy):
         require_templates(study.templates, f"{where}.templates")
+    if isinstance(study, RealStudy):
+        _check_real(study, where)
     return study
+
+
+def _check_real(study: RealStudy, where: str) -> None:
+    source = catalogue()[study.data]
+    for domain in getattr(study, "domains", ()):
+        require(domain, source.domains, f"{where}.domains", "domain")
+    if study.size and "size" not in source.options:
+        raise FiguregroundError(f"{where}.size: {study.data} has a fixed size. Remove the key.")
+    if isinstance(study, BiasStudy) and study.context == "natural":
+        if set(source.domains) != {"train", "test"}:
+            raise FiguregroundError(f"{where}.data: {study.data} has no natural bias. Choose bar.")
+        if study.balanced_validation:
+            raise FiguregroundError(
+                f"{where}.balanced_validation: only a planted context can be balanced. Remove it."
+            )
 
 
 def require_templates(name: str, where: str) -> None:

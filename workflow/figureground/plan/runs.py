@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from figureground import registry
 from figureground.errors import FiguregroundError
 from figureground.plan import graph
 from figureground.plan.config import Config
-from figureground.plan.experiments import Experiment, resolve
+from figureground.plan.experiments import Experiment, check_labels, resolve
 from figureground.plan.graph import Run
 from figureground.plan.job import RECORD, Job
-from figureground.plan.presets import DEFAULT_SETTING, load_preset
+from figureground.plan.presets import load_preset
+from figureground.plan.studies import DEFAULT_SETTING
 from figureground.plan.validation import require
 
 
@@ -43,6 +45,7 @@ class Runs:
         ]
         for axis, key, name in named:
             require(name, dict.fromkeys(cell[axis] for cell in cells), key, axes[key])
+        self._check_pairings()
         chosen = [cell for cell in cells if self._is_chosen(*cell)]
         for axis, key, name in named:
             if not any(cell[axis] == name for cell in chosen):
@@ -58,15 +61,30 @@ class Runs:
             )
         ]
 
+    def _check_pairings(self) -> None:
+        """Say why, where a named method can run in none of the named studies."""
+        studies = {name: self.preset.studies[name] for name in self.config.studies or ()}
+        defined = {name for study in studies.values() for name in study.experiments}
+        for name in set(self.config.experiments or ()) - defined:
+            if studies and name in registry.names("methods"):
+                for study in studies.values():
+                    check_labels(study, name, "experiments")
+
     def _is_chosen(self, study: str, setting: str, experiment: str) -> bool:
         config = self.config
         # A study without settings stays beside `settings=95` if it was asked for in another way.
         exempt = setting == DEFAULT_SETTING and bool(config.studies or config.experiments)
         return (
             study in (config.studies or [study])
-            and experiment in (config.experiments or [experiment])
+            and experiment in (config.experiments or self._usual(study))
             and (exempt or setting in (config.settings or [setting]))
         )
+
+    def _usual(self, name: str) -> list[str]:
+        """Those of the study's `only`, if it has any, and those that the overrides mention."""
+        study = self.preset.studies[name]
+        mentioned = ((self.config.overrides or {}).get(name) or {}).get("experiments") or {}
+        return [*(study.only or study.experiments), *mentioned]
 
     def on_disk(self, root: Path) -> Iterator[tuple[Run, Job | None]]:
         """Each run that was ever finished under `root`, in the preset's order.

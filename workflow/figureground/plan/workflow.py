@@ -12,9 +12,9 @@ from figureground.plan.config import Config
 from figureground.plan.job import FOLDERS, RECORD, Job, digest
 from figureground.plan.own.graph import targets
 from figureground.plan.own.studies import own_study
-from figureground.plan.prerequisites import runnable, without_saliency
-from figureground.plan.presets import folder_name
+from figureground.plan.prerequisites import require_extras, runnable, stand_ins, without_saliency
 from figureground.plan.runs import Runs
+from figureground.plan.studies import folder_name
 from figureground.plan.validation import validate
 
 Wildcards = Mapping[str, str]
@@ -32,7 +32,8 @@ class Plan:
         #: Whether any study of the preset runs, and so its tables and report are made.
         self.has_report = not own or bool(others)
         if self.has_report:
-            self._plan_preset(config.model_copy(update={"studies": others or None}))
+            changes = {"studies": others or None, "sources": stand_ins(config)}
+            self._plan_preset(config.model_copy(update=changes))
         self.own = self._plan_own({k: v for k, v in own.items() if k in (config.studies or own)})
 
         self._jobs: dict[str, Job] = {}
@@ -46,6 +47,7 @@ class Plan:
     def _plan_preset(self, config: Config) -> None:
         runs = Runs(config)
         possible, self.notice = runnable(runs)
+        require_extras(runs, possible)
         self.notice = "\n".join(filter(None, [self.notice, without_saliency(runs, possible)]))
         requested = {run: runs.job(run) for run in possible}
         self.evaluations = list(requested.values())
@@ -58,7 +60,9 @@ class Plan:
         studies = {name: study.model_dump() for name, study in runs.preset.studies.items()}
         quoted = [files.sha256(path) for path in (layout.PUBLISHED, layout.SOURCES)]
         shown = [sorted(covered), studies, runs.preset.about, quoted]
-        defining = config.model_dump(mode="json", include={"preset", "overrides", "selection"})
+        defining = config.model_dump(
+            mode="json", include={"preset", "overrides", "selection", "sources"}
+        )
         self.tables = Job("tables", {}, {"config": defining, "content": digest(shown)})
         self.figures = Job("figures", {}, {}, {"tables": self.tables})
         page = [files.sha256(path) for path in sorted(layout.PACKAGE.glob("report/*.html"))]
@@ -112,13 +116,13 @@ class Plan:
     def log(self, of: str | Job) -> str:
         return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, "log.txt")
 
-    def inputs(self, stage: str, *only: str) -> Callable[[Wildcards], list[str]]:
-        """The records that a job reads: all of them, or `only` those named."""
+    def inputs(self, stage: str, trained: bool | None = None) -> Callable[[Wildcards], list[str]]:
+        """The records that a job reads: all, or only those that are or are not `trained` runs."""
 
         def records(wildcards: Wildcards) -> list[str]:
             job = self._job(stage, wildcards)
-            read = [job.inputs[name] for name in only or job.inputs if name in job.inputs]
-            return [self.record(each) for each in (*read, *job.after)]
+            read = (*job.inputs.values(), *job.after)
+            return [self.record(each) for each in read if trained in (None, each.stage == "train")]
 
         return records
 

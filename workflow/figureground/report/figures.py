@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 from figureground import files
 from figureground.data.slices import spread
 from figureground.data.store import Store
-from figureground.plan.presets import DEFAULT_SETTING
-from figureground.report import plots
+from figureground.plan.studies import DEFAULT_SETTING
+from figureground.report import diagnostic_plots, plots
+from figureground.report.comparisons import grid_rows
+from figureground.report.means import over_seeds
 from figureground.report.sheets import headed, sheet, strips
 from figureground.report.summary import Summary
-from figureground.report.tables import over_seeds
 from figureground.stage import read_record
 
 COLUMNS = 10  # classes on a sheet
@@ -38,6 +39,16 @@ ANALYSIS_SHEETS = {
         "Real images under their class, as the network sees them, then Grad-CAM and guided "
         "Grad-CAM. A red frame marks a wrong answer.",
     ),
+    "stressed": (
+        lambda stores: sheet(stores, rows=6),
+        "The training images of each class that got the most weight, highest first. They should "
+        "have unusual contexts, and not just be hard to read.",
+    ),
+    "attention": (
+        headed,
+        "Test images, then Grad-CAM of the context reader, which should look at the surround, "
+        "and of the classifier, which should look at the object.",
+    ),
 }
 
 
@@ -56,38 +67,50 @@ class Captioned:
 
 
 def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captioned]:
-    runs = [run for run in summary["runs"] if run["study"] == study]
+    runs = [run for run in summary["runs"] if run["study"] == study and not run["diverged"]]
+    if not runs:
+        return
     records = [read_record(root / run["folder"]) for run in runs]
-    means = over_seeds(summary, study)
-    is_bias = summary["studies"][study]["kind"] == "bias"
+    means, kind = over_seeds(summary, study), summary["studies"][study]["kind"]
 
     bars = "Bars, where there are several seeds, span one standard deviation each way."
-    if is_bias:
-        caption = "Accuracy as the bias grows, from left to right."
-        yield Captioned("accuracy", plots.accuracy_by_ratio(means), f"{caption} {bars}")
-    else:
-        caption = "Accuracy of each experiment."
-        yield Captioned("accuracy", plots.accuracy_by_experiment(means), f"{caption} {bars}")
+    groups = list(grid_rows(summary, study).items()) or [("", ("", list(means["experiment"])))]
+    for number, (name, (title, experiments)) in enumerate(groups):
+        rows = means[means["experiment"].isin(experiments)]
+        if kind == "bias" and rows["setting"].nunique() > 1:
+            figure, caption = plots.accuracy_by_ratio(rows), "Accuracy as the bias grows"
+        elif kind == "domain":
+            figure, caption = plots.accuracy_by_domain(rows), "Accuracy on each held-out domain"
+        else:
+            figure, caption = plots.accuracy_by_experiment(rows), "Accuracy of each experiment"
+        caption += f": {title}" if number else ""
+        yield Captioned(f"accuracy-{name}" if number else "accuracy", figure, f"{caption}. {bars}")
 
     snapshots = pd.DataFrame(
         {**run, **snapshot}
         for run, record in zip(runs, records, strict=True)
         for snapshot in record["results"]["snapshots"]
+        if run["experiment"] in groups[0][1][1]
     )
-    titles = {run["setting"]: run["setting"].replace(DEFAULT_SETTING, "") for run in runs}
-    titles = {setting: f"bias {title}%" if is_bias else title for setting, title in titles.items()}
-    caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
-    yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
+    if len(snapshots):
+        form = {"bias": "bias {}%", "domain": "{} held out"}.get(kind, "{}")
+        titles = {s: form.format(s.replace(DEFAULT_SETTING, "")) for s in snapshots["setting"]}
+        caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
+        yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
 
-    if is_bias:
-        yield _bias_sheet(records, root)
-    else:
-        shown: dict[str, dict[str, Any]] = {}  # each experiment's first seed in the last setting
-        for run, record in zip(runs, records, strict=True):
-            if run["setting"] == runs[-1]["setting"]:
-                shown.setdefault(run["experiment"], record)
+    # Each experiment's first seed, in the last setting that was analysed, or else the last.
+    diagnosed = summary["studies"][study]["diagnostics"]
+    shown: dict[str, dict[str, Any]] = {}
+    for run, record in zip(runs, records, strict=True):
+        if run["setting"] == (diagnosed or runs)[-1]["setting"]:
+            shown.setdefault(run["experiment"], record)
+    if kind == "template":
         yield _template_sheet(shown, root)
-        yield from _analysis_sheets(shown, root)
+    else:
+        yield from _real_sheet(records[-1], root)
+        shown = {name: shown[name] for name in shown if name in groups[0][1][1]}
+        yield from _diagnostics(diagnosed, shown, root)
+    yield from _analysis_sheets(shown, root)
     if points := summary["studies"][study]["attack"]:
         caption = "Accuracy on synthetic signs when only their backgrounds are attacked."
         yield Captioned("attack", plots.accuracy_by_budget(pd.DataFrame(points)), caption)
@@ -98,11 +121,6 @@ def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
     return {
         title: Store.open(root / path) for title, path in folders.items() if (root / path).is_dir()
     }
-
-
-def _trained_on(record: dict[str, Any]) -> str:
-    test = record["job"]["inputs"]["test"]
-    return next(f for f, job in record["upstream"].items() if job["stage"] == "split" and f != test)
 
 
 def _template_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned:
@@ -133,15 +151,38 @@ def _analysis_sheets(records: dict[str, dict[str, Any]], root: Path) -> Iterator
             yield Captioned(name, draw(stores), caption)
 
 
-def _bias_sheet(records: list[dict[str, Any]], root: Path) -> Captioned:
-    job = records[-1]["job"]
-    title = f"trained on, at bias {job['names']['setting']}%"
-    blocks = _stores(root, {title: _trained_on(records[-1])})
-    if train := blocks.get(title):
+def _diagnostics(
+    diagnosed: list[dict[str, Any]], shown: dict[str, dict[str, Any]], root: Path
+) -> Iterator[Captioned]:
+    points = pd.DataFrame(
+        {"experiment": run["experiment"], **point}
+        for run in diagnosed
+        if run["experiment"] in shown and run["setting"] == diagnosed[-1]["setting"]
+        for point in run["reader"]
+    )
+    if len(points):
+        caption = (
+            f"Accuracy of the network that should read the context ({diagnosed[-1]['setting']})"
+            ". One that reads nothing else does no better than chance where context says nothing."
+        )
+        yield Captioned("context-reader", diagnostic_plots.reader_accuracy(points), caption)
+    for name, record in shown.items():
+        if (path := root / record["job"]["folder"] / "embedding.json").is_file():
+            places = pd.DataFrame(files.read_document(path, "embedding")["points"])
+            caption = f"The context embedding of {name}, by t-SNE. Only contexts should cluster."
+            yield Captioned(f"embedding-{name}", diagnostic_plots.embedding(places), caption)
+
+
+def _real_sheet(record: dict[str, Any], root: Path) -> Iterator[Captioned]:
+    job = record["job"]
+    trained, title = job["inputs"]["train"], f"trained on ({job['names']['setting']})"
+    blocks = _stores(root, {title: read_record(root / trained)["job"]["inputs"]["data"]})
+    blocks = blocks or _stores(root, {title: f"{trained}/examples"})
+    if (train := blocks.get(title)) and train.contexts is not None:
         rare = train.take(np.flatnonzero(train.contexts != train.labels))
         blocks[f"among those, {len(rare):,} of {len(train):,} have an unusual context"] = rare
-    else:
-        blocks = _stores(root, {title: f"{job['inputs']['train']}/examples"})
     blocks |= _stores(root, {"scored on": job["inputs"]["test"]})
-    caption = "Training and test images, one column a class. No method is told which are unusual."
-    return Captioned("images", sheet(blocks, rows=4), caption)
+    if blocks:
+        yield Captioned(
+            "images", sheet(blocks, rows=4), "Training and test images, one column a class."
+        )

@@ -4,16 +4,27 @@ import base64
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from figureground.report.comparisons import grids
 from figureground.report.html import render_template
+from figureground.report.means import over_seeds
 from figureground.report.summary import Summary
-from figureground.report.tables import further_tables, over_seeds, study_table
+from figureground.report.tables import study_table
+from figureground.report.writing import further_tables
 
 
 def headline(summary: Summary, study: str) -> str:
     """The best and worst experiment, in the hardest setting that was run."""
-    means = over_seeds(summary, study)
+    means = over_seeds(summary, study).dropna(subset="accuracy")
     opening = "The"
-    if summary["studies"][study]["kind"] == "bias":
+    if means.empty:
+        return "Every run diverged."
+    if summary["studies"][study]["kind"] == "domain":
+        accuracies = means.pivot_table("accuracy", "experiment", "setting")
+        if accuracies.dropna().empty:  # no experiment has every domain
+            accuracies = accuracies.iloc[:, :1]
+        means = accuracies.dropna().mean(axis=1).rename("accuracy").reset_index()
+        opening = f"With {', '.join(accuracies.columns)} held out in turn, the"
+    elif summary["studies"][study]["kind"] == "bias":
         setting = max(means["setting"], key=float)
         means, opening = means[means["setting"] == setting], f"At a bias of {setting}%, the"
     elif means["episodes"].any():
@@ -44,6 +55,7 @@ def render(summary: Summary, figures: Sequence[Mapping[str, str]], root: Path) -
                 **study,
                 "name": name,
                 "headline": headline(summary, name),
+                "grids": grids(summary, name).values(),
                 "table": study_table(summary, name),
                 "further": further_tables(summary, name).values(),
                 "figures": pictures,

@@ -19,12 +19,12 @@ def colours(experiments: Iterable[str]) -> dict[str, Any]:
     return {name: palette[n % len(palette)] for n, name in enumerate(dict.fromkeys(experiments))}
 
 
-def _tidy(axes: Axes) -> None:
+def tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
 
 
-def _key(label: str, colour: Any = GREY, **style: Any) -> Line2D:
+def key(label: str, colour: Any = GREY, **style: Any) -> Line2D:
     return Line2D([], [], color=colour, label=label, **style)
 
 
@@ -42,7 +42,7 @@ def accuracy_by_experiment(means: pd.DataFrame) -> Figure:
     axes.set_yticks(rows, prefix + means["experiment"])
     axes.set(xlabel="accuracy (%)", ylim=(len(means) - 0.5, -0.5))
     figure.legend(loc="outside right upper", frameon=False)
-    _tidy(axes)
+    tidy(axes)
     return figure
 
 
@@ -56,12 +56,32 @@ def accuracy_by_ratio(means: pd.DataFrame) -> Figure:
         spread = rows["spread"].fillna(0)
         axes.errorbar(ratios, rows["accuracy"], spread, fmt="o-", capsize=3, color=colour)
         axes.plot(ratios, rows["published"].astype(float), "x:", color=colour)
-    keys = [_key(experiment, colour, lw=3) for experiment, colour in palette.items()]
-    keys += [_key("ours", marker="o"), _key("published (oracle)", marker="x", ls=":")]
+    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    keys += [key("ours", marker="o"), key("published (oracle)", marker="x", ls=":")]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     axes.set(ylabel="accuracy (%)", ylim=(0, 100))
     axes.set_xlabel("training images with the usual context of their class (%)")
-    _tidy(axes)
+    tidy(axes)
+    return figure
+
+
+def accuracy_by_domain(means: pd.DataFrame) -> Figure:
+    experiments, domains = (list(dict.fromkeys(means[k])) for k in ("experiment", "setting"))
+    figure = Figure((7.5, 1.3 + 0.25 * len(experiments)), layout="constrained")
+    panels = figure.subplots(1, len(domains), sharey=True, squeeze=False)[0]
+    for axes, domain in zip(panels, domains, strict=True):
+        rows = means[means["setting"] == domain].set_index("experiment").reindex(experiments)
+        places = range(len(rows))
+        axes.errorbar(rows["accuracy"], places, xerr=rows["spread"].fillna(0), fmt="o", capsize=3)
+        axes.plot(rows["published"].astype(float), places, "x", c=GREY)
+        axes.set_title(domain, fontsize="medium")
+        axes.set_yticks(places, experiments)
+        tidy(axes)
+    panels[0].set_ylim(len(experiments) - 0.5, -0.5)
+    if means["published"].notna().any():
+        keys = [key("ours", "C0", marker="o", ls=""), key("published", marker="x", ls="")]
+        figure.legend(handles=keys, loc="outside upper right", frameon=False, ncols=2)
+    figure.supxlabel("accuracy (%)", fontsize="medium")
     return figure
 
 
@@ -77,10 +97,10 @@ def learning_curves(snapshots: pd.DataFrame, titles: Mapping[str, str]) -> Figur
             curve = rows.groupby("step")["accuracy"].mean()
             axes.plot(100 * curve.index / curve.index[-1], curve, ".-", c=palette[str(experiment)])
         axes.set_title(title, fontsize="medium")
-        _tidy(axes)
+        tidy(axes)
     for axes in panels[len(titles) :]:
         axes.set_axis_off()
-    keys = [_key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     figure.supxlabel("training done (%)", fontsize="medium")
     figure.supylabel("accuracy (%)", fontsize="medium")
@@ -101,8 +121,8 @@ def accuracy_by_budget(points: pd.DataFrame) -> Figure:
         axes.set(ylim=(-2, 102), xlabel="budget (of 255)")
         axes.tick_params(labelsize="x-small")
         axes.set_title(title, fontsize="medium")
-        _tidy(axes)
-    keys = [_key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+        tidy(axes)
+    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     figure.supylabel("accuracy (%)", fontsize="medium")
     return figure

@@ -4,7 +4,7 @@ import csv
 from functools import cache
 
 from figureground import layout
-from figureground.plan.presets import DEFAULT_SETTING, BiasStudy, Study
+from figureground.plan.studies import DEFAULT_SETTING, BiasStudy, Study
 
 Figure = tuple[float | None, float | None]
 
@@ -21,6 +21,7 @@ def published(study: Study, setting: str) -> dict[str, Figure]:
         return {}
     if isinstance(study, BiasStudy):
         setting = f"{100 - float(setting):g}%"  # that file counts the conflicting images
+    setting = study.published.names.get(setting, setting)
     wanted = study.published.dataset, setting.replace(DEFAULT_SETTING, "")
     papers = {study.published.study: ""} | {k: f" ({v})" for k, v in study.published.later.items()}
     return {
@@ -33,4 +34,5 @@ def published(study: Study, setting: str) -> dict[str, Figure]:
 def counterpart(study: Study, setting: str, experiment: str) -> Figure:
     """The published figure of one of our experiments, where there is one."""
     figures = {method.lower(): figure for method, figure in published(study, setting).items()}
-    return figures.get(experiment, (None, None))
+    name = study.published.names.get(experiment, experiment) if study.published else experiment
+    return figures.get(name.lower(), (None, None))

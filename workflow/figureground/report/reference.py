@@ -6,6 +6,7 @@ Run in a checkout, after the `laptop` or `demo` preset: `make reference`.
 import argparse
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from figureground import files, layout
@@ -14,6 +15,7 @@ from figureground.plan.config import Config
 from figureground.plan.graph import Run
 from figureground.plan.job import RECORD
 from figureground.plan.runs import Runs
+from figureground.report import comparisons
 from figureground.report.summary import Summary, summarise
 from figureground.report.tables import attack_table, study_table
 from figureground.stage import read_record
@@ -59,8 +61,12 @@ def page() -> str:
     summary = kept()
     tables = ""
     for name, study in summary["studies"].items():
-        makers = [study_table, attack_table] if study["attack"] else [study_table]
-        tables += "".join(f"\n{make(summary, name).markdown()}" for make in makers)
+        first, *others = comparisons.grids(summary, name).values() or [study_table(summary, name)]
+        # Further grids share the first one's note and legend.
+        others = [replace(grid, note="", legend=dict.fromkeys(grid.legend, "")) for grid in others]
+        others += [attack_table(summary, name)] if study["attack"] else []
+        others += [comparisons.diagnostics_table(summary, name)] if study["diagnostics"] else []
+        tables += "".join(f"\n{table.markdown()}" for table in (first, *others))
     return GENERATED.sub(lambda _: f"{tables}\n", PAGE.read_text(encoding="utf-8"))
 
 

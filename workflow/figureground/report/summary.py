@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from figureground.data.sources import catalogue
+from figureground.plan.experiments import Experiment
 from figureground.plan.graph import Run
 from figureground.plan.method_settings import settings_class
-from figureground.plan.presets import Study, TemplateStudy
 from figureground.plan.runs import Runs
+from figureground.plan.studies import BiasStudy, TemplateStudy
 from figureground.report.published import counterpart, published
 from figureground.stage import read_record
 
@@ -36,7 +37,7 @@ def summarise(runs: Runs, records: Mapping[Run, dict[str, Any]]) -> Summary:
             )
             for name in studies
         },
-        "runs": [_row(run, runs.experiment(run).study, record) for run, record in records.items()],
+        "runs": [_row(run, runs.experiment(run), record) for run, record in records.items()],
     }
 
 
@@ -58,6 +59,8 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
         notes.append(
             "The config's overrides change this study; each run's record has its settings."
         )
+    if search := getattr(study, "search", None):
+        notes.append(f"Each run is the best of {search.trials} trials on validation images.")
     if study.scored_on == "development":
         notes.append("Scored on development images, not on the test set.")
     return {
@@ -70,6 +73,20 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
         "oracle_holdout": study.oracle_holdout,
         "credits": [f"{source.title}: {source.credit}" for source in sources.values()],
         "experiments": {run.experiment: runs.experiment(run).about for run in records},
+        "selection": getattr(study, "selection", None) or runs.config.selection,
+        "grids": [
+            {"name": key, **grid.model_dump()} for key, grid in getattr(study, "tables", {}).items()
+        ],
+        "diagnostics": [
+            vars(run) | record["results"]["diagnostics"]
+            for run, record in records.items()
+            if "diagnostics" in record["results"]
+        ],
+        "search": [
+            vars(run) | trial | {"chosen": trial["trial"] == record["results"].get("trial")}
+            for run, record in records.items()
+            for trial in record["results"].get("trials", ())
+        ],
         "prior_work": [
             {"setting": setting, "method": method, "accuracy": mean}
             for setting in dict.fromkeys(run.setting for run in records)
@@ -90,34 +107,44 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
     }
 
 
-def _row(run: Run, study: Study, record: dict[str, Any]) -> dict[str, Any]:
-    job, results = record["job"], record["results"]
-    train = record["upstream"][job["inputs"]["train"]]
+def _given(experiment: Experiment) -> str:
+    study, recipe = experiment.study, experiment.recipes["train"]
+    kind, given = settings_class(recipe.method), []
+    if isinstance(study, TemplateStudy) and not kind.real:
+        given.append(catalogue()[study.templates].drawings)
+    if kind.labels:
+        given.append(f"{str(study.labels).removesuffix('s')} labels")
+    validates = isinstance(study, BiasStudy) and (study.search or study.selection == "validation")
+    if kind.balanced_set or (validates and getattr(study, "balanced_validation", False)):
+        given.append("held-out images with balanced contexts")
+    if recipe.options["network"].startswith("timm/"):
+        given.append("pretrained weights")
+    return "; ".join(filter(None, [*given, kind.given])) or "nothing"
+
+
+def _row(run: Run, experiment: Experiment, record: dict[str, Any]) -> dict[str, Any]:
+    job, results, study = record["job"], record["results"], experiment.study
+    train = record["upstream"][job["inputs"][results.get("trial", "train")]]
     method, machine = train["settings"]["method"], train["provenance"]
     fitted = [up["provenance"] for up in record["upstream"].values() if "method" in up["settings"]]
-    given = []
-    if isinstance(study, TemplateStudy) and not settings_class(method).real:
-        given.append(catalogue()[study.templates].drawings)
-    given += filter(None, [settings_class(method).given])
     mean, spread = counterpart(study, run.setting, run.experiment)
+    kinds = ("", "oracle_", "aligned_", "conflicting_", "worst_group_", "validation_")
     return {
         **vars(run),
         "selection": job["settings"]["selection"],
-        "accuracy": results["accuracy"],
-        "oracle_accuracy": results["oracle_accuracy"],
-        "aligned_accuracy": results.get("aligned_accuracy"),
-        "conflicting_accuracy": results.get("conflicting_accuracy"),
+        **{f"{kind}accuracy": results.get(f"{kind}accuracy") for kind in kinds},
+        "diverged": "diverged" in results,
         "published": mean,
         "published_spread": spread,
-        "step": results["step"],
-        "oracle_step": results["oracle_step"],
+        "step": results.get("step"),
+        "oracle_step": results.get("oracle_step"),
         "method": method,
-        "given": "; ".join(given) or "nothing",
+        "given": _given(experiment),
         "data": catalogue()[study.data].title,
         "scored_on": study.scored_on,
         "episodes": train["settings"].get("episodes", {}).get("count", 0),
-        "test_images": results["test_images"],
-        "device": machine.get("gpu", machine["device"]),
+        "test_images": results.get("test_images"),
+        "device": machine.get("gpu", machine.get("device", "none")),
         "seconds": round(sum(cost["seconds"] for cost in fitted), 1),
         "cpu_seconds": round(sum(cost["cpu_seconds"] for cost in fitted), 1),
         "peak_memory_mb": max(cost["peak_memory_mb"] for cost in fitted),

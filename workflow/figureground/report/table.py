@@ -28,7 +28,8 @@ class Table:
 
     def markdown(self) -> str:
         legend = "".join(f"- **{name}**: {text}\n" for name, text in self.legend.items() if text)
-        return f"## {self.title}\n\n{self.note}\n\n{self._body('github')}\n\n{legend}"
+        parts = (f"## {self.title}", self.note, self._body("github"), legend.rstrip())
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     def latex(self) -> str:
         """A float that needs the booktabs package."""

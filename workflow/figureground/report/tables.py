@@ -1,63 +1,26 @@
 """The tables of a study: its results over seeds, prior work, and the risk bounds."""
 
-import textwrap
-from pathlib import Path
-
 import pandas as pd
 
-from figureground import files
-from figureground.plan.presets import DEFAULT_SETTING
+from figureground.plan.studies import DEFAULT_SETTING
+from figureground.report.means import SELECTIONS, accuracy_text, oracle_text, over_seeds, plus_minus
 from figureground.report.summary import Summary
 from figureground.report.table import Table
 
 #: The experiments that stand beside prior work.
 HEADLINE = ("full", "tuned", "tuned-fonts", "tuned-long")
-SELECTIONS = {
-    "last": "the last checkpoint",
-    "train-accuracy": "the checkpoint with the best training accuracy",
-}
-
-
-def over_seeds(summary: Summary, study: str) -> pd.DataFrame:
-    """One row for each setting and experiment. Spreads are sample standard deviations."""
-    runs = pd.DataFrame(summary["runs"])
-    groups = runs[runs["study"] == study].groupby(["study", "setting", "experiment"], sort=False)
-    return groups.agg(
-        seeds=("seed", "count"),
-        episodes=("episodes", "first"),
-        selection=("selection", "first"),
-        accuracy=("accuracy", "mean"),
-        spread=("accuracy", "std"),
-        oracle_accuracy=("oracle_accuracy", "mean"),
-        oracle_spread=("oracle_accuracy", "std"),
-        published=("published", "first"),
-        published_spread=("published_spread", "first"),
-        cpu_seconds=("cpu_seconds", "mean"),
-        given=("given", "first"),
-        data=("data", "first"),
-        scored_on=("scored_on", "first"),
-    ).reset_index()
-
-
-def plus_minus(mean: float | None, spread: float | None) -> str:
-    if pd.isna(mean):
-        return "-"
-    return f"{mean:.1f}" if pd.isna(spread) else f"{mean:.1f} ± {spread:.1f}"
 
 
 def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     study, means = summary["studies"][name], over_seeds(summary, name)
-    holdout = study["oracle_holdout"]
-    picker = (
-        f"{holdout:.0%} of the test images, scored on the rest" if holdout else "the test images"
-    )
     legend = {
         "Bias": "per cent of training images that have the usual context of their class.",
+        "Held out": "the domain that is scored, and never trained on.",
         "Task": "how many classes an episode has.",
         "Experiment": "",
-        "Accuracy": f"per cent correct at {SELECTIONS[summary['selection']]}; test images have no "
+        "Accuracy": f"per cent correct at {SELECTIONS[study['selection']]}; test images have no "
         "say in that choice. Mean ± sample standard deviation over seeds.",
-        "Oracle": f"the same for the best checkpoint on {picker}. It is optimistic; the "
+        "Oracle": f"the same for {oracle_text(study)}. It is optimistic; the "
         "published checkpoints were also chosen on test images.",
         "Published": f"from {study['citation']}, at the full size." if study["citation"] else "",
         "Seeds": "",
@@ -68,10 +31,11 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     rows = [
         {
             "Bias": row["setting"],
+            "Held out": row["setting"],
             "Task": row["setting"],
             "Episodes": str(row["episodes"]),
             "Experiment": row["experiment"],
-            "Accuracy": plus_minus(row["accuracy"], row["spread"]),
+            "Accuracy": accuracy_text(row),
             "Oracle": plus_minus(row["oracle_accuracy"], row["oracle_spread"]),
             "Published": plus_minus(row["published"], row["published_spread"]),
             "Seeds": str(row["seeds"]),
@@ -81,6 +45,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         for row in means.to_dict("records")
     ]
     hidden = [] if study["kind"] == "bias" else ["Bias"]
+    hidden += [] if study["kind"] == "domain" else ["Held out"]
     hidden += [] if any(row["Episodes"] != "0" for row in rows) else ["Task", "Episodes"]
     for column in hidden + ["CPU s", "Given"] * brief:
         del legend[column]
@@ -92,7 +57,7 @@ def prior_work_table(summary: Summary, name: str) -> Table:
     study, means = summary["studies"][name], over_seeds(summary, name)
     ours = [
         {**row, "method": f"{row['experiment']} (ours)"}
-        for row in means.to_dict("records")
+        for row in means.dropna(subset="accuracy").to_dict("records")
         if row["experiment"] in HEADLINE
     ]
     rows = sorted([*study["prior_work"], *ours], key=lambda row: (row["setting"], -row["accuracy"]))
@@ -171,44 +136,3 @@ def _without_default(table: Table) -> Table:
         return table
     legend = dict(list(table.legend.items())[1:])
     return Table(table.title, table.note, legend, [row[1:] for row in table.rows])
-
-
-def further_tables(summary: Summary, name: str) -> dict[str, Table]:
-    study = summary["studies"][name]
-    makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
-    return {
-        key.replace("_", "-"): make(summary, name) for key, make in makers.items() if study[key]
-    }
-
-
-def terminal_text(summary: Summary) -> str:
-    parts = [textwrap.fill(f"Preset {summary['preset']}. {summary['about']}", 100) + "\n"]
-    parts += [study_table(summary, name, brief=True).text() for name in summary["studies"]]
-    parts += [
-        f"Accuracy: per cent correct at {SELECTIONS[summary['selection']]}.\n"
-        "Oracle: at the checkpoint that test images pick, as in the published figures.\n"
-    ]
-    if count := len(summary["outdated"]):
-        parts += [f"{count} earlier run(s) are out of date and left out; the report names them.\n"]
-    return "\n" + "\n".join(parts)
-
-
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    files.write_text(path, frame.round(3).to_csv(index=False, lineterminator="\n"))
-
-
-def write_tables(summary: Summary, folder: Path) -> list[Path]:
-    """Write runs.csv and each study's tables in three formats; return what was written."""
-    written = [folder / "runs.csv"]
-    write_csv(pd.DataFrame(summary["runs"]), written[0])
-    for name in summary["studies"]:
-        tables = {name: (study_table(summary, name), over_seeds(summary, name))}
-        for key, table in further_tables(summary, name).items():
-            tables[f"{name}-{key}"] = table, pd.DataFrame(table.rows, columns=list(table.legend))
-        for stem, (table, frame) in tables.items():
-            csv, markdown, latex = (folder / f"{stem}.{kind}" for kind in ("csv", "md", "tex"))
-            write_csv(frame, csv)
-            files.write_text(markdown, table.markdown())
-            files.write_text(latex, table.latex())
-            written += [csv, markdown, latex]
-    return written

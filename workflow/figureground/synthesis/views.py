@@ -1,6 +1,8 @@
-"""Random views of real images, for contrastive learning."""
+"""Random views of real images, for augmentation and contrastive learning."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -10,6 +12,8 @@ from figureground.synthesis import warps
 
 ASPECT = 4 / 3
 TRIES = 10
+#: The parts of a batch that each get their own random draw of an augmentation.
+PARTS = 8
 
 
 def crop_and_flip(
@@ -20,6 +24,8 @@ def crop_and_flip(
     As in torchvision, a crop is the first of ten draws that fits, or else the whole image.
     """
     count, _, height, width = images.shape
+    if smallest_area == 1:  # far cheaper than warping
+        return images.lerp(images.flip(3), (uniform(rng, count, 1, 1, 1) < flips).float())
     full = torch.tensor([width, height], device=images.device)
     area = height * width * uniform(rng, count, TRIES, low=smallest_area)
     aspect = uniform(rng, count, TRIES, low=-math.log(ASPECT), high=math.log(ASPECT)).exp()
@@ -30,3 +36,26 @@ def crop_and_flip(
     box = torch.cat([uniform(rng, count, 2) * (full - extent), extent], 1)
     matrices = warps.crop(box, uniform(rng, count) < flips, (height, width))
     return warps.warp(images, matrices, padding="border")
+
+
+def augment(images: Tensor, kind: str) -> Tensor:
+    """One of `methods._settings.Augment`, drawn from torch's default generator.
+
+    A draw for each image would cost more than a small network's step, so images share a few.
+    """
+    if kind == "none":
+        return images
+    order = torch.randperm(len(images)).to(images.device)
+    changed = torch.cat([_transform(kind)(images[part]) for part in order.chunk(PARTS)])
+    return changed[order.argsort()]
+
+
+@cache
+def _transform(kind: str) -> Callable[[Tensor], Tensor]:
+    if kind == "turns":
+        return lambda images: images.rot90(int(torch.randint(4, ())), (2, 3))
+    from torchvision.transforms import v2  # slow to import
+
+    if kind == "jitter":
+        return v2.Compose([v2.ColorJitter(0.3, 0.3, 0.3, 0.3), v2.RandomGrayscale(0.1)])
+    return v2.RandAugment()

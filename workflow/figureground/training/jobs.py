@@ -8,29 +8,51 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from figureground import files, networks
 from figureground.data.episodes import draw_episodes
 from figureground.data.store import Store
-from figureground.methods._base import Method, TrainingData, build
+from figureground.methods._base import Method, build
+from figureground.methods._weighting import Reweighting
 from figureground.stage import Stage, read_record
 from figureground.streams import Streams, derive
 from figureground.training import devices
 from figureground.training.checkpoint import Checkpoint
-from figureground.training.loop import History, Row, fit
+from figureground.training.loading import load_data
+from figureground.training.loop import Diverged, History, Row, fit
 
 log = logging.getLogger("figureground")
+
+#: In a snapshot, the weights of the network that is meant to take the shortcut.
+READER = "context-reader.safetensors"
 
 #: Saves what a stage keeps of a fitted method, into the given folder.
 Keep = Callable[[Any, Path], None]
 
 
 def fit_stage(stage: Stage, keep: Keep) -> None:
-    """Train the job's method, once or for each of its episodes, and record the history."""
+    """Train the job's method. In a study, diverging is a result, which later stages pass on."""
+    for folder in stage.inputs.values():
+        if reason := read_record(folder)["results"].get("diverged"):
+            stage.results["diverged"] = reason
+            return
+    try:
+        _fit_all(stage, keep)
+    except Diverged as error:
+        if not stage.settings.get("may_diverge"):
+            raise
+        log.warning("%s", error)
+        stage.results["diverged"] = str(error)
+
+
+def _fit_all(stage: Stage, keep: Keep) -> None:
+    """Once, or for each episode."""
     store, seed = Store.open(stage.inputs["data"]), stage.settings["seed"]
     with devices.acquire(stage.device, stage.threads) as device:
+        stage.machine |= devices.describe(device)
         if "episodes" in stage.settings:
             histories = _fit_episodes(stage, store, device, keep)
         else:
@@ -54,6 +76,11 @@ def snapshot_folder(trained: Path, step: int) -> Path:
 def snapshot_folders(run: Path) -> list[Path]:
     """Those of a finished run with one model, earliest first."""
     return [snapshot_folder(run, row["step"]) for row in read_record(run)["results"]["snapshots"]]
+
+
+def save_weights(path: Path, network: nn.Module) -> None:
+    weights = {key: value.contiguous() for key, value in network.state_dict().items()}
+    files.write_bytes(path, safetensors.torch.save(weights))
 
 
 def save_array(path: Path, values: Tensor) -> None:
@@ -87,7 +114,7 @@ def _fit_episodes(stage: Stage, store: Store, device: torch.device, keep: Keep) 
 
 def _fit(stage: Stage, store: Store, streams: Streams, folder: Path, keep: Keep) -> History:
     settings = stage.settings
-    data = _load(stage, store, streams.device)
+    data = load_data(store, stage.inputs, settings, streams.device)
     method = build(settings["method"], settings["options"], data, streams)
     history = fit(
         method,
@@ -100,19 +127,10 @@ def _fit(stage: Stage, store: Store, streams: Streams, folder: Path, keep: Keep)
     return history
 
 
-def _load(stage: Stage, store: Store, device: torch.device) -> TrainingData:
-    arrays = {"images": store.images, "labels": store.labels}
-    for source, name in (("score", "scores"), ("context", "embeddings"), ("probe", "odds")):
-        if source in stage.inputs:
-            arrays[name] = np.load(stage.inputs[source] / f"{name}.npy", allow_pickle=False)
-    if "backgrounds" in stage.inputs:
-        arrays["backgrounds"] = Store.open(stage.inputs["backgrounds"]).images
-    tensors = {name: torch.tensor(array, device=device) for name, array in arrays.items()}
-    return TrainingData(classes=store.classes, **tensors)
-
-
 def _snapshot(method: Method[Any], folder: Path) -> Row:
     method.classifier.save(folder)
+    if isinstance(method, Reweighting):
+        save_weights(folder / READER, method.context_reader())
     images, labels = method.training_sample()
     correct = networks.apply(method.classifier, images).argmax(1) == labels
     return {"train_accuracy": round(100 * int(correct.sum()) / len(labels), 3)}

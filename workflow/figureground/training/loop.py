@@ -23,6 +23,10 @@ CURVE_POINTS = 50
 Row = dict[str, float]
 
 
+class Diverged(FiguregroundError):
+    pass
+
+
 @dataclass
 class History:
     step: int = 0
@@ -80,7 +84,7 @@ def fit(
 def _means(pending: dict[str, list[Tensor]], step: int) -> Row:
     means = {name: torch.stack(values).mean().item() for name, values in pending.items()}
     if not math.isfinite(means["loss"]):
-        raise FiguregroundError(
+        raise Diverged(
             f"Training diverged: the loss is {means['loss']} by step {step}. Lower optimiser.lr."
         )
     return {name: float(f"{mean:.5g}") for name, mean in means.items()}

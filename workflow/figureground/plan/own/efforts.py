@@ -6,7 +6,8 @@ from typing import Any
 from figureground.errors import FiguregroundError
 from figureground.plan.experiments import Recipe, recipes
 from figureground.plan.own.studies import Debias, Learn
-from figureground.plan.presets import DEFAULT_SETTING, merge
+from figureground.plan.presets import merge
+from figureground.plan.studies import DEFAULT_SETTING
 
 #: Updates for 45 classes. More classes get more, in proportion.
 UPDATES = {

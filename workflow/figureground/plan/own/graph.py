@@ -19,7 +19,7 @@ from figureground.plan.experiments import Recipe
 from figureground.plan.job import RECORD, Job
 from figureground.plan.own import efforts, outputs
 from figureground.plan.own.studies import Audit, Debias, Learn, OwnStudy, Photos, Training
-from figureground.plan.presets import DEFAULT_SETTING
+from figureground.plan.studies import DEFAULT_SETTING
 
 Parts = dict[str, list[Entry]]
 SNAPSHOTS = 4  # of a debiased training, among which validation images choose

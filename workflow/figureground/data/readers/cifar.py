@@ -1,0 +1,22 @@
+"""CIFAR-10's binary archive. A record is a label byte, then three planes of 32 by 32."""
+
+import tarfile
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from figureground.data.store import Store
+
+
+def read(paths: Sequence[Path], batches: str) -> Store:
+    with tarfile.open(paths[0]) as archive:
+        contents = {
+            PurePosixPath(member.name).name: file.read()
+            for member in archive
+            if (file := archive.extractfile(member))
+        }
+    joined = b"".join(contents[name] for name in sorted(contents) if name.startswith(batches))
+    records = np.frombuffer(joined, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
+    classes = tuple(contents["batches.meta.txt"].decode().split())
+    return Store(records[:, 1:].reshape(-1, 3, 32, 32), records[:, 0].astype(np.int64), classes)

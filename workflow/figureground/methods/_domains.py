@@ -1,0 +1,52 @@
+"""Methods that take an equal batch from each training domain in every step."""
+
+import torch
+from torch import Tensor
+
+from figureground.errors import FiguregroundError
+from figureground.methods._base import M, MinibatchMethod, TrainingData
+from figureground.methods._losses import cross_entropy
+from figureground.streams import Streams, integers, permutation
+
+
+class DomainMethod(MinibatchMethod[M]):
+    def __init__(self, settings: M, data: TrainingData, streams: Streams) -> None:
+        super().__init__(settings, data, streams)
+        assert data.groups is not None
+        self.members = [(data.groups == group).nonzero()[:, 0] for group in data.groups.unique()]
+        self.domains = len(self.members)
+        self.share = self.batch_size // self.domains
+        if self.domains < 2 or self.share < 2:
+            raise FiguregroundError(
+                f"batch_size: a step needs two images from each of two domains or more, but has "
+                f"{self.batch_size} for {self.domains}. Raise it, or add a domain."
+            )
+
+    def rows(self, step: int) -> Tensor:
+        """Domain after domain, drawn with replacement."""
+        rng = self.streams("rows", step)
+        return torch.cat([own[integers(rng, self.share, below=len(own))] for own in self.members])
+
+    def domain_batches(self, step: int) -> tuple[Tensor, Tensor]:
+        """Images (D, n, C, H, W) in [0, 1] and labels (D, n), for D domains."""
+        _, images, labels = self.batch(step)
+        return images.unflatten(0, (self.domains, -1)), labels.view(self.domains, -1)
+
+    def risks(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Each domain's mean cross-entropy, for a batch in the order of `rows`."""
+        return cross_entropy(logits, labels).view(self.domains, -1).mean(1)
+
+    def pairs(self, step: int) -> list[tuple[int, int]]:
+        """The domains in a random cycle, each with the next."""
+        order = permutation(self.streams("pairs", step), self.domains).tolist()
+        return list(zip(order, order[1:] + order[:1], strict=True))
+
+    def annealed(self, step: int, start: float, weight: float) -> float:
+        """A penalty's weight: 1 until the share `start` of the training, and then `weight`.
+
+        Adam starts afresh at the jump, as its moments are of the earlier scale.
+        """
+        jump = round(start * self.steps)
+        if step == jump:
+            self.optimisers[0].state.clear()
+        return weight if step >= jump else 1

@@ -1,0 +1,55 @@
+"""GroupDRO (Sagawa et al. 2020): weight shifts to the groups with the highest loss.
+
+A group is a domain, or a class in one context. Batches draw every group equally often.
+"""
+
+from typing import ClassVar
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
+from figureground.methods._losses import accuracy, cross_entropy
+from figureground.methods._settings import MinibatchSettings
+from figureground.streams import Streams, integers, uniform
+
+
+class Settings(MinibatchSettings):
+    labels: ClassVar[tuple[str, ...]] = ("domains", "contexts")
+
+    eta: NonNegativeFloat = 0.01
+    #: Whether each class of a domain or context is a group of its own.
+    by_class: bool = False
+
+
+class GroupDro(MinibatchMethod[Settings]):
+    #: The logarithm of each group's weight, up to a constant.
+    pressure: Tensor
+
+    def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
+        super().__init__(settings, data, streams)
+        assert data.groups is not None
+        keys = data.groups * len(data.classes) + data.labels * settings.by_class
+        _, self.groups, self.sizes = keys.unique(return_inverse=True, return_counts=True)
+        self.sorted, self.starts = (
+            self.groups.argsort(stable=True),
+            self.sizes.cumsum(0) - self.sizes,
+        )
+        self.register_buffer("pressure", torch.zeros(len(self.sizes)))
+
+    def rows(self, step: int) -> Tensor:
+        rng = self.streams("rows", step)
+        groups = integers(rng, self.batch_size, below=len(self.sizes))
+        places = (uniform(rng, self.batch_size) * self.sizes[groups]).long()
+        return self.sorted[self.starts[groups] + places]
+
+    def loss(self, step: int) -> tuple[Tensor, Metrics]:
+        rows, images, labels = self.batch(step)
+        logits = self.classifier(images)
+        members = (
+            torch.arange(len(self.sizes), device=rows.device)[:, None] == self.groups[rows]
+        ).float()
+        risks = members @ cross_entropy(logits, labels) / members.sum(1).clamp_min(1)
+        self.pressure += self.settings.eta * risks.detach()
+        return self.pressure.softmax(0) @ risks, {"accuracy": accuracy(logits, labels)}

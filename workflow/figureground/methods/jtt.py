@@ -1,0 +1,46 @@
+"""Just Train Twice (Liu et al. 2021): repeat the images that a brief first training gets wrong.
+
+The first training is the `score` stage. The second draws its images at random and is as long as
+any other method's, so the repeats give it no extra budget.
+"""
+
+from typing import ClassVar
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor
+
+from figureground.errors import FiguregroundError
+from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
+from figureground.methods._losses import accuracy
+from figureground.methods._settings import MinibatchSettings
+from figureground.streams import Streams, uniform
+
+
+class Settings(MinibatchSettings):
+    stages: ClassVar[dict[str, str]] = {"score": "first-training"}
+
+    #: How many times as often an error is shown.
+    repeats: float = Field(50, ge=1)
+
+
+class Jtt(MinibatchMethod[Settings]):
+    def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
+        super().__init__(settings, data, streams)
+        assert data.scores is not None
+        self.errors = data.scores > 0.5
+        if not self.errors.any():
+            raise FiguregroundError(
+                "jtt: the first training makes no errors, so this would be erm. Lower score.epochs."
+            )
+        self.ends = torch.where(self.errors, settings.repeats, 1.0).cumsum(0)
+
+    def rows(self, step: int) -> Tensor:
+        places = uniform(self.streams("rows", step), self.batch_size) * self.ends[-1]
+        return torch.searchsorted(self.ends, places)
+
+    def loss(self, step: int) -> tuple[Tensor, Metrics]:
+        _, images, labels = self.batch(step)
+        logits = self.classifier(images)
+        return F.cross_entropy(logits, labels), {"accuracy": accuracy(logits, labels)}

@@ -1,0 +1,32 @@
+"""Inter-domain Mixup (Yan et al. 2020): blend the images and labels of two domains."""
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat
+from torch import Tensor
+
+from figureground.methods._base import Metrics
+from figureground.methods._domains import DomainMethod
+from figureground.methods._settings import DomainSettings
+from figureground.streams import derive
+
+
+class Settings(DomainSettings):
+    #: Of the beta distribution that blends are drawn from. Below 1, most are near 0 or 1.
+    alpha: PositiveFloat = 0.2
+
+
+class Mixup(DomainMethod[Settings]):
+    def blends(self, step: int) -> Tensor:
+        """The first domain's share, for each pair."""
+        rng, alpha = np.random.default_rng(derive(self.streams.seed, step)), self.settings.alpha
+        return torch.tensor(rng.beta(alpha, alpha, self.domains)).float().to(self.streams.device)
+
+    def loss(self, step: int) -> tuple[Tensor, Metrics]:
+        images, labels = self.domain_batches(step)
+        first, second = (list(side) for side in zip(*self.pairs(step), strict=True))
+        shares = self.blends(step)
+        blended = images[second].lerp(images[first], shares.view(-1, 1, 1, 1, 1))
+        logits = self.classifier(blended.flatten(0, 1))
+        own, other = (self.risks(logits, labels[side].flatten()) for side in (first, second))
+        return other.lerp(own, shares).mean(), {}

@@ -1,0 +1,22 @@
+"""Spectral decoupling (Pezeshki et al. 2021): no feature may win by making the logits large."""
+
+import torch.nn.functional as F
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from figureground.methods._base import Metrics, MinibatchMethod
+from figureground.methods._losses import accuracy
+from figureground.methods._settings import MinibatchSettings
+
+
+class Settings(MinibatchSettings):
+    weight: NonNegativeFloat = 0.1
+
+
+class Sd(MinibatchMethod[Settings]):
+    def loss(self, step: int) -> tuple[Tensor, Metrics]:
+        _, images, labels = self.batch(step)
+        logits = self.classifier(images)
+        penalty = logits.square().mean()
+        loss = F.cross_entropy(logits, labels) + self.settings.weight * penalty
+        return loss, {"accuracy": accuracy(logits, labels), "penalty": penalty}

@@ -1,0 +1,174 @@
+"""The tables that set the methods of a bias or domain study side by side."""
+
+import json
+from typing import Any
+
+import pandas as pd
+from scipy import stats
+
+from figureground.report.means import (
+    SELECTIONS,
+    accuracy_text,
+    oracle_text,
+    over_seeds,
+    plus_minus,
+    runs_of,
+)
+from figureground.report.summary import Summary
+from figureground.report.table import Table
+
+CONTROL = "erm"
+FEWEST_SEEDS = 3
+
+
+def grid_rows(summary: Summary, name: str) -> dict[str, tuple[str, list[str]]]:
+    """Each grid's title and finished experiments. A later grid needs one of its own to be shown."""
+    study = summary["studies"][name]
+    finished = list(study["experiments"])
+    placed = {experiment for grid in study["grids"] for experiment in grid["experiments"]}
+    found: dict[str, tuple[str, list[str]]] = {}
+    for number, grid in enumerate(study["grids"]):
+        rows = [experiment for experiment in grid["experiments"] if experiment in finished]
+        rows += [] if number else [e for e in finished if e not in placed]
+        if set(rows) - {e for _, earlier in found.values() for e in earlier}:
+            found[grid["name"]] = grid["title"], rows
+    return found
+
+
+def grids(summary: Summary, name: str) -> dict[str, Table]:
+    study, means = summary["studies"][name], over_seeds(summary, name)
+    meaning = (
+        f"Each cell has the per cent correct at {SELECTIONS[study['selection']]}, as the mean ± "
+        "sample standard deviation over seeds; test images have no say in that choice. In square "
+        f"brackets is the oracle, {oracle_text(study)}."
+    )
+    if study["citation"]:
+        meaning += f" In round ones is the figure of {study['citation']}, at the full size."
+    heading = "{}% bias" if study["kind"] == "bias" else "{}"
+    tables: dict[str, Table] = {}
+    for key, (title, experiments) in grid_rows(summary, name).items():
+        shown = means[means["experiment"].isin(experiments)]
+        # The settings of the rows that this grid adds, in the study's order.
+        earlier = {row[0] for table in tables.values() for row in table.rows}
+        own = set(shown[~shown["experiment"].isin(earlier)]["setting"])
+        settings = [s for s in dict.fromkeys(means["setting"]) if s in own]
+        legend = {"Experiment": meaning} | {heading.format(setting): "" for setting in settings}
+        with_mean = study["kind"] == "domain" and len(settings) > 1
+        legend |= {"Mean": ""} if with_mean else {}
+        legend |= {"Seeds": "", "Given": "what the method had beyond class labels."}
+        rows = [
+            _grid_row(shown[shown["experiment"] == experiment], settings, with_mean)
+            for experiment in experiments
+        ]
+        tables[key] = Table(f"{study['title']}: {title}", study["note"], legend, rows)
+    return tables
+
+
+def _grid_row(means: pd.DataFrame, settings: list[str], with_mean: bool) -> list[str]:
+    found = {row["setting"]: row for row in means.to_dict("records")}
+    cells = [_cell(accuracy_text(found[s]), found[s]) if s in found else "-" for s in settings]
+    if with_mean:
+        figures = means.set_index("setting").reindex(settings)
+        mean = (
+            figures[["accuracy", "oracle_accuracy", "published"]].astype(float).mean(skipna=False)
+        )
+        cells.append(_cell(plus_minus(mean["accuracy"]), mean))
+    seeds = " to ".join(map(str, dict.fromkeys([means["seeds"].min(), means["seeds"].max()])))
+    return [means["experiment"].iloc[0], *cells, seeds, means["given"].iloc[0]]
+
+
+def _cell(text: str, row: Any) -> str:
+    text += f" [{row['oracle_accuracy']:.1f}]" if pd.notna(row["oracle_accuracy"]) else ""
+    return text + (f" ({row['published']:.1f})" if pd.notna(row["published"]) else "")
+
+
+def paired_difference(differences: "pd.Series[float]") -> str:
+    """Their mean with Student's 95% interval. A seed that either side lacks is left out."""
+    gains = differences.dropna()
+    if gains.empty:
+        return "-"
+    if len(gains) < FEWEST_SEEDS:
+        return f"{gains.mean():+.1f} (too few seeds)"
+    margin = stats.t.ppf(0.975, len(gains) - 1) * gains.std() / len(gains) ** 0.5
+    return f"{gains.mean():+.1f} ({gains.mean() - margin:+.1f} to {gains.mean() + margin:+.1f})"
+
+
+def groups_table(summary: Summary, name: str) -> Table:
+    runs = runs_of(summary, name).groupby(["setting", "experiment"])
+    by_seed = {cell: rows.set_index("seed")["accuracy"] for cell, rows in runs}
+    legend = {
+        "Setting": "",
+        "Experiment": "",
+        "Aligned": "per cent correct where the context is the class's usual one.",
+        "Conflicting": "the same where it is another.",
+        "Worst group": "the lowest of any class in any one context, or of any class if contexts "
+        "have no labels.",
+        f"Against {CONTROL}": "the difference in accuracy, paired by seed, with its 95% interval "
+        f"from {FEWEST_SEEDS} seeds or more.",
+    }
+    rows = []
+    for row in over_seeds(summary, name).to_dict("records"):
+        cell, control = (row["setting"], row["experiment"]), (row["setting"], CONTROL)
+        is_paired = control in by_seed and cell != control
+        figures = (row[f"{kind}_accuracy"] for kind in ("aligned", "conflicting", "worst_group"))
+        gain = paired_difference(by_seed[cell] - by_seed[control]) if is_paired else "-"
+        rows.append([*cell, *map(plus_minus, figures), gain])
+    title = f"{summary['studies'][name]['title']}: by group, and against {CONTROL}"
+    return _filled(Table(title, "Means over seeds.", legend, rows))
+
+
+def diagnostics_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    legend = {
+        "Setting": "",
+        "Experiment": "",
+        "Reader, train": "per cent of classes that the context reader gets right at the end.",
+        "Reader, test": "the same on test images. Above chance, it has learned some of the object.",
+        "Precision": "per cent of unusual contexts among the highest weights, taking as many as "
+        "there are unusual images.",
+        "AUROC": "of the weights as a detector of those images.",
+        "Context probe": "per cent of contexts that a linear classifier reads from the embedding.",
+        "Class probe": "the same for classes.",
+    }
+    keys = ["train", "test", "precision", "auroc", "context_probe", "class_probe"]
+    runs = pd.DataFrame(run | run["reader"][-1] for run in study["diagnostics"])
+    groups = runs.reindex(columns=["setting", "experiment", *keys]).groupby(
+        ["setting", "experiment"], sort=False
+    )
+    rows = []
+    for names, seeds in groups:
+        means = seeds[keys].astype(float).mean()
+        cells = {key: plus_minus(mean) for key, mean in means.items()}
+        cells["auroc"] = f"{means['auroc']:.3f}" if pd.notna(means["auroc"]) else "-"
+        rows.append([*map(str, names), *cells.values()])
+    note = "A weight is an image's mean over the training. Accuracies are of up to 2,000 images."
+    return _filled(Table(f"{study['title']}: what was taken for the context", note, legend, rows))
+
+
+def search_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    legend = {
+        "Setting": "",
+        "Experiment": "",
+        "Seed": "",
+        "Changes": "to the experiment's own settings.",
+        "Validation": "per cent correct on held-out images, which alone choose.",
+        "Chosen": "",
+    }
+    rows = [
+        [
+            *(str(trial[key]) for key in ("setting", "experiment", "seed")),
+            json.dumps(trial["changes"]) if trial["changes"] else "none",
+            "diverged" if trial["validation"] is None else f"{trial['validation']:.1f}",
+            "yes" * trial["chosen"],
+        ]
+        for trial in study["search"]
+    ]
+    return Table(f"{study['title']}: search", "Only a chosen trial is tested.", legend, rows)
+
+
+def _filled(table: Table) -> Table:
+    """Without the columns that are empty throughout."""
+    kept = [n for n in range(len(table.legend)) if any(row[n] != "-" for row in table.rows)]
+    legend = dict(item for n, item in enumerate(table.legend.items()) if n in kept)
+    return Table(table.title, table.note, legend, [[row[n] for n in kept] for row in table.rows])

@@ -1,0 +1,67 @@
+"""A study's runs, averaged over seeds and put into words."""
+
+from typing import Any
+
+import pandas as pd
+
+from figureground.report.summary import Summary
+
+SELECTIONS = {
+    "last": "the last checkpoint",
+    "train-accuracy": "the checkpoint with the best training accuracy",
+    "validation": "the checkpoint that is best on held-out training images",
+}
+
+
+def runs_of(summary: Summary, study: str) -> pd.DataFrame:
+    runs = pd.DataFrame(run for run in summary["runs"] if run["study"] == study)
+    return runs.astype({key: float for key in runs if str(key).endswith("accuracy")})
+
+
+def over_seeds(summary: Summary, study: str) -> pd.DataFrame:
+    """One row for each setting and experiment. Spreads are sample standard deviations.
+
+    Runs that diverged are counted, and have no part in the means.
+    """
+    groups = runs_of(summary, study).groupby(["study", "setting", "experiment"], sort=False)
+    return groups.agg(
+        seeds=("seed", "count"),
+        diverged=("diverged", "sum"),
+        episodes=("episodes", "first"),
+        selection=("selection", "first"),
+        accuracy=("accuracy", "mean"),
+        spread=("accuracy", "std"),
+        oracle_accuracy=("oracle_accuracy", "mean"),
+        oracle_spread=("oracle_accuracy", "std"),
+        aligned_accuracy=("aligned_accuracy", "mean"),
+        conflicting_accuracy=("conflicting_accuracy", "mean"),
+        worst_group_accuracy=("worst_group_accuracy", "mean"),
+        published=("published", "first"),
+        published_spread=("published_spread", "first"),
+        cpu_seconds=("cpu_seconds", "mean"),
+        given=("given", "first"),
+        data=("data", "first"),
+        scored_on=("scored_on", "first"),
+    ).reset_index()
+
+
+def plus_minus(mean: float | None, spread: float | None = None) -> str:
+    if pd.isna(mean):
+        return "-"
+    return f"{mean:.1f}" if pd.isna(spread) else f"{mean:.1f} ± {spread:.1f}"
+
+
+def accuracy_text(row: dict[Any, Any]) -> str:
+    """Of a row of `over_seeds`."""
+    if row["diverged"] == row["seeds"]:
+        return "diverged"
+    text = plus_minus(row["accuracy"], row["spread"])
+    return f"{text}, {row['diverged']} diverged" if row["diverged"] else text
+
+
+def oracle_text(study: dict[str, Any]) -> str:
+    holdout = study["oracle_holdout"]
+    picker = (
+        f"{holdout:.0%} of the test images, scored on the rest" if holdout else "the test images"
+    )
+    return f"the best checkpoint on {picker}"

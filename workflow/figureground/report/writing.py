@@ -1,0 +1,62 @@
+"""Which tables a study gets, and their files."""
+
+import textwrap
+from pathlib import Path
+
+import pandas as pd
+
+from figureground import files
+from figureground.report import comparisons
+from figureground.report.means import SELECTIONS, over_seeds
+from figureground.report.summary import Summary
+from figureground.report.table import Table
+from figureground.report.tables import attack_table, prior_work_table, study_table, theory_table
+
+
+def further_tables(summary: Summary, name: str) -> dict[str, Table]:
+    study = summary["studies"][name]
+    makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
+    makers |= {"diagnostics": comparisons.diagnostics_table, "search": comparisons.search_table}
+    tables = {k.replace("_", "-"): make(summary, name) for k, make in makers.items() if study[k]}
+    if study["kind"] != "template":
+        tables["groups"] = comparisons.groups_table(summary, name)
+    return tables
+
+
+def terminal_text(summary: Summary) -> str:
+    parts = [textwrap.fill(f"Preset {summary['preset']}. {summary['about']}", 100) + "\n"]
+    parts += [study_table(summary, name, brief=True).text() for name in summary["studies"]]
+    rules = {name: study["selection"] for name, study in summary["studies"].items()}
+    others = [
+        f" In {n}, at {SELECTIONS[r]}." for n, r in rules.items() if r != summary["selection"]
+    ]
+    parts += [
+        f"Accuracy: per cent correct at {SELECTIONS[summary['selection']]}.{''.join(others)}\n"
+        "Oracle: at the checkpoint that test images pick, as in the published figures.\n"
+    ]
+    if count := len(summary["outdated"]):
+        parts += [f"{count} earlier run(s) are out of date and left out; the report names them.\n"]
+    return "\n" + "\n".join(parts)
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    files.write_text(path, frame.round(3).to_csv(index=False, lineterminator="\n"))
+
+
+def write_tables(summary: Summary, folder: Path) -> list[Path]:
+    """Write runs.csv and each study's tables in three formats; return what was written."""
+    written = [folder / "runs.csv"]
+    write_csv(pd.DataFrame(summary["runs"]), written[0])
+    for name in summary["studies"]:
+        tables = {name: (study_table(summary, name), over_seeds(summary, name))}
+        for key, table in (
+            comparisons.grids(summary, name) | further_tables(summary, name)
+        ).items():
+            tables[f"{name}-{key}"] = table, pd.DataFrame(table.rows, columns=list(table.legend))
+        for stem, (table, frame) in tables.items():
+            csv, markdown, latex = (folder / f"{stem}.{kind}" for kind in ("csv", "md", "tex"))
+            write_csv(frame, csv)
+            files.write_text(markdown, table.markdown())
+            files.write_text(latex, table.latex())
+            written += [csv, markdown, latex]
+    return written

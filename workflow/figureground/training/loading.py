@@ -1,0 +1,42 @@
+"""Reads what a method is given from the folders of the jobs before it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from figureground import networks
+from figureground.data.store import Store
+from figureground.methods._base import TrainingData
+from figureground.stage import read_record
+
+
+def load_data(
+    store: Store, inputs: Mapping[str, Path], settings: Mapping[str, Any], device: torch.device
+) -> TrainingData:
+    """Contexts and domains are left out, unless the job's `labels` names them."""
+    arrays: dict[str, Any] = {"images": store.inputs, "labels": store.labels}
+    if kind := settings.get("labels"):
+        arrays["groups"] = np.unique(getattr(store, kind), return_inverse=True)[1]
+    for source, name in (("score", "scores"), ("context", "embeddings"), ("probe", "odds")):
+        if source in inputs:
+            arrays[name] = np.load(inputs[source] / f"{name}.npy", allow_pickle=False)
+    if "backgrounds" in inputs:
+        arrays["backgrounds"] = Store.open(inputs["backgrounds"]).images
+    given: dict[str, Any] = {key: torch.tensor(a, device=device) for key, a in arrays.items()}
+    if "context" in inputs:
+        given["encoder"] = _encoder(inputs["context"], store.inputs.shape[1:]).to(device)
+    if "balanced" in inputs:
+        given["balanced"] = load_data(Store.open(inputs["balanced"]), {}, settings, device)
+    return TrainingData(classes=store.classes, **given)
+
+
+def _encoder(folder: Path, shape: tuple[int, ...]) -> nn.Module:
+    options = read_record(folder)["job"]["settings"]["options"]
+    encoder = networks.build(options["network"], shape, options["dimensions"])
+    encoder.load_state_dict(safetensors.torch.load_file(folder / "encoder.safetensors"))
+    return encoder
