@@ -190,20 +190,86 @@ studies:
     methods: {irmcon-ipw: *quick-scores}
 
   corrupted-cifar:
+    note: >-
+      Frost is drawn, where the original blends in photographs. Every method trains a network of
+      three small convolutions for 8 epochs (published: a ResNet-18, for 50 to 255). The context
+      encoder gets 500 steps instead of 6,400, and its views are not cropped.
     data: cifar10-png
     seeds: [0]
-    training: {network: tiny-cnn}
+    snapshots: 4
+    oracle_holdout: 0
+    training:
+      <<: &tiny {network: tiny-cnn, optimiser: {lr: 3e-3, cosine: true, decay_at: []}}
+      epochs: 8
+    methods:
+      lff: {epochs: 8}
+      feat-aug: {epochs: 8, code: 32}
+      jtt: {score: *tiny}
+      irmcon-ipw:
+        embed_views: false
+        head_width: 128
+        score: {<<: *tiny, epochs: 3}
+        context:
+          network: tiny-cnn
+          steps: 500
+          optimiser: {lr: 4e-3, cosine: true, decay_at: []}
+          crop_area: 1
+          rare: 10
+          mixed: 10
+          class_images: 192
 
   bar:
+    note: >-
+      48 pixels instead of 224, and a network of three small convolutions for 60 epochs instead of
+      a ResNet-18 for 250. Crops show at least 30% of an image instead of 8%.
     seeds: [0]
     size: 48
+    snapshots: 5
+    oracle_holdout: 0
+    training: {network: tiny-cnn, epochs: 60, crop_area: 0.3, optimiser: {lr: 3e-3}}
+    methods:
+      feat-aug: {code: 32}
+      irmcon-ipw:
+        score: {network: tiny-cnn, epochs: 15, crop_area: 0.3}
+        context: {network: tiny-cnn, steps: 80, crop_area: 0.3}
 
   pacs:
+    note: >-
+      The ResNet-18 is frozen, where the paper fine-tunes it. Each method trains one hidden layer on
+      its cached features for 6 epochs, without augmentation.
     seeds: [0]
-    size: 96
-    cached: &tail timm/resnet18.a1_in1k:layer4
-    training: {network: *tail, augment: none}
+    cached: timm/resnet18.a1_in1k
+    snapshots: 3
+    oracle_holdout: 0
+    analyses: [diagnostics]
+    training:
+      <<: &head {network: feature-head, crop_area: 1, augment: none}
+      flip: false
+      epochs: 6
+      batch_size: 96
+      optimiser: {lr: 2e-3, cosine: true}
+    methods:
+      irmcon-ipw:
+        embed_views: false
+        score: {<<: *head, flip: false, epochs: 2, optimiser: {lr: 1e-3}}
+        context: {<<: *head, steps: 60}
 
   pacs-scratch:
+    note: >-
+      32 pixels instead of 224, and a network of three small convolutions for 10 epochs instead of a
+      ResNet-18 for 100.
     seeds: [0]
     size: 32
+    snapshots: 3
+    oracle_holdout: 0
+    training:
+      network: tiny-cnn
+      epochs: 10
+      batch_size: 96
+      optimiser: {lr: 3e-3, cosine: true}
+      frozen_norm: false
+    methods:
+      irmcon-ipw:
+        embed_views: false
+        score: {network: tiny-cnn, epochs: 4, frozen_norm: false}
+        context: {network: tiny-cnn, steps: 60}

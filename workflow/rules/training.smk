@@ -3,7 +3,7 @@
 
 
 rule freeze:
-    """What the frozen stages of a pretrained network make of each image."""
+    """A pretrained network's features of each image."""
     input:
         ancient(plan.inputs("freeze")),
     output:

@@ -46,8 +46,6 @@ def score(stage: Stage, choice: Choice, device: torch.device) -> None:
     predicted = [predict(models(index), test) for index in range(len(snapshots))]
     selected = models(choice.index)
     for model, folder in zip(selected, model_folders(stage.folder, settings), strict=True):
-        if test.maps is not None:  # the saved model holds the frozen stages too
-            model.shape = test.images.shape[1:]
         model.save(folder / "model")
     if names := stage.settings["analyses"]:
         subject: Subject | Weighted

@@ -1,4 +1,4 @@
-"""Run the frozen stages of a pretrained network once over every image."""
+"""Run a pretrained network once over every image, and keep its features beside thumbnails."""
 
 from dataclasses import replace
 
@@ -13,24 +13,28 @@ from figureground.progress import Progress
 from figureground.stage import Stage, run
 from figureground.training import devices
 
-BATCH = 32
+BATCH = 8  # small enough for a CPU's cache
+THUMBNAIL = (64, 64)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def freeze(stage: Stage) -> None:
     store, name = Store.open(stage.inputs["data"]), stage.settings["network"]
-    network = networks.build(name, store.images.shape[1:], len(store.classes), pretrained=True)
-    if not (isinstance(network, Backbone) and network.frozen):
-        raise FiguregroundError(f"cached: nothing of {name} is frozen. End it with :layer4.")
-    maps, progress = [], Progress(len(store), 0)
+    network = Backbone(name, store.images.shape[1:], len(store.classes), pretrained=True)
+    if not hasattr(network.body, "forward_intermediates"):
+        raise FiguregroundError(f"cached: {name} does not show its stages. Choose a ResNet.")
+    features, thumbnails, progress = [], [], Progress(len(store), 0)
     with devices.acquire(stage.device, stage.threads) as device:
-        network.to(device)
+        network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         for start in range(0, len(store), BATCH):
-            images = networks.to_unit(torch.tensor(store.images[start : start + BATCH]).to(device))
-            maps.append(networks.to_bytes(network.maps(images)).cpu().numpy())
+            images = torch.tensor(store.images[start : start + BATCH], device=device)
+            images = networks.to_unit(images.contiguous(memory_format=torch.channels_last))
+            features.append(networks.to_bytes(network.summary(images)).cpu().numpy())
+            thumbnails.append(networks.to_bytes(networks.resize(images, THUMBNAIL)).cpu().numpy())
             progress.update(start + len(images), "")
         stage.machine |= devices.describe(device)
-    stage.results |= replace(store, maps=np.concatenate(maps)).save(stage.folder)
+    frozen = replace(store, images=np.concatenate(thumbnails), features=np.concatenate(features))
+    stage.results |= frozen.save(stage.folder)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from figureground.training.jobs import fit_stage, save_array
 
 def keep(method: Any, folder: Path) -> None:
     images, labels = (tensor.cpu().numpy() for tensor in method.examples())
-    if images.shape[1] <= 4:  # cached maps make no picture
+    if images.shape[1] <= 4:  # cached features make no picture
         Store(images, labels, method.data.classes).save(folder / "examples")
     if method.settings.reweights:
         save_array(folder / "weights.npy", method.mean_weights())

@@ -9,13 +9,10 @@ from figureground import networks
 from figureground.analysis import cams
 from figureground.analysis.subject import Weighted
 from figureground.data.store import Store
-from figureground.errors import FiguregroundError
 
 
 def analyse(subject: Weighted) -> dict[str, Any]:
     """Keeps the first test image of each class, under each of the two maps."""
-    if subject.test.maps is not None:
-        raise FiguregroundError("analyses: attention needs images, not cached maps. Remove it.")
     shown = subject.test.take(np.unique(subject.test.labels, return_index=True)[1])
     device = next(subject.model.parameters()).device
     images = networks.to_unit(torch.tensor(shown.images, device=device))

@@ -20,8 +20,8 @@ class Store:
     #: (N,). Context k is the usual one of class k, and -1 is some unusual one.
     contexts: NDArray[np.int64] | None = None
     domains: NDArray[np.str_] | None = None  # (N,)
-    #: What a frozen network makes of each image. If there are any, they are trained on instead.
-    maps: NDArray[np.uint8] | None = None
+    #: (N, F, 1, 1), of a frozen network. If there are any, they are trained on instead.
+    features: NDArray[np.uint8] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -32,7 +32,7 @@ class Store:
     @property
     def inputs(self) -> NDArray[np.uint8]:
         """What a network is given."""
-        return self.images if self.maps is None else self.maps
+        return self.images if self.features is None else self.features
 
     def _arrays(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

@@ -61,6 +61,11 @@ class Experiment:
     #: The further trials of a search: what each changes, and the recipes that this gives.
     trials: tuple[tuple[dict[str, Any], dict[str, Recipe]], ...] = ()
 
+    @property
+    def is_pretrained(self) -> bool:
+        names = [name for r in self.recipes.values() for name in _networks(r.options).values()]
+        return bool(getattr(self.study, "cached", None)) or any("timm/" in n for n in names)
+
 
 def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
     """The experiments that run in `setting`."""
@@ -142,13 +147,15 @@ def check_labels(study: Study, method: str, where: str) -> None:
 
 def _check_cached(study: Study, recipes: dict[str, Recipe], where: str) -> None:
     cached, options = getattr(study, "cached", None), recipes["train"].options
-    if cached and options["network"] != cached:
+    if cached and options["network"] not in ("feature-head", "mlp"):
         raise FiguregroundError(
-            f"{where}.network: the study caches the maps of {cached}. Use that network, or set "
-            "`cached` to null."
+            f"{where}.network: the study trains on the cached features of {cached}. Use "
+            "feature-head or mlp, or set `cached` to null."
         )
     if cached and options.get("augment", "none") != "none":
-        raise FiguregroundError(f"{where}.augment: cached maps have no colours. Set it to none.")
+        raise FiguregroundError(f"{where}.augment: cached features are no images. Set it to none.")
+    if cached and "attention" in getattr(study, "analyses", ()):
+        raise FiguregroundError(f"{where}.analyses: attention needs images. Remove it or `cached`.")
 
 
 def _scoped(study: Study, scope: Scope, where: str) -> Study:

@@ -41,9 +41,7 @@ def stand_ins(config: Config) -> dict[str, str]:
 
 def require_extras(runs: Runs, wanted: Sequence[Run]) -> None:
     for run in wanted:
-        recipes = runs.experiment(run).recipes.values()
-        is_needed = any(recipe.options["network"].startswith("timm/") for recipe in recipes)
-        if is_needed and not extras.installed("pretrained"):
+        if runs.experiment(run).is_pretrained and not extras.installed("pretrained"):
             raise FiguregroundError(
                 f"{run.study} needs the timm package. {extras.advice('pretrained')}"
             )

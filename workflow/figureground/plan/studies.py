@@ -141,9 +141,8 @@ class RealStudy(Study):
 class DomainStudy(RealStudy):
     #: Each is held out in turn.
     domains: tuple[Name, ...] = Field(min_length=1)
-    #: A partly frozen network, such as timm/resnet18.a1_in1k:layer4. Its frozen stages run once,
-    #: and every method trains on their maps.
-    cached: str | None = None
+    #: A network of timm that runs once over all images. Methods then train on its features.
+    cached: str | None = Field(None, pattern="^timm/")
 
     @property
     def settings(self) -> dict[str, float | None]:

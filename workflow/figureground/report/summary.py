@@ -117,7 +117,7 @@ def _given(experiment: Experiment) -> str:
     validates = isinstance(study, BiasStudy) and (study.search or study.selection == "validation")
     if kind.balanced_set or (validates and getattr(study, "balanced_validation", False)):
         given.append("held-out images with balanced contexts")
-    if recipe.options["network"].startswith("timm/"):
+    if experiment.is_pretrained:
         given.append("pretrained weights")
     return "; ".join(filter(None, [*given, kind.given])) or "nothing"
 
