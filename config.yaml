@@ -4,8 +4,8 @@
 preset: demo        # demo, laptop, paper, or the path of your own .yaml
 
 # Narrow the preset, as a list or comma-separated. null runs all that it has.
-studies: null       # digits, signs, omniglot, colored-mnist
-settings: null      # 99, 95, 20-way, ...
+studies: null       # digits, signs, omniglot, colored-mnist, corrupted-cifar, bar, pacs, ...
+settings: null      # 99, 95, 20-way, photo, ...
 experiments: null   # full, erm, irmcon-ipw, ...
 seeds: null
 
@@ -20,6 +20,7 @@ seeds: null
 own: null
 
 selection: last     # the checkpoint to report: last or train-accuracy
+sources: null       # data sets to use in place of others, as {cifar10: cifar10-subset}
 
 # Changing these retrains nothing.
 results: results    # the folder for downloads, caches, runs and the report

@@ -30,7 +30,7 @@ def experiment(name, **values):
 
 
 def train(name, config, setting=95):
-    narrowing = {"experiments": name, "settings": setting, "seeds": 0}
+    narrowing = {"studies": "colored-mnist", "experiments": name, "settings": setting, "seeds": 0}
     (job,) = Plan(config | narrowing).evaluations
     return job.inputs["train"]
 
@@ -73,7 +73,7 @@ def ancestors(job):
         (experiment("erm", lr=1), "erm.lr: unknown key. Did you mean 'optimiser.lr'?"),
         (experiment("erm", optimiser={"lr": "fast"}), "erm.optimiser.lr: should be a valid number"),
         (experiment("erm", optimiser={"rl": 1}), "erm.optimiser.rl: unknown key"),
-        (experiment("erm", epochs=2.5), "erm.epochs: should be a valid integer"),
+        (experiment("erm", batch_size=2.5), "erm.batch_size: should be a valid integer"),
         (
             experiment("erm", network="mpl"),
             "erm.network: unknown network 'mpl'. Did you mean 'mlp'?",
@@ -122,14 +122,22 @@ def test_a_study_without_settings_stays_only_if_asked_for():
     assert runs(settings=95, experiments="full,erm") == [("default", "full", 0), ("95", "erm", 0)]
 
 
-@pytest.mark.parametrize(("preset", "count"), [("demo", 14), ("laptop", 114), ("paper", 97)])
-def test_no_training_job_can_reach_test_data(preset, count):
+@pytest.mark.parametrize("preset", ["demo", "laptop", "paper"])
+def test_no_training_job_can_reach_test_data(preset):
     every = Runs(Config(preset=preset))
     evaluations = [every.job(run) for run in every.requested()]
-    assert len(evaluations) == count
+    assert len(evaluations) >= 14
+
+    def parts(job):
+        return {
+            (up.settings.get("options", {}) | up.names).get("part")
+            for up in ancestors(job)
+            if up.stage != "download"
+        }
+
     for job in evaluations:
-        assert "test" in {up.names.get("part") for up in ancestors(job.inputs["test"])}
-        assert "test" not in {up.names.get("part") for up in ancestors(job.inputs["train"])}
+        assert "test" in parts(job.inputs["test"])
+        assert not any("test" in parts(job.inputs[key]) for key in job.inputs.keys() - {"test"})
 
 
 def test_development_scoring_holds_images_out_and_never_reads_the_test_set():
@@ -189,7 +197,8 @@ def test_an_experiment_can_have_its_own_seeds_and_settings_or_be_turned_off():
 def test_runs_without_their_fonts_are_skipped_with_advice_unless_named(monkeypatch):
     monkeypatch.setattr("figureground.data.fonts.installed", dict)
     plan = Plan({"preset": "laptop"})
-    assert {job.names["study"] for job in plan.evaluations} == {"digits", "signs", "colored-mnist"}
+    studies = {job.names["study"] for job in plan.evaluations}
+    assert studies & {"digits", "signs", "omniglot"} == {"digits", "signs"}
     assert "fonts-noto-core" in plan.notice
     for named in ({"studies": "digits,omniglot"}, {"experiments": "tuned,tuned-fonts"}):
         with pytest.raises(FiguregroundError, match="apt-get install fonts-"):

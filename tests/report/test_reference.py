@@ -3,6 +3,7 @@ import pytest
 from figureground import files, layout
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
+from figureground.plan.presets import merge
 from figureground.plan.runs import Runs
 from figureground.report import reference
 
@@ -19,7 +20,8 @@ def test_every_kept_record_was_measured_with_the_settings_of_todays_preset():
     for run in kept:
         record = files.read_document(reference.record_path(run), "record")
         measured = record["upstream"][record["job"]["inputs"]["train"]]["settings"]["options"]
-        assert measured.items() <= runs.experiment(run).recipes["train"].options.items(), run
+        options = runs.experiment(run).recipes["train"].options
+        assert merge(options, measured) == options, run  # settings added since may be missing
 
 
 def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):

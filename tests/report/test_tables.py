@@ -2,6 +2,7 @@ import pytest
 
 from figureground.plan.config import Config
 from figureground.plan.presets import load_preset
+from figureground.report.comparisons import grids, groups_table
 from figureground.report.page import headline, render
 from figureground.report.published import counterpart
 from figureground.report.tables import prior_work_table, study_table, theory_table
@@ -19,6 +20,10 @@ def summary():
         "data": "d",
         "scored_on": "test",
         "device": "cpu",
+        "diverged": False,
+        "aligned_accuracy": 99,
+        "conflicting_accuracy": None,
+        "worst_group_accuracy": 5,
     }
     results = [("99", "erm", 40), ("99", "erm", 44), ("99", "lff", 70), ("95", "lff", 90)]
     runs = [
@@ -29,11 +34,15 @@ def summary():
     study |= {
         "citation": None,
         "oracle_holdout": 0,
-        "experiments": {"erm": TRICKY},
+        "experiments": {"erm": TRICKY, "lff": ""},
         "prior_work": [],
         "prior_work_note": "",
         "attack": [],
         "theory": [],
+        "selection": "last",
+        "grids": [{"name": "methods", "title": TRICKY, "experiments": ["lff"]}],
+        "diagnostics": [],
+        "search": [],
     }
     about = {"preset": "p", "about": TRICKY, "selection": "last", "outdated": []}
     return about | {"studies": {"s": study}, "runs": runs}
@@ -64,6 +73,11 @@ def test_published_figures_are_matched_by_ratio_and_name():
     studies = load_preset(Config(preset="paper")).studies
     assert counterpart(studies["colored-mnist"], "99.9", "irmcon-ipw") == (66.7, 2.3)
     assert counterpart(studies["colored-mnist"], "95", "lff") == (86.8, 0.5)
+    assert counterpart(studies["colored-mnist"], "99.9", "lambda-0") == (60.1, 1.3)
+    assert counterpart(studies["corrupted-cifar"], "95", "feat-aug") == (52.0, 0.7)
+    assert counterpart(studies["bar"], "99", "erm-noaug") == (35.2, 2.1)
+    assert counterpart(studies["pacs"], "sketch", "v-rex") == (77.6, 0.7)
+    assert counterpart(studies["pacs"], "photo", "trm") == (None, None)
     assert counterpart(studies["digits"], "default", "full") == (90.2, None)
     assert counterpart(studies["digits"], "default", "mine") == (None, None)
     assert counterpart(studies["omniglot"], "5-way", "full") == (95.8, None)
@@ -95,3 +109,40 @@ def test_the_theory_table_says_when_the_upper_bound_is_void(summary):
         row | {"experiment": "b", "alpha": 1.2, "upper": None, "void_classes": 3},
     ]
     assert [row[-1] for row in theory_table(summary, "s").rows] == ["0.2000", "void for 3 of 10"]
+
+
+def test_a_grid_has_a_column_a_setting_and_takes_in_unlisted_experiments(summary):
+    summary["runs"][3]["published"] = 86.8
+    assert grids(summary, "s")["methods"].rows == [
+        ["lff", "70.0 [71.0]", "90.0 [91.0] (86.8)", "1", "nothing"],
+        ["erm", "42.0 ± 2.8 [43.0]", "-", "2", "nothing"],
+    ]
+
+
+def test_a_diverged_run_is_named_and_left_out_of_the_mean(summary):
+    for run in summary["runs"][1:3]:
+        run |= {"diverged": True, "accuracy": None, "oracle_accuracy": None}
+    assert [row[2] for row in study_table(summary, "s").rows] == [
+        "40.0, 1 diverged",
+        "diverged",
+        "90.0",
+    ]
+    assert "erm, gets 40.0%" in headline(summary, "s")
+
+
+def test_differences_from_erm_are_paired_by_seed(summary):
+    first = summary["runs"][0]
+    results = {"erm": [40, 50, 60], "lff": [41, 52, 63, 99], "jtt": [45, 55]}
+    summary["runs"] = [
+        first | {"experiment": name, "seed": seed, "accuracy": accuracy}
+        for name, accuracies in results.items()
+        for seed, accuracy in enumerate(accuracies)
+    ]
+    table = groups_table(summary, "s")
+    assert [row[-1] for row in table.rows] == ["-", "+2.0 (-0.5 to +4.5)", "+5.0 (too few seeds)"]
+    assert list(table.legend)[2:4] == ["Aligned", "Worst group"]
+
+
+def test_a_domain_grid_has_a_mean_only_where_every_domain_is_there(summary):
+    summary["studies"]["s"]["kind"] = "domain"
+    assert [row[3] for row in grids(summary, "s")["methods"].rows] == ["80.0 [81.0]", "-"]

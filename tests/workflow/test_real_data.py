@@ -67,3 +67,24 @@ def test_signs_end_to_end(mirror, project):
     attack = pd.read_csv(project.results / "tables" / "signs-attack.csv")
     assert len(attack) == 4
     assert attack["255"].iloc[-1] < attack["0"].iloc[-1]
+
+
+def test_the_photograph_studies_end_to_end(mirror, project):
+    brief = {"training": {"epochs": 1}, "snapshots": 2}
+    stages = {"irmcon-ipw": {"score": {"epochs": 1}, "context": {"steps": 2}}}
+    overrides = {
+        "corrupted-cifar": brief | {"only": ["end"]},
+        "bar": brief | {"only": ["irmcon-ipw"], "methods": stages},
+        "pacs": brief | {"only": ["fish"], "size": 32},
+    }
+    choice = {"studies": list(overrides), "settings": "99,photo", "experiments": None}
+    output = project.snakemake(preset="laptop", mirror=str(mirror), overrides=overrides, **choice)
+    cifar, bar, pacs = project.rows()
+    assert cifar["data"] in " ".join(output.split())
+    assert cifar["test_images"] == ("2000" if "subset" in cifar["data"] else "10000")
+    assert float(cifar["aligned_accuracy"]) > 2 * float(cifar["conflicting_accuracy"])
+    assert (bar["test_images"], pacs["test_images"]) == ("637", "1336")
+    assert (pacs["selection"], pacs["given"]) == ("validation", "domain labels; pretrained weights")
+    assert float(pacs["accuracy"]) > 30
+    drawn = {path.stem for path in project.results.glob("figures/*.png")}
+    assert drawn >= {"bar-attention", "bar-stressed", "bar-embedding-irmcon-ipw", "pacs-images"}

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from joblib import cpu_count
 
-from figureground import Classifier
+from figureground import Classifier, layout
 from figureground.data.store import Store
 from figureground.stage import read_record
 
@@ -33,18 +33,19 @@ def test_it_uses_no_more_cores_than_there_are(finished):
 def test_everything_goes_under_the_results_setting(finished):
     assert [path.name for path in (finished.folder / "results").iterdir()] == ["reference"]
     tables = {path.name for path in (finished.results / "tables").iterdir()}
-    studies = ("digits", "digits-prior-work", "digits-theory", "colored-mnist")
+    studies = ["digits", "digits-prior-work", "digits-theory", "colored-mnist"]
+    studies += [f"colored-mnist-{name}" for name in ("methods", "groups", "diagnostics")]
     kinds = ("csv", "md", "tex")
     assert tables == {"runs.csv", *(f"{study}.{kind}" for study in studies for kind in kinds)}
     for kind, magic in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
         figures = list((finished.results / "figures").glob(f"*.{kind}"))
-        assert [path.read_bytes()[:4] for path in figures] == [magic] * 7
+        assert [path.read_bytes()[:4] for path in figures] == [magic] * 10
 
 
 def test_the_report_is_self_contained(finished):
     page = (finished.results / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^"]{0,15})', page)
-    assert links.count("data:image/png;") == 7
+    assert links.count("data:image/png;") == 10
     assert all(link.startswith(("data:", "#")) for link in links)
 
 
@@ -152,3 +153,25 @@ def test_a_killed_job_resumes_to_the_weights_of_an_unbroken_one(project):
     unbroken = by_hand(project, "train", folder)
     assert (unbroken.returncode, "resuming" in unbroken.stderr) == (0, False)
     assert outcome() == resumed
+
+
+def test_a_search_an_outside_method_and_a_divergence_all_reach_the_tables(project):
+    shutil.copy(layout.ROOT / "examples" / "confidence_penalty.py", project.folder / "my idea.py")
+    experiments = {
+        "mine": {
+            "method": "my idea.py",
+            "epochs": 1,
+            "optimiser": {"lr": 1e-9},
+            "search": {"optimiser.lr": [1e-2]},
+        },
+        "wild": {"base": "irmcon-ipw", "context": {"optimiser": {"lr": 1e30}}},
+    }
+    overrides = {"colored-mnist": {"search": {"trials": 2}, "experiments": experiments}}
+    output = project.snakemake(experiments="mine,wild", overrides=overrides)
+    assert re.search(r"95 +wild +diverged", output)
+    *_, mine, wild = project.rows()
+    assert (wild["diverged"], wild["accuracy"]) == ("True", "")
+    assert float(mine["validation_accuracy"]) > 50
+    with (project.results / "tables" / "colored-mnist-search.csv").open() as file:
+        trials = [(row["Changes"], row["Chosen"]) for row in csv.DictReader(file)]
+    assert trials == [("none", ""), ('{"optimiser": {"lr": 0.01}}', "yes")]

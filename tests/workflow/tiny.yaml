@@ -7,6 +7,7 @@ studies:
       context-agnostic: {updates: 4}
   colored-mnist:
     ratios: [95]
+    analysed: [95]
     snapshots: 2
     methods:
       erm: {epochs: 1}

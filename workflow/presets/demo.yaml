@@ -35,12 +35,6 @@ studies:
     oracle_holdout: 0
     analysed: [98]
     only: [erm, lff, irmcon-ipw]
-    experiments:
-      scalar-penalty: &anywhere {settings: null}
-      irmcon-ipw-no-floor: *anywhere
-      irmcon-ipw-high-floor: *anywhere
-      lff-no-floor: *anywhere
-      lff-high-floor: *anywhere
     methods:
       erm: &schedule
         epochs: 50

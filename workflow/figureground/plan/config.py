@@ -26,7 +26,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values or {}
 
 
-def _as_list(value: Any) -> Any:
+def as_names(value: Any) -> Any:
     """Accept a YAML list, a comma-separated text or a single value."""
     if isinstance(value, str):
         value = [item.strip() for item in value.split(",") if item.strip()]
@@ -44,7 +44,7 @@ def _folder(text: str) -> str:
     return Path(text).expanduser().as_posix()
 
 
-Names = Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)]
+Names = Annotated[tuple[str, ...] | None, BeforeValidator(as_names)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -53,7 +53,7 @@ class Config(Section):
     studies: Names = None
     settings: Names = None
     experiments: Names = None
-    seeds: Annotated[tuple[Seed, ...] | None, BeforeValidator(_as_list)] = None
+    seeds: Annotated[tuple[Seed, ...] | None, BeforeValidator(as_names)] = None
     overrides: dict[str, dict[str, Any]] | None = None
     #: Studies of the user's own images. With any, the preset runs only what `studies` names.
     own: dict[str, dict[str, Any]] | None = None

@@ -162,8 +162,6 @@ def _scoped(study: Study, scope: Scope, where: str) -> Study:
     changes = scope.model_dump(exclude_none=True, exclude={"about", "settings", "search"})
     for key in changes.keys() - type(study).model_fields:
         raise FiguregroundError(f"{where}.{key}: a {study.kind} study has none. Remove the key.")
-    for setting in scope.settings or ():
-        require(setting, study.settings, f"{where}.settings", "setting")
     if scope.templates:
         require_templates(scope.templates, f"{where}.templates")
     return validate(type(study), dict(study) | changes, where) if changes else study

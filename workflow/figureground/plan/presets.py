@@ -8,7 +8,7 @@ from typing import Any
 from figureground import layout
 from figureground.data.sources import catalogue
 from figureground.errors import FiguregroundError
-from figureground.plan.config import Config, read_yaml
+from figureground.plan.config import Config, as_names, read_yaml
 from figureground.plan.studies import (
     BiasStudy,
     DomainStudy,
@@ -59,19 +59,28 @@ def load_preset(config: Config) -> Preset:
             require(source, catalogue(), "sources", "source")
     studies, keys = {}, {}
     for name, values in _without_nulls(merge(file.studies, overrides)).items():
-        if isinstance(values.get("experiments"), dict):
+        named = list(values["experiments"]) if isinstance(values.get("experiments"), dict) else []
+        if named:
             values["experiments"] = _without_nulls(values["experiments"])
         if isinstance(values.get("data"), str):
             values["data"] = (config.sources or {}).get(values["data"], values["data"])
         keys[name] = f"overrides.{name}" if name in overrides else f"preset.studies.{name}"
         studies[name] = _study(values, keys[name])
         _check_settings(overrides.get(name), studies[name], keys[name])
+        grids = getattr(studies[name], "tables", {})
+        listed = {f"tables.{key}": grid.experiments for key, grid in grids.items()}
+        for key, experiments in (listed | {"only": studies[name].only or ()}).items():
+            for experiment in experiments:
+                require(experiment, named, f"{keys[name]}.{key}", "experiment")
     return Preset(Path(config.preset).stem, file.about, file.seeds, studies, keys)
 
 
 def _without_nulls(named: dict[str, Any]) -> dict[str, Any]:
     """Merging cannot delete a key, so null turns a study or an experiment off."""
-    return {name: values for name, values in named.items() if values is not None}
+    off = {name for name, values in named.items() if values is None}
+    for _ in named:  # and with it, all that is based on it
+        off |= {n for n, v in named.items() if isinstance(v, dict) and str(v.get("base")) in off}
+    return {name: values for name, values in named.items() if name not in off}
 
 
 def _read(name: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
@@ -132,8 +141,12 @@ def require_templates(name: str, where: str) -> None:
 
 
 def _check_settings(values: Any, study: Study, where: str) -> None:
-    """A mistyped `per_setting` key would otherwise merge in and be ignored."""
+    """A mistyped name in the overrides would otherwise be ignored.
+
+    A preset may name settings that the overrides have taken away.
+    """
     for key, value in values.items() if isinstance(values, dict) else ():
-        for setting in value if key == "per_setting" and isinstance(value, dict) else ():
-            require(setting, study.settings, f"{where}.{key}", "setting")
+        if key in ("per_setting", "settings", "analysed") and value not in (None, [], ""):
+            for setting in as_names(list(value) if isinstance(value, dict) else value) or ():
+                require(setting, study.settings, f"{where}.{key}", "setting")
         _check_settings(value, study, f"{where}.{key}")
