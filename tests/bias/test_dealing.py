@@ -35,3 +35,5 @@ def test_a_held_out_domain_reaches_neither_training_nor_validation():
     assert set(test.domains) == {"photo"}
     assert set(train.domains) == set(validation.domains) == {"art", "sketch"}
     assert not set(train.images) & set(validation.images)
+    halves = (domains.deal(store, "photo", part).images for part in ("choosing", "development"))
+    assert sorted(np.concatenate(list(halves))) == sorted(validation.images)

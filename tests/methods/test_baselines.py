@@ -130,9 +130,10 @@ def test_jtt_shows_the_first_trainings_errors_that_much_more_often(make_method, 
     assert shown[unusual].mean() / shown[~unusual].mean() == pytest.approx(20, rel=0.1)
 
 
-def test_jtt_refuses_to_be_erm(make_method, digits):
-    with pytest.raises(FiguregroundError, match=r"no errors.*score\.epochs"):
+def test_jtt_warns_when_it_has_nothing_to_repeat(make_method, digits, caplog):
+    with caplog.at_level("WARNING"):
         make_method("jtt", biased=plant(digits.take(np.arange(0, 5000, 50)), "colour", 4, 100, 0))
+    assert "Lower score.epochs" in caplog.text
 
 
 def two_pixels(count, agreement, seed):

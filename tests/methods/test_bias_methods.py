@@ -116,3 +116,8 @@ def test_logit_adjustment_reads_the_object_where_erm_reads_the_colour(make_metho
             method.classifier.predict(unbiased.images).argmax(1) == unbiased.labels
         ).mean()
     assert accuracies["logit-adjustment"] > accuracies["erm"] + 0.05
+
+
+def test_one_image_left_over_joins_the_last_batch(make_method):
+    method = make_method("erm", batch_size=333)
+    assert [len(method.batch(step)[0]) for step in range(method.steps)] == [333, 333, 334] * 2

@@ -235,3 +235,8 @@ def test_without_grad_cam_only_the_saliency_sheets_are_left_out(monkeypatch):
     plan = Plan({"preset": "paper", "studies": "signs", "experiments": "full", "seeds": 0})
     assert plan.evaluations[0].settings["analyses"] == ["theory", "attack"]
     assert 'pip install ".[saliency]"' in plan.notice
+
+
+def test_the_demo_has_the_eight_methods_of_the_two_papers_and_others_on_request():
+    assert len({name for _, name, _ in runs()}) == 8
+    assert runs(experiments="feat-aug", settings=95) == [("95", "feat-aug", 0)]

@@ -128,3 +128,24 @@ def test_pretrained_runs_say_which_package_they_lack(monkeypatch):
     monkeypatch.setattr("figureground.extras.installed", lambda extra: False)
     with pytest.raises(FiguregroundError, match=r"pacs.*\[pretrained\]"):
         jobs("pacs", "erm")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (" = 0.1", "", "Settings.weight has no default"),
+        ("from pydantic", "from pydantik", "No module named 'pydantik'"),
+        ("Settings(MinibatchSettings)", "Settings", "Settings has no base"),
+    ],
+)
+def test_a_mistake_in_an_outside_method_names_its_file(tmp_path, old, new, message):
+    path = tmp_path / "mine.py"
+    path.write_text((layout.ROOT / "examples/confidence_penalty.py").read_text().replace(old, new))
+    with pytest.raises(FiguregroundError, match=f"mine.py: .*{message}"):
+        jobs("bar", "x", experiments={"x": {"method": str(path)}})
+
+
+def test_a_studys_training_reaches_every_method():
+    found = jobs("corrupted-cifar", "erm,lff,feat-aug,jtt", training={"epochs": 20})
+    assert {job.inputs["train"].settings["options"]["epochs"] for job in found.values()} == {20}
+    assert found["jtt"].inputs["train"].inputs["score"].settings["options"]["network"] == "tiny-cnn"

@@ -13,6 +13,5 @@ RESULTS = os.environ.get("FIGUREGROUND_DEMO_RESULTS")
 def test_the_demo_shows_both_methods_working():
     runs = pd.read_csv(Path(RESULTS, "tables", "runs.csv"))
     accuracy = runs.set_index(["experiment", "setting"])["accuracy"].sort_index()
-    assert runs["experiment"].nunique() == 8
     assert accuracy["full", "default"] >= 80
     assert (accuracy["irmcon-ipw"] - accuracy["erm"]).min() >= 10

@@ -158,15 +158,15 @@ def test_a_killed_job_resumes_to_the_weights_of_an_unbroken_one(project):
 def test_a_search_an_outside_method_and_a_divergence_all_reach_the_tables(project):
     shutil.copy(layout.ROOT / "examples" / "confidence_penalty.py", project.folder / "my idea.py")
     experiments = {
-        "mine": {
-            "method": "my idea.py",
-            "epochs": 1,
-            "optimiser": {"lr": 1e-9},
-            "search": {"optimiser.lr": [1e-2]},
-        },
+        "mine": {"method": "my idea.py", "epochs": 1, "optimiser": {"lr": 1e-9}},
         "wild": {"base": "irmcon-ipw", "context": {"optimiser": {"lr": 1e30}}},
     }
-    overrides = {"colored-mnist": {"search": {"trials": 2}, "experiments": experiments}}
+    overrides = {
+        "colored-mnist": {
+            "search": {"trials": 2, "space": {"optimiser.lr": [1e-2]}},
+            "experiments": experiments,
+        }
+    }
     output = project.snakemake(experiments="mine,wild", overrides=overrides)
     assert re.search(r"95 +wild +diverged", output)
     *_, mine, wild = project.rows()
@@ -174,4 +174,4 @@ def test_a_search_an_outside_method_and_a_divergence_all_reach_the_tables(projec
     assert float(mine["validation_accuracy"]) > 50
     with (project.results / "tables" / "colored-mnist-search.csv").open() as file:
         trials = [(row["Changes"], row["Chosen"]) for row in csv.DictReader(file)]
-    assert trials == [("none", ""), ('{"optimiser": {"lr": 0.01}}', "yes")]
+    assert trials[:2] == [("none", ""), ('{"optimiser": {"lr": 0.01}}', "yes")]

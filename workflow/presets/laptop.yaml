@@ -202,9 +202,8 @@ studies:
       <<: &tiny {network: tiny-cnn, optimiser: {lr: 3e-3, cosine: true, decay_at: []}}
       epochs: 8
     methods:
-      lff: {epochs: 8}
-      feat-aug: {epochs: 8, code: 32}
-      jtt: {score: *tiny}
+      lff: {epochs: shared}
+      feat-aug: {epochs: shared, code: 32}
       irmcon-ipw:
         embed_views: false
         head_width: 128
@@ -272,4 +271,4 @@ studies:
       irmcon-ipw:
         embed_views: false
         score: {network: tiny-cnn, epochs: 4, frozen_norm: false}
-        context: {network: tiny-cnn, steps: 60}
+        context: {network: tiny-cnn, steps: 60, frozen_norm: false}

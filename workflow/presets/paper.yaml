@@ -218,7 +218,6 @@ studies:
         epochs: 200
         lambda_w: &by-ratio {per_setting: {99.5: 1e-5, 99: 1e-5, 98: 5e-3, 95: 1e-2}}
       feat-aug: {<<: *cifar-floor, epochs: 255, code: 512, lambda_bias: 1}
-      jtt: {score: {network: narrow-resnet18, flip: true}}
       groupdro: {by_class: true}
       irmcon-ipw:
         lambda_w: *by-ratio
@@ -378,6 +377,7 @@ studies:
         context: &pacs-context
           <<: *pacs-views
           network: *pretrained
+          frozen_norm: true
           steps: {per_setting: {art_painting: 1950, cartoon: 1800, photo: 3900, sketch: 3000}}
           optimiser: {lr: 8e-4}
           dimensions: 64

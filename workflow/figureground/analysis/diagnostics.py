@@ -45,7 +45,7 @@ def _weights(subject: Weighted) -> dict[str, Any]:
     train, ranked = subject.train, np.argsort(-subject.weights, kind="stable")
     tops = [ranked[train.labels[ranked] == label][:SHOWN] for label in range(len(train.classes))]
     train.take(np.concatenate(tops)).save(subject.folder / "stressed")
-    is_unusual = train.contexts != train.labels
+    is_unusual = np.asarray(train.contexts != train.labels)
     if train.contexts is None or not 0 < is_unusual.sum() < len(train):
         return {}
     return {

@@ -9,7 +9,13 @@ OUT = 0.2
 
 
 def deal(store: Store, held_out: str, part: str) -> Store:
-    """`train` and `validation` are of the other domains, and `test` is of the held-out one."""
+    """`train` and `validation` are of the other domains, and `test` is of the held-out one.
+
+    For development, `choosing` and `development` are the two halves of `validation`.
+    """
+    if part in ("choosing", "development"):
+        both = deal(store, held_out, "validation")
+        return both.take(np.arange(int(part == "development"), len(both), 2))
     assert store.domains is not None
     rng = np.random.default_rng(0)
     is_out = np.zeros(len(store), bool)

@@ -15,7 +15,7 @@ from figureground.data.store import Store
 def deal(store: Store, part: str, span: Sequence[float], aligned: float, seed: int) -> Store:
     """Each class gains `100 - aligned` per cent of its training images, rounded down."""
     rng = np.random.default_rng(seed)
-    is_usual = store.domains == "train"
+    is_usual = np.asarray(store.domains == "train")
     is_trained = is_usual.copy()
     for label in range(len(store.classes)):
         own = store.labels == label

@@ -5,12 +5,20 @@ import numpy as np
 from figureground import registry
 from figureground.bias.assignment import assign_contexts
 from figureground.data.store import Store
+from figureground.errors import FiguregroundError
+
+CONTEXTS = 10
 
 
 def plant(store: Store, context: str, severity: int, aligned: float | None, seed: int) -> Store:
     """`aligned` per cent of each class gets its usual context; None makes all equally likely."""
     rng = np.random.default_rng([seed, aligned is None])
     classes = len(store.classes)
+    if classes > CONTEXTS:
+        raise FiguregroundError(
+            f"context: there are {CONTEXTS} kinds of {context} for {classes} classes. "
+            "Choose a data set with fewer."
+        )
     labels = np.array(store.labels)
     share = 1 / classes if aligned is None else aligned / 100
     contexts = assign_contexts(labels, classes, share, rng)

@@ -1,6 +1,7 @@
 """Synthetic images of a learn study that no model was trained on."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 
@@ -16,7 +17,9 @@ def synthetic(stage: Stage, parts: Mapping[str, Part], least: int, device: torch
     arrays = {"images": templates.images, "labels": templates.labels}
     if "backgrounds" in parts:
         arrays["backgrounds"] = parts["backgrounds"].store.images
-    tensors = {name: torch.tensor(array, device=device) for name, array in arrays.items()}
+    tensors: dict[str, Any] = {
+        name: torch.tensor(array, device=device) for name, array in arrays.items()
+    }
     data = TrainingData(classes=templates.classes, **tensors)
     method = build(stage.settings["method"], stage.settings["options"], data, Streams(0, device))
     batches: list[tuple[torch.Tensor, torch.Tensor]] = []

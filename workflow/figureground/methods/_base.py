@@ -43,6 +43,12 @@ class TrainingData:
     balanced: "TrainingData | None" = None  # if `Settings.balanced_set` asks
 
 
+def freeze_norm(network: nn.Module) -> None:
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.eval()
+
+
 class Method(nn.Module, Generic[S]):
     """One way to train.
 
@@ -118,7 +124,8 @@ class MinibatchMethod(Method[M]):
         super().__init__(settings, data, streams)
         count = len(data.labels)
         self.batch_size = settings.batch_size or count
-        self.steps_per_epoch = math.ceil(count / self.batch_size)
+        # One image left over joins the last batch, as batch norm cannot take it alone.
+        self.steps_per_epoch = max(math.ceil((count - (self.batch_size > 1)) / self.batch_size), 1)
         self.steps = math.ceil(settings.epochs * self.steps_per_epoch)
         self._order = lru_cache(1)(lambda epoch: permutation(streams("order", epoch), count))
         self.classifier = self.main_classifier()
@@ -131,9 +138,8 @@ class MinibatchMethod(Method[M]):
         self, shape: Sequence[int] = (), framing: str | None = None, network: str = ""
     ) -> Classifier:
         model = super().new_classifier(shape, framing, network)
-        for layer in model.modules():
-            if self.settings.frozen_norm and isinstance(layer, nn.BatchNorm2d):
-                layer.eval()
+        if self.settings.frozen_norm:
+            freeze_norm(model)
         return model
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
@@ -145,7 +151,8 @@ class MinibatchMethod(Method[M]):
     def rows(self, step: int) -> Tensor:
         """Which training images one step takes."""
         epoch, index = divmod(step, self.steps_per_epoch)
-        return self._order(epoch)[index * self.batch_size : (index + 1) * self.batch_size]
+        end = (index + 1) * self.batch_size if index + 1 < self.steps_per_epoch else None
+        return self._order(epoch)[index * self.batch_size : end]
 
     def batch(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
         """The rows of one step, their images as floats in [0, 1], and their labels."""

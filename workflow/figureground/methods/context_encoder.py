@@ -16,7 +16,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor, nn
 
 from figureground import networks
-from figureground.methods._base import Method, Metrics, TrainingData
+from figureground.methods._base import Method, Metrics, TrainingData, freeze_norm
 from figureground.methods._settings import Adam, Augment
 from figureground.settings import MethodSettings, Share
 from figureground.streams import Streams, permutation, uniform
@@ -51,6 +51,7 @@ class Settings(MethodSettings):
     #: The smallest share of an image that a view shows.
     crop_area: float = Field(0.3, gt=0, le=1)
     augment: Augment = "none"
+    frozen_norm: bool = False
     #: The weight of a linear head's cross-entropy on the lowest-scored candidates, and the share
     #: of the training after which it counts five times as much.
     class_loss: NonNegativeFloat = 0
@@ -87,6 +88,8 @@ class ContextEncoder(Method[Settings]):
         shape = tuple(data.images.shape[1:])
         self.encoder = networks.build(settings.network, shape, settings.dimensions, pretrained=True)
         self.add_optimiser(self.encoder.to(streams.device), settings.optimiser)
+        if settings.frozen_norm:
+            freeze_norm(self.encoder)
         if settings.class_loss:
             self.head = nn.Linear(settings.dimensions, len(data.classes)).to(streams.device)
             self.add_optimiser(self.head, settings.optimiser)

@@ -4,6 +4,7 @@ The first training is the `score` stage. The second draws its images at random a
 any other method's, so the repeats give it no extra budget.
 """
 
+import logging
 from typing import ClassVar
 
 import torch
@@ -11,7 +12,6 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from figureground.errors import FiguregroundError
 from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
 from figureground.methods._losses import accuracy
 from figureground.methods._settings import MinibatchSettings
@@ -31,8 +31,8 @@ class Jtt(MinibatchMethod[Settings]):
         assert data.scores is not None
         self.errors = data.scores > 0.5
         if not self.errors.any():
-            raise FiguregroundError(
-                "jtt: the first training makes no errors, so this would be erm. Lower score.epochs."
+            logging.getLogger("figureground").warning(
+                "jtt: the first training makes no errors, so this is erm. Lower score.epochs."
             )
         self.ends = torch.where(self.errors, settings.repeats, 1.0).cumsum(0)
 

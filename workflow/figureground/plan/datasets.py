@@ -58,8 +58,10 @@ def _domains(run: Run, study: DomainStudy, validates: bool) -> Data:
     def part(name: str) -> Job:  # as in Qi et al., all seeds share one split
         return _dealt(run, 0, source, "domains", {"held_out": run.setting, "part": name})
 
-    scoring = {"test": part("test" if study.scored_on == "test" else "validation")}
-    return Data(part("train"), scoring | ({"validation": part("validation")} if validates else {}))
+    scoring = {"test": part(study.scored_on)}
+    if validates:
+        scoring["validation"] = part("validation" if study.scored_on == "test" else "choosing")
+    return Data(part("train"), scoring)
 
 
 def _biased(run: Run, study: BiasStudy, method: type[MethodSettings], validates: bool) -> Data:

@@ -72,11 +72,10 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
     methods = [m for m in registry.names("methods") if settings_class(m).study == study.family]
     # These come first, so that a mistake is named where it stands.
     if study.family == "bias":
-        recipes("erm", _shared(study, "erm"), setting, f"{where}.training")
-    for method, values in study.methods.items():
+        recipes("erm", getattr(study, "training", {}), setting, f"{where}.training")
+    for method in study.methods:
         require(method, methods, f"{where}.methods", f"{study.family} method")
-        values = merge(_shared(study, method), values)
-        recipes(method, values, setting, f"{where}.methods.{method}")
+        recipes(method, _of_method(study, method), setting, f"{where}.methods.{method}")
     resolved = {}
     for name in study.experiments:
         key = f"{where}.experiments.{name}"
@@ -90,22 +89,27 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
         # Development images are the real training images, so nothing trained on them is scored.
         is_fair = not (settings_class(method).real and study.scored_on == "development")
         if is_fair and setting in (scope.settings or [setting]):
-            values = merge(merge(_shared(study, method), study.methods.get(method, {})), values)
+            values = merge(_of_method(study, method), values)
             first = recipes(method, values, setting, key)
-            _check_cached(study, first, key)
             trials = tuple(
                 (change, recipes(method, merge(values, change), setting, f"{key}.search"))
                 for change in _changes(study, scope, key)
             )
+            for each in (first, *(tried for _, tried in trials)):
+                for stage, recipe in each.items():
+                    _check_cached(scoped, recipe, key if stage == "train" else f"{key}.{stage}")
             resolved[name] = Experiment(scope.about, scoped, first, trials)
     return resolved
 
 
-def _shared(study: Study, method: str) -> dict[str, Any]:
-    """What a study gives all its methods alike, as far as this one has those settings."""
-    shared = getattr(study, "training", {})
-    fields = settings_class(method).model_fields
-    return {key: value for key, value in shared.items() if key in fields or method == "erm"}
+def _of_method(study: Study, method: str) -> dict[str, Any]:
+    """A method's entry over what all get alike. There, `shared` undoes a base preset's value."""
+    kind, shared = settings_class(method), getattr(study, "training", {})
+    values = {key: value for key, value in shared.items() if key in kind.model_fields}
+    if method == "jtt":  # whose first training is a short one of the same kind
+        values["score"] = {key: value for key, value in values.items() if key != "epochs"}
+    own = study.methods.get(method, {})
+    return merge(values, {key: value for key, value in own.items() if value != "shared"})
 
 
 def _changes(study: Study, scope: Scope, where: str) -> list[dict[str, Any]]:
@@ -117,7 +121,7 @@ def _changes(study: Study, scope: Scope, where: str) -> list[dict[str, Any]]:
             )
         return []
     space = search.space | scope.search
-    return [trial(space, number) for number in range(1, search.trials)] if space else []
+    return [trial(space, number) for number in range(1, search.trials)]
 
 
 def _check_method(study: Study, method: Any, methods: list[str], where: str) -> None:
@@ -145,8 +149,8 @@ def check_labels(study: Study, method: str, where: str) -> None:
         )
 
 
-def _check_cached(study: Study, recipes: dict[str, Recipe], where: str) -> None:
-    cached, options = getattr(study, "cached", None), recipes["train"].options
+def _check_cached(study: Study, recipe: Recipe, where: str) -> None:
+    cached, options = getattr(study, "cached", None), recipe.options
     if cached and options["network"] not in ("feature-head", "mlp"):
         raise FiguregroundError(
             f"{where}.network: the study trains on the cached features of {cached}. Use "

@@ -66,7 +66,9 @@ def _training(run: Run, study: Study, recipes: dict[str, Recipe], data: Data) ->
         }
         inputs = {"data": data.train, **earlier}
         if stage == "train":
-            settings |= {"snapshots": study.snapshots, **_episodes(run, study)}
+            # Before its last step, a method that refits on balanced images is only ERM.
+            snapshots = 1 if data.balanced else study.snapshots
+            settings |= {"snapshots": snapshots, **_episodes(run, study)}
             settings |= {"labels": study.labels} if settings_class(recipe.method).labels else {}
             inputs |= {"balanced": data.balanced} if data.balanced else {}
         else:  # experiments that agree on this stage share it

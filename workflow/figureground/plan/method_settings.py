@@ -33,4 +33,12 @@ def settings_class(method: str) -> type[MethodSettings]:
             f"{path}: Settings uses '{error.name}', but may use only imported names. "
             "Write the value in the class, or import it from a module that needs no torch."
         ) from None
-    return namespace["Settings"]
+    except Exception as error:  # a user's own file can fail in any way
+        raise FiguregroundError(f"{path}: Settings cannot be read ({error}). Correct it.") from None
+    settings = namespace["Settings"]
+    if not issubclass(settings, MethodSettings):
+        raise FiguregroundError(f"{path}: Settings has no base. Write Settings(MinibatchSettings).")
+    for name, field in settings.model_fields.items():
+        if field.is_required():
+            raise FiguregroundError(f"{path}: Settings.{name} has no default. Give it one.")
+    return settings

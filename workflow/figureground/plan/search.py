@@ -28,21 +28,24 @@ Space = dict[str, Annotated[Any, AfterValidator(_range)]]
 class Search(Section):
     #: The first trial has the experiment's own settings.
     trials: int = Field(ge=2)
-    space: Space = {}
+    #: What every experiment varies, so that none is left without trials.
+    space: Space = Field(min_length=1)
 
 
 def trial(space: Space, number: int) -> dict[str, Any]:
     """The changes of one trial. A draw depends on its key alone, so methods get the same ones."""
     changes: dict[str, Any] = {}
     for key, values in space.items():
-        draw = random.Random(f"{key} {number}").random()
         *groups, name = key.split(".")
         place = changes
         for group in groups:
             place = place.setdefault(group, {})
         if isinstance(values, list):
-            place[name] = values[int(draw * len(values))]
+            # Each choice comes up once before any comes up again.
+            lap, turn = divmod(number - 1, len(values))
+            place[name] = random.Random(f"{key} {lap}").sample(values, len(values))[turn]
         else:
             low, high = values["log"]
+            draw = random.Random(f"{key} {number}").random()
             place[name] = float(f"{low * (high / low) ** draw:.3g}")
     return changes
