@@ -235,7 +235,7 @@ studies:
   pacs:
     note: >-
       The ResNet-18 is frozen, where the paper fine-tunes it. Each method trains one hidden layer on
-      its cached features for 6 epochs, without augmentation.
+      its cached features, of the image and of a small grey copy, for 6 epochs.
     seeds: [0]
     cached: timm/resnet18.a1_in1k
     snapshots: 3
@@ -246,7 +246,7 @@ studies:
       flip: false
       epochs: 6
       batch_size: 96
-      optimiser: {lr: 2e-3, cosine: true}
+      optimiser: {lr: 1e-3, cosine: true}
     methods:
       irmcon-ipw:
         embed_views: false
@@ -255,7 +255,7 @@ studies:
 
   pacs-scratch:
     note: >-
-      32 pixels instead of 224, and a network of three small convolutions for 10 epochs instead of a
+      32 pixels instead of 224, and a network of three small convolutions for 8 epochs instead of a
       ResNet-18 for 100.
     seeds: [0]
     size: 32
@@ -263,7 +263,7 @@ studies:
     oracle_holdout: 0
     training:
       network: tiny-cnn
-      epochs: 10
+      epochs: 8
       batch_size: 96
       optimiser: {lr: 3e-3, cosine: true}
       frozen_norm: false

@@ -8,6 +8,7 @@ import torch
 from figureground import networks
 from figureground.data.store import Store
 from figureground.errors import FiguregroundError
+from figureground.networks._frozen import describe
 from figureground.networks._timm import Backbone
 from figureground.progress import Progress
 from figureground.stage import Stage, run
@@ -28,8 +29,8 @@ def freeze(stage: Stage) -> None:
         network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         for start in range(0, len(store), BATCH):
             images = torch.tensor(store.images[start : start + BATCH], device=device)
-            images = networks.to_unit(images.contiguous(memory_format=torch.channels_last))
-            features.append(networks.to_bytes(network.summary(images)).cpu().numpy())
+            images = networks.to_unit(images)
+            features.append(networks.to_bytes(describe(network, images)).cpu().numpy())
             thumbnails.append(networks.to_bytes(networks.resize(images, THUMBNAIL)).cpu().numpy())
             progress.update(start + len(images), "")
         stage.machine |= devices.describe(device)

@@ -1,14 +1,10 @@
 """The networks of timm. A saved model holds all its weights, so only training downloads any."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from figureground import extras
 from figureground.errors import FiguregroundError
-
-#: An activation is summarised by the square root of its share of this, so that it fits a byte.
-CEILING = 32
 
 
 class Backbone(nn.Module):
@@ -43,20 +39,10 @@ class Backbone(nn.Module):
         maps = self.body.forward_features((images - self.mean) / self.spread)
         return self.body.forward_head(maps, pre_logits=True)
 
-    def summary(self, images: Tensor) -> Tensor:
-        """(N, F, 1, 1) in [0, 1]: each channel's mean and maximum in the last three stages, and
-        its mean in each quarter of the last but one.
-
-        The last stage alone suits ImageNet's classes, and carries over less well to other styles.
-        """
-        stages = self.body.forward_intermediates(
-            (images - self.mean) / self.spread, indices=3, intermediates_only=True
-        )
-        stages = [(maps / CEILING).clamp(0, 1).sqrt() for maps in stages]
-        parts = [part for maps in stages for part in (maps.mean((2, 3)), maps.amax((2, 3)))]
-        return torch.cat([*parts, F.adaptive_avg_pool2d(stages[1], 2).flatten(1)], 1)[
-            ..., None, None
-        ]
+    def stages(self, images: Tensor, count: int) -> list[Tensor]:
+        """The maps of the last `count` stages."""
+        images = (images - self.mean) / self.spread
+        return self.body.forward_intermediates(images, indices=count, intermediates_only=True)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.body((images - self.mean) / self.spread)
