@@ -73,7 +73,7 @@ def test_the_photograph_studies_end_to_end(mirror, project):
     brief = {"training": {"epochs": 1}, "snapshots": 2}
     stages = {"irmcon-ipw": {"score": {"epochs": 1}, "context": {"steps": 2}}}
     overrides = {
-        "corrupted-cifar": brief | {"only": ["end"]},
+        "corrupted-cifar": brief | {"only": ["end"], "training": {"epochs": 4}},
         "bar": brief | {"only": ["irmcon-ipw"], "methods": stages},
         "pacs": brief | {"only": ["fish"], "size": 32},
     }

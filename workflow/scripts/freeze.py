@@ -14,7 +14,7 @@ from figureground.progress import Progress
 from figureground.stage import Stage, run
 from figureground.training import devices
 
-BATCH = 8  # small enough for a CPU's cache
+PIXELS = 8 * 224**2  # in a batch: few enough for a CPU's cache
 THUMBNAIL = (64, 64)
 
 
@@ -24,11 +24,12 @@ def freeze(stage: Stage) -> None:
     network = Backbone(name, store.images.shape[1:], len(store.classes), pretrained=True)
     if not hasattr(network.body, "forward_intermediates"):
         raise FiguregroundError(f"cached: {name} does not show its stages. Choose a ResNet.")
+    batch = max(PIXELS // store.images[0, 0].size, 1)
     features, thumbnails, progress = [], [], Progress(len(store), 0)
     with devices.acquire(stage.device, stage.threads) as device:
         network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        for start in range(0, len(store), BATCH):
-            images = torch.tensor(store.images[start : start + BATCH], device=device)
+        for start in range(0, len(store), batch):
+            images = torch.tensor(store.images[start : start + batch], device=device)
             images = networks.to_unit(images)
             features.append(networks.to_bytes(describe(network, images)).cpu().numpy())
             thumbnails.append(networks.to_bytes(networks.resize(images, THUMBNAIL)).cpu().numpy())
