@@ -182,6 +182,13 @@ studies:
       irmcon-ipw-high-floor: *once
       lff-no-floor: *once
       lff-high-floor: *once
+      lff-long:
+        <<: *once
+        about: With its published schedule, of 100 epochs at a constant rate.
+        base: lff
+        epochs: 100
+        optimiser: {decay_at: []}
+        settings: [99.9, 99.8]
 
   balanced-mnist:
     note: With the schedule of colored-mnist.
