@@ -73,6 +73,7 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
     records = [read_record(root / run["folder"]) for run in runs]
     means, kind = over_seeds(summary, study), summary["studies"][study]["kind"]
 
+    form = {"bias": "bias {}%", "domain": "{} held out"}.get(kind, "{}")
     bars = "Bars, where there are several seeds, span one standard deviation each way."
     groups = list(grid_rows(summary, study).items()) or [("", ("", list(means["experiment"])))]
     for number, (name, (title, experiments)) in enumerate(groups):
@@ -93,7 +94,6 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
         if run["experiment"] in groups[0][1][1]
     )
     if len(snapshots):
-        form = {"bias": "bias {}%", "domain": "{} held out"}.get(kind, "{}")
         titles = {s: form.format(s.replace(DEFAULT_SETTING, "")) for s in snapshots["setting"]}
         caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
         yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
@@ -107,7 +107,7 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
     if kind == "template":
         yield _template_sheet(shown, root)
     else:
-        yield from _real_sheet(records[-1], root)
+        yield from _real_sheet(records[-1], form, root)
         shown = {name: shown[name] for name in shown if name in groups[0][1][1]}
         yield from _diagnostics(diagnosed, shown, root)
     yield from _analysis_sheets(shown, root)
@@ -173,9 +173,9 @@ def _diagnostics(
             yield Captioned(f"embedding-{name}", diagnostic_plots.embedding(places), caption)
 
 
-def _real_sheet(record: dict[str, Any], root: Path) -> Iterator[Captioned]:
+def _real_sheet(record: dict[str, Any], form: str, root: Path) -> Iterator[Captioned]:
     job = record["job"]
-    trained, title = job["inputs"]["train"], f"trained on ({job['names']['setting']})"
+    trained, title = job["inputs"]["train"], "trained on, " + form.format(job["names"]["setting"])
     blocks = _stores(root, {title: read_record(root / trained)["job"]["inputs"]["data"]})
     blocks = blocks or _stores(root, {title: f"{trained}/examples"})
     if (train := blocks.get(title)) and train.contexts is not None:

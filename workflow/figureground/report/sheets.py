@@ -40,7 +40,8 @@ def sheet(blocks: Mapping[str, Store], rows: int = 3) -> Figure:
     each = [7.5 / columns * picture.shape[0] / picture.shape[1] for picture in pictures.values()]
     heights = [max(each[start : start + columns]) for start in range(0, len(each), columns)]
     figure = Figure((7.5, sum(heights) + 0.3 * len(heights)), layout="constrained")
-    panels = figure.subplots(len(heights), columns, squeeze=False, height_ratios=heights).flatten()
+    spacing = {"height_ratios": heights, "wspace": 0.06}
+    panels = figure.subplots(len(heights), columns, squeeze=False, gridspec_kw=spacing).flatten()
     for axes in panels:
         axes.set_axis_off()
     for axes, (title, picture) in zip(panels, pictures.items(), strict=False):
