@@ -60,13 +60,21 @@ def page() -> str:
     """docs/results.md, with tables made from the kept records."""
     summary = kept()
     tables = ""
+    said: set[str] = set()
+
+    def once(text: str) -> str:
+        """Notes and legends are not repeated down the page."""
+        is_new = text not in said
+        said.add(text)
+        return text if is_new else ""
+
     for name, study in summary["studies"].items():
-        first, *others = comparisons.grids(summary, name).values() or [study_table(summary, name)]
-        # Further grids share the first one's note and legend.
-        others = [replace(grid, note="", legend=dict.fromkeys(grid.legend, "")) for grid in others]
-        others += [attack_table(summary, name)] if study["attack"] else []
-        others += [comparisons.diagnostics_table(summary, name)] if study["diagnostics"] else []
-        tables += "".join(f"\n{table.markdown()}" for table in (first, *others))
+        found = list(comparisons.grids(summary, name).values()) or [study_table(summary, name)]
+        found += [attack_table(summary, name)] if study["attack"] else []
+        found += [comparisons.diagnostics_table(summary, name)] if study["diagnostics"] else []
+        for table in found:
+            legend = {column: once(text) for column, text in table.legend.items()}
+            tables += f"\n{replace(table, note=once(table.note), legend=legend).markdown()}"
     return GENERATED.sub(lambda _: f"{tables}\n", PAGE.read_text(encoding="utf-8"))
 
 
