@@ -13,9 +13,11 @@ def test_breakdown():
     assert breakdown(table) == {
         "accuracy": 75,
         "class_accuracy": {"a": 100, "b": 50},
+        "worst_group_accuracy": 50,
         "aligned_accuracy": 100,
         "conflicting_accuracy": 66.667,
     }
+    assert breakdown(table.assign(context=[0, 1, 0, 1]))["worst_group_accuracy"] == 0
 
 
 def test_each_episode_is_scored_on_all_images_of_its_own_classes(digits):

@@ -35,8 +35,8 @@ Keep = Callable[[Any, Path], None]
 
 def fit_stage(stage: Stage, keep: Keep) -> None:
     """Train the job's method. In a study, diverging is a result, which later stages pass on."""
-    for folder in stage.inputs.values():
-        if reason := read_record(folder)["results"].get("diverged"):
+    for name in stage.inputs.keys() & {"score", "context"}:
+        if reason := read_record(stage.inputs[name])["results"].get("diverged"):
             stage.results["diverged"] = reason
             return
     try:
