@@ -8,18 +8,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
-from torch import Tensor
 
 from figureground import networks
-from figureground.methods._base import Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics
 from figureground.methods._settings import MinibatchSettings
+from figureground.methods.erm import Erm
 from figureground.streams import derive
 
 Array = NDArray[Any]
@@ -55,12 +53,7 @@ def balanced(rows: Array, groups: Array, rng: np.random.Generator) -> Array:
     return np.concatenate([rng.permutation(own)[: min(map(len, members))] for own in members])
 
 
-class Dfr(MinibatchMethod[Settings]):
-    def loss(self, step: int) -> tuple[Tensor, Metrics]:
-        _, images, labels = self.batch(step)
-        logits = self.classifier(images)
-        return F.cross_entropy(logits, labels), {"accuracy": accuracy(logits, labels)}
-
+class Dfr(Erm[Settings]):
     def step(self, step: int) -> Metrics:
         metrics = super().step(step)
         if step == self.steps - 1 and metrics["loss"].isfinite():

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod
+from figureground.methods._base import M, Metrics, MinibatchMethod
 from figureground.methods._losses import accuracy, cross_entropy
 from figureground.methods._settings import MinibatchSettings
 
@@ -11,7 +11,7 @@ class Settings(MinibatchSettings):
     pass
 
 
-class Erm(MinibatchMethod[Settings]):
+class Erm(MinibatchMethod[M]):
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         _, images, labels = self.batch(step)
         logits = self.classifier(images)

@@ -2,14 +2,12 @@
 
 from typing import ClassVar
 
-import torch.nn.functional as F
 from pydantic import PositiveFloat
 from torch import Tensor
 
 from figureground import networks
-from figureground.methods._base import Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy
 from figureground.methods._settings import MinibatchSettings
+from figureground.methods.erm import Erm
 
 
 class Settings(MinibatchSettings):
@@ -18,12 +16,7 @@ class Settings(MinibatchSettings):
     epochs: PositiveFloat = 1
 
 
-class FirstTraining(MinibatchMethod[Settings]):
-    def loss(self, step: int) -> tuple[Tensor, Metrics]:
-        _, images, labels = self.batch(step)
-        logits = self.classifier(images)
-        return F.cross_entropy(logits, labels), {"accuracy": accuracy(logits, labels)}
-
+class FirstTraining(Erm[Settings]):
     def scores(self) -> Tensor:
         """(N,): 1 for an error, else 0."""
         answers = networks.apply(self.classifier, self.data.images).argmax(1)

@@ -8,13 +8,12 @@ import logging
 from typing import ClassVar
 
 import torch
-import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import TrainingData
 from figureground.methods._settings import MinibatchSettings
+from figureground.methods.erm import Erm
 from figureground.streams import Streams, uniform
 
 
@@ -25,7 +24,7 @@ class Settings(MinibatchSettings):
     repeats: float = Field(50, ge=1)
 
 
-class Jtt(MinibatchMethod[Settings]):
+class Jtt(Erm[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         assert data.scores is not None
@@ -39,8 +38,3 @@ class Jtt(MinibatchMethod[Settings]):
     def rows(self, step: int) -> Tensor:
         places = uniform(self.streams("rows", step), self.batch_size) * self.ends[-1]
         return torch.searchsorted(self.ends, places)
-
-    def loss(self, step: int) -> tuple[Tensor, Metrics]:
-        _, images, labels = self.batch(step)
-        logits = self.classifier(images)
-        return F.cross_entropy(logits, labels), {"accuracy": accuracy(logits, labels)}
