@@ -189,7 +189,9 @@ def test_the_plan_sees_the_settings_that_the_method_runs_with(name):
 
 
 def test_an_experiment_can_have_its_own_seeds_and_settings_or_be_turned_off():
-    changes = study(experiments={"erm": {"seeds": [4], "settings": [98]}, "lff": None})
+    changes = study(
+        experiments={"erm": {"seeds": [4], "settings": [98]}, "lff": None, "context-swap": None}
+    )
     found = runs(**changes, studies="colored-mnist", settings="98,95")
     assert found == [("98", "erm", 4), ("98", "irmcon-ipw", 0), ("95", "irmcon-ipw", 0)]
 

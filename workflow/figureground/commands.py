@@ -162,8 +162,8 @@ def debias(
     images: Images,
     output: Output,
     method: Annotated[
-        str, Option(help="logit-adjustment, irmcon-ipw, lff or erm.")
-    ] = "logit-adjustment",
+        str, Option(help="context-swap, logit-adjustment, irmcon-ipw, lff or erm.")
+    ] = "context-swap",
     effort: Effort = "standard",
     metadata: Metadata = None,
     preview: Preview = False,

@@ -23,6 +23,7 @@ FORMATS = {
     "report": 1,
     "onnx": 1,
     "embedding": 1,
+    "folds": 1,
 }
 
 

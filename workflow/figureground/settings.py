@@ -43,6 +43,10 @@ class MethodSettings(Section):
     real: ClassVar[bool] = False
     #: Cached stages that it builds on, in order, as stage -> the method that runs it.
     stages: ClassVar[dict[str, str]] = {}
+    #: Those of them that take the study's `training`, all but its length.
+    alike: ClassVar[tuple[str, ...]] = ()
+    #: Whether it reads the contexts that the `probe` stage infers, as `TrainingData.odds`.
+    probed: ClassVar[bool] = False
     #: The labels that it needs besides the class, "contexts" or "domains". Any one of them serves.
     labels: ClassVar[tuple[str, ...]] = ()
     #: Whether it fits on held-out images whose contexts are balanced and labelled.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from figureground import files, messages, provenance
+from figureground.allocator import keep_freed_memory
 from figureground.errors import FiguregroundError
 from figureground.plan.code import code_hash
 from figureground.plan.job import RECORD
@@ -51,6 +52,7 @@ def read_record(folder: Path) -> dict[str, Any]:
 def run(script: Callable[[Stage], None]) -> None:
     """Run `script` on the job that the command line describes."""
     arguments = _parser().parse_args()
+    keep_freed_memory()
     try:
         is_inline = arguments.job.startswith("{")
         job = json.loads(arguments.job) if is_inline else read_record(Path(arguments.job))["job"]

@@ -9,8 +9,14 @@ studies:
   signs: null
   omniglot: null
   balanced-mnist: null
+  mnist-checkpoints: null
+  mnist-search: null
+  colour-classes: null
+  cloudy-mnist: null
+  stamped-cifar: null
   corrupted-cifar: null
   bar: null
+  bar-pretrained: null
   pacs: null
   pacs-scratch: null
 
@@ -34,12 +40,13 @@ studies:
     ratios: [99, 98, 95]
     oracle_holdout: 0
     analysed: [98]
-    only: [erm, lff, irmcon-ipw]
+    only: [erm, lff, irmcon-ipw, context-swap]
     methods:
       erm: &schedule
         epochs: 50
         optimiser: {decay_at: [0.6]}
       lff: *schedule
+      context-swap: *schedule
       irmcon-ipw:
         <<: *schedule
         score: {epochs: 10, batch_size: 256}

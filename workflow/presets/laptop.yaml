@@ -189,12 +189,52 @@ studies:
         epochs: 100
         optimiser: {decay_at: []}
         settings: [99.9, 99.8]
+      feat-aug-long:
+        <<: *once
+        about: With the schedule of lff-long.
+        base: feat-aug
+        epochs: 100
+        optimiser: {decay_at: []}
+        settings: [99.9]
 
   balanced-mnist:
-    note: With the schedule of colored-mnist.
-    seeds: [0]
+    note: &as-mnist With the schedule of colored-mnist.
     training: *mnist-training
     methods: {irmcon-ipw: *quick-scores}
+    experiments: {lff: *once, irmcon-ipw: *once}
+
+  mnist-checkpoints:
+    note: 25 epochs at a constant rate, so that the last checkpoint is not a settled one.
+    seeds: [0]
+    ratios: [99.5]
+    training: {epochs: 25, optimiser: {decay_at: []}}
+    methods: {irmcon-ipw: *quick-scores}
+    experiments: {erm: null}
+
+  mnist-search:
+    note: *as-mnist
+    seeds: [0]
+    ratios: [99.9, 95]
+    training: *mnist-training
+    methods: {irmcon-ipw: *quick-scores}
+
+  colour-classes:
+    note: Two epochs.
+    training: {epochs: 2}
+
+  cloudy-mnist:
+    note: *as-mnist
+    seeds: [0]
+    training: *mnist-training
+
+  stamped-cifar:
+    note: With the network and schedule of corrupted-cifar.
+    data: cifar10-png
+    seeds: [0]
+    snapshots: 4
+    training: &cifar-training
+      <<: &tiny {network: tiny-cnn, optimiser: {lr: 3e-3, cosine: true, decay_at: []}}
+      epochs: 8
 
   corrupted-cifar:
     note: >-
@@ -205,9 +245,12 @@ studies:
     seeds: [0]
     snapshots: 4
     oracle_holdout: 0
-    training:
-      <<: &tiny {network: tiny-cnn, optimiser: {lr: 3e-3, cosine: true, decay_at: []}}
-      epochs: 8
+    training: *cifar-training
+    experiments:
+      erm: &thrice {seeds: [0, 1, 2]}
+      irmcon-ipw: *thrice
+      context-swap: *thrice
+      swap-fixed: *once
     methods:
       lff: {epochs: shared}
       feat-aug: {epochs: shared, code: 32}
@@ -238,6 +281,12 @@ studies:
       irmcon-ipw:
         score: {network: tiny-cnn, epochs: 15, crop_area: 0.3}
         context: {network: tiny-cnn, steps: 80, crop_area: 0.3}
+
+  bar-pretrained:
+    note: 128 pixels instead of 224, and only the last layer is trained, for 2 epochs.
+    size: 128
+    snapshots: 1
+    training: {network: frozen/timm/resnet18.a1_in1k, epochs: 2, optimiser: {lr: 1e-2}}
 
   pacs:
     note: >-

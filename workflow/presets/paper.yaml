@@ -142,6 +142,10 @@ studies:
         about: >-
           Learns the context without labels for it, then stresses the images whose context does not
           give their class away. The method of Qi et al.
+      context-swap: &swap
+        about: >-
+          Ours. Infers the context without labels for it, and trains on images moved into the
+          contexts of other classes, by operators that it chooses itself.
       jtt: &jtt
         about: Just Train Twice repeats the images that a brief first training gets wrong.
       logit-correction: &correction
@@ -173,7 +177,7 @@ studies:
     tables:
       methods: &methods
         title: methods (Table 1 of Qi et al., then later ones)
-        experiments: [erm, rebias, end, lff, feat-aug, irmcon-ipw, jtt, logit-correction, dfr, groupdro]
+        experiments: [erm, rebias, end, lff, feat-aug, irmcon-ipw, jtt, logit-correction, dfr, groupdro, context-swap]
       penalty:
         title: the IRM penalty (Table 4)
         experiments: [lambda-0, irmcon-ipw, lambda-2, lambda-5, scalar-penalty]
@@ -194,7 +198,60 @@ studies:
     analyses: [diagnostics]
     methods:
       lff: {lambda_w: 2e-5}
-    experiments: {erm: *erm, lff: *lff, irmcon-ipw: *irmcon}
+    experiments: {erm: *erm, lff: *lff, irmcon-ipw: *irmcon, context-swap: *swap}
+
+  mnist-checkpoints: &selected
+    kind: bias
+    title: Colored MNIST, with checkpoints chosen without labels
+    about: >-
+      Can inferred contexts pick the checkpoint that both papers pick with unbiased data? Each
+      method is trained twice more, each time without half of the images in rare contexts.
+    data: mnist
+    context: colour
+    ratios: [99.9, 99.8, 99.5, 99, 98, 95]
+    selection: rare-contexts
+    methods: {lff: *floor, irmcon-ipw: *floor, groupdro: {by_class: true}}
+    experiments: {erm: *erm, lff: *lff, irmcon-ipw: *irmcon, groupdro: *groupdro}
+
+  mnist-search:
+    <<: *selected
+    title: Colored MNIST, with lambda_w chosen without labels
+    about: One configuration for every ratio, in place of a published lambda_w for each.
+    search: {trials: 3, space: {lambda_w: [2e-4, 1e-3]}}  # besides the default, 2e-5
+    methods: {}
+    experiments: {irmcon-ipw: *irmcon}
+
+  colour-classes:
+    kind: bias
+    title: A task whose class is the colour
+    about: >-
+      The colour of the ink is what is asked for, and the digit says nothing. A method that always
+      swapped colours would destroy it.
+    data: mnist
+    context: colour
+    reverse: true
+    ratios: [10]
+    experiments: &pair {erm: *erm, context-swap: *swap}
+
+  cloudy-mnist:
+    kind: bias
+    title: MNIST on coloured clouds
+    about: Each class has its usual two colours of cloud. No method was developed on this context.
+    data: mnist
+    context: clouds
+    ratios: [99.5]
+    experiments: *pair
+
+  stamped-cifar:
+    kind: bias
+    title: CIFAR-10 with stamps
+    about: Each class has its usual mark in a corner. No method was developed on this context.
+    data: cifar10
+    context: stamp
+    severity: 5
+    ratios: [99.5]
+    training: {network: narrow-resnet18, flip: true}
+    experiments: *pair
 
   corrupted-cifar:
     kind: bias
@@ -254,7 +311,24 @@ studies:
       logit-correction: *correction
       dfr: *dfr
       groupdro: *groupdro
-    tables: {methods: *methods}
+      context-swap: *swap
+      swap-fixed:
+        about: Told to swap colour and grain, without trials. The control for the rows below.
+        base: context-swap
+        audition: false
+        operators: [colour, grain]
+        settings: *ablated
+      swap-colour: {about: Colour alone is swapped., base: swap-fixed, operators: [colour]}
+      swap-grain: {about: Grain alone is swapped., base: swap-fixed, operators: [grain]}
+      swap-nothing: {about: Logit adjustment alone., base: swap-fixed, operators: []}
+      swap-everything: {about: No image stays real., base: swap-fixed, unswapped: 0}
+      swap-no-greed: {about: Every context is an equally likely donor., base: swap-fixed, greed: 0}
+    tables:
+      methods: *methods
+      swaps:
+        title: the parts of context-swap
+        experiments:
+          [swap-fixed, swap-colour, swap-grain, swap-nothing, swap-everything, swap-no-greed]
 
   bar:
     kind: bias
@@ -326,6 +400,22 @@ studies:
       methods:
         title: methods (Tables 1 and 2 of Qi et al.)
         experiments: [erm-noaug, erm, rebias, lff, feat-aug, irmcon-ipw]
+
+  bar-pretrained:
+    kind: bias
+    title: Biased Action Recognition, pretrained
+    about: The same photographs, and a ResNet-18 that starts from ImageNet, as in later papers.
+    data: bar
+    context: natural
+    ratios: [99]
+    training:
+      network: timm/resnet18.a1_in1k
+      epochs: 20
+      batch_size: 32
+      optimiser: {lr: 2e-4, cosine: true}
+      crop_area: 0.5
+      flip: true
+    experiments: *pair
 
   pacs: &pacs
     kind: domain

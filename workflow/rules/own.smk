@@ -28,21 +28,6 @@ rule preview:
         "{params.command:q} --threads {threads} --log {log:q}"
 
 
-rule probe:
-    """How well the context alone predicts the class."""
-    input:
-        ancient(plan.inputs("probe")),
-    output:
-        plan.record("probe"),
-    log:
-        plan.log("probe"),
-    threads: plan.config.threads
-    params:
-        command=plan.command("probe"),
-    shell:
-        "{params.command:q} --threads {threads} --log {log:q}"
-
-
 rule assess:
     """The calibrated model or the verdict, and the report."""
     input:

@@ -53,6 +53,38 @@ rule context:
         "{params.command:q} --threads {threads} --log {log:q}"
 
 
+rule probe:
+    """How well the context alone predicts the class."""
+    input:
+        ancient(plan.inputs("probe")),
+    output:
+        plan.record("probe"),
+    log:
+        plan.log("probe"),
+    threads: plan.config.threads
+    params:
+        command=plan.command("probe"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule audition:
+    """The operators that context-swap will use, by short trials."""
+    input:
+        ancient(plan.inputs("audition")),
+    output:
+        plan.record("audition"),
+    log:
+        plan.log("audition"),
+    threads: plan.config.threads
+    resources:
+        gpu=plan.gpus,
+    params:
+        command=plan.command("audition"),
+    shell:
+        "{params.command:q} --threads {threads} --log {log:q}"
+
+
 rule train:
     """One run's snapshots. Its inputs hold no test data."""
     input:

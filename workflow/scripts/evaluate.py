@@ -17,10 +17,9 @@ from figureground.training.jobs import model_folders, snapshot_folder
 
 def evaluate(stage: Stage) -> None:
     inputs, changes = stage.inputs, stage.settings.get("trials", {})
-    trials = {name: inputs[name] for name in ("train", *changes)}
-    validation = Store.open(inputs["validation"]) if "validation" in inputs else None
+    trials = ["train", *changes]
     with devices.acquire(stage.device, stage.threads) as device:
-        choices = choose(trials, stage.settings["selection"], validation, device)
+        choices = choose(trials, inputs, stage.settings["selection"], device)
         if choices:
             score(stage, choices[0], device)
         else:
@@ -54,6 +53,10 @@ def score(stage: Stage, choice: Choice, device: torch.device) -> None:
         else:
             subject = weighted(stage.root, trial, selected[0], test, stage.folder)
         stage.results |= {name: registry.load("analysis", name).analyse(subject) for name in names}
+    if audition := stage.inputs.get(f"{choice.trial}-audition"):
+        stage.results["audition"] = read_record(audition)["results"]
+        if (audition / "swaps").is_dir():
+            Store.open(audition / "swaps").save(stage.folder / "swaps")
     write_predictions(stage.folder / "predictions.csv", predicted[choice.index])
 
     correct = np.stack([table["label"] == table["prediction"] for table in predicted])

@@ -5,27 +5,41 @@ import torch
 
 from figureground import files
 from figureground.analysis import probes
-from figureground.analysis.descriptors import describe
+from figureground.analysis.descriptors import PLAIN, describe
+from figureground.data.store import Store
 from figureground.journeys.parts import Part
 from figureground.stage import Stage, log, run
+from figureground.training.folds import Folds
 
 
 def probe(stage: Stage) -> None:
     torch.set_num_threads(stage.threads)
-    settings, part = stage.settings, Part.of(stage, "data", stage.places["part"])
-    part.require_every_class()
-    store, groups = part.store, part.groups()
+    settings, store = stage.settings, Store.open(stage.inputs["data"])
+    groups = list(range(len(store)))
+    if "part" in stage.places:  # a user's own images, of which several may show one item
+        part = Part.of(stage, "data", stage.places["part"])
+        part.require_every_class()
+        groups = part.groups()
     forest = probes.Forest(len(store.classes), settings["forest"], settings["seed"], stage.threads)
-    odds, evidence = {}, []
-    for kind in ["surround", "colour", "texture"] + ["scene"] * bool(settings["backbone"]):
-        features = describe(kind, store.images, settings["backbone"])
-        odds[kind] = forest.cross_fit(
-            features, store.labels, groups, sharpen=kind in probes.SHARPENED
-        )
+    features, odds, evidence = {}, {}, []
+
+    def attempt(kind: str, described: probes.Features) -> None:
+        features[kind] = described
+        odds[kind] = forest.cross_fit(described, store.labels, groups, kind in probes.SHARPENED)
         evidence.append(probes.judge(kind, odds[kind], store.labels, groups))
-        log.info("%s alone gets %.1f%% right", kind, 100 * evidence[-1]["accuracy"])
+        log.info("the %s probe gets %.1f%% right", kind, 100 * evidence[-1]["accuracy"])
+
+    for kind in [*PLAIN] + ["scene"] * bool(settings["backbone"]):
+        attempt(kind, describe(kind, store.images, settings["backbone"]))
+    # Together they read more of the object too, so they only sharpen what one of them has found.
+    if probes.strongest(evidence)["verdict"] == "yes":
+        attempt("combined", np.concatenate([features[kind] for kind in PLAIN], 1))
+
+    best = probes.strongest(evidence)
     with files.atomic(stage.folder / "odds.npy") as scratch:
-        np.save(scratch, odds[probes.strongest(evidence)["probe"]], allow_pickle=False)
+        np.save(scratch, odds[best["probe"]], allow_pickle=False)
+    found = None if best["verdict"] == "no" else odds[best["probe"]]
+    Folds.draw(found, store.labels, groups, settings["seed"]).save(stage.folder)
     stage.results["evidence"] = evidence
 
 

@@ -69,6 +69,14 @@ def texture(images: Tensor) -> Tensor:
     )
 
 
+#: The descriptions that need no pretrained network.
+PLAIN = {"surround": surround, "colour": colour, "texture": texture}
+
+
+def combined(images: Tensor) -> Tensor:
+    return torch.cat([function(images) for function in PLAIN.values()], 1)
+
+
 def scene(backbone: str, side: int) -> Callable[[Tensor], Tensor]:
     """A pretrained network's features, with the middle of the image greyed out."""
     network = networks.build(f"timm/{backbone}", (3, side, side), 0, pretrained=True).eval()
@@ -86,7 +94,7 @@ def describe(
     kind: str, images: NDArray[np.uint8], backbone: str | None = None
 ) -> NDArray[np.float32]:
     side = images.shape[-1]
-    known = {"surround": surround, "colour": colour, "texture": texture}
+    known = PLAIN | {"combined": combined}
     function = known[kind] if kind in known else scene(str(backbone), side)
     batch = max(1, 2**17 // side**2)
     batches = (

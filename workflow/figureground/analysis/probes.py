@@ -1,6 +1,6 @@
 """Is the label predictable from a description of the context? Forests try, on unseen images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +14,15 @@ from figureground.analysis.intervals import balanced_accuracy
 
 FOLDS = 3
 #: The descriptions whose single features say little.
-SHARPENED = ("texture", "scene")
+SHARPENED = ("texture", "scene", "combined")
 #: Of the way from chance to perfect: at least this is a shortcut, and less than that is none.
 SHORTCUT, NONE = 0.5, 0.4
 #: Texture also shows the object: plain handwritten digits get 0.7 of the way, and two of them 0.99.
 #: It needs errors that look like counter-examples, or to be nearly perfect on many classes.
 TEXTURE, CONVICTION, FEWEST_ERRORS = 0.75, 0.75, 5
 NEARLY_PERFECT, MANY_CLASSES = 0.9, 5
+#: By how much a probe that also sees some of the object must beat the others.
+HANDICAPS = {"texture": 0.02, "combined": 0.03}
 
 Features = NDArray[np.float32]
 Odds = NDArray[np.float32]  # (N, classes), as if classes were equally large
@@ -35,26 +37,34 @@ class Forest:
     seed: int
     threads: int = 1
 
-    def odds(self, known: Features, labels: Labels, asked: Features, sharpen: bool = False) -> Odds:
-        odds = np.full((len(asked), self.classes), 0 if len(known) else 1 / self.classes, "f4")
-        if len(known) and len(asked):
-            order = np.random.default_rng(self.seed).permutation(len(labels))
-            places = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
-            rows = order[
-                np.argsort(places, kind="stable")[: self.limit]
-            ]  # small classes stay whole
-            known, labels = known[rows], labels[rows]
-            if sharpen:
-                known, asked = _discriminants(known, labels, asked)
-            trees = ExtraTreesClassifier(
-                100,
-                min_samples_leaf=min(3, max(1, np.bincount(labels).max() // 20)),
-                class_weight="balanced",
-                n_jobs=self.threads,
-                random_state=self.seed % 2**32,
-            ).fit(known, labels)
-            odds[:, trees.classes_] = trees.set_params(n_jobs=1).predict_proba(asked)
+    def sample(self, labels: Labels) -> NDArray[np.int64]:
+        """The rows to grow on. Small classes stay whole."""
+        order = np.random.default_rng(self.seed).permutation(len(labels))
+        places = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
+        return order[np.argsort(places, kind="stable")[: self.limit]]
+
+    def grow(self, known: Features, labels: Labels, sharpen: bool) -> Callable[[Features], Odds]:
+        mix = _discriminants(known, labels) if sharpen else np.asarray
+        trees = ExtraTreesClassifier(
+            100,
+            min_samples_leaf=min(3, max(1, np.bincount(labels).max() // 20)),
+            class_weight="balanced",
+            n_jobs=self.threads,
+            random_state=self.seed % 2**32,
+        ).fit(mix(known), labels)
+
+        def odds(asked: Features) -> Odds:
+            found = np.zeros((len(asked), self.classes), np.float32)
+            found[:, trees.classes_] = trees.set_params(n_jobs=1).predict_proba(mix(asked))
+            return found
+
         return odds
+
+    def odds(self, known: Features, labels: Labels, asked: Features, sharpen: bool = False) -> Odds:
+        if not (len(known) and len(asked)):
+            return np.full((len(asked), self.classes), 1 / self.classes, np.float32)
+        rows = self.sample(labels)
+        return self.grow(known[rows], labels[rows], sharpen)(asked)
 
     def cross_fit(
         self, features: Features, labels: Labels, groups: Sequence[int], sharpen: bool = False
@@ -79,16 +89,16 @@ def testable(labels: Labels, groups: Sequence[int]) -> NDArray[np.bool_]:
     return pd.Series(groups).groupby(labels).transform("nunique").to_numpy() > 1
 
 
-def _discriminants(known: Features, labels: Labels, asked: Features) -> tuple[Features, Features]:
+def _discriminants(known: Features, labels: Labels) -> Callable[[Features], Features]:
     """The mixtures of features that best part the classes. Trees take features one at a time."""
     mean, spread = known.mean(0), known.std(0) + 1e-6
-    known, asked = (known - mean) / spread, (asked - mean) / spread
+    known = (known - mean) / spread
     centres = pd.DataFrame(known).groupby(labels).transform("mean").to_numpy()
     offsets = (known - centres).astype(np.float64)
     within = offsets.T @ offsets / len(known) + (1e-4 + 1 / len(known)) * np.eye(known.shape[1])
     _, axes = linalg.eigh(centres.T @ centres / len(known), within)
     axes = axes[:, -max(len(np.unique(labels)) - 1, 1) :].astype(np.float32)
-    return known @ axes, asked @ axes
+    return lambda features: (features - mean) / spread @ axes
 
 
 def judge(name: str, odds: Odds, labels: Labels, groups: Sequence[int]) -> dict[str, Any]:
@@ -102,7 +112,7 @@ def judge(name: str, odds: Odds, labels: Labels, groups: Sequence[int]) -> dict[
     chance = 1 / max(len(np.unique(labels)), 2)
     least, most = ((end - chance) / (1 - chance) for end in (low, high))
     verdict = "yes" if least >= SHORTCUT else "no" if most < NONE else "inconclusive"
-    if name == "texture":
+    if name in ("texture", "combined"):
         verdict = _judge_texture(odds, correct, least, most)
     verdict = verdict if is_testable else "inconclusive"
     found = {"accuracy": accuracy, "low": low, "high": high, "chance": chance}
@@ -139,7 +149,7 @@ def strongest(evidence: Sequence[dict[str, Any]]) -> dict[str, Any]:
     def rank(probe: dict[str, Any]) -> tuple[int, float]:
         is_suspect = probe["probe"] == "texture" and probe["verdict"] == "no"
         order = ("no", "inconclusive", "yes").index(probe["verdict"])
-        return order, 0 if is_suspect else probe["accuracy"] - 0.02 * (probe["probe"] == "texture")
+        return order, 0 if is_suspect else probe["accuracy"] - HANDICAPS.get(probe["probe"], 0)
 
     return max(evidence, key=rank)
 

@@ -10,8 +10,18 @@ from figureground.errors import FiguregroundError
 CONTEXTS = 10
 
 
-def plant(store: Store, context: str, severity: int, aligned: float | None, seed: int) -> Store:
-    """`aligned` per cent of each class gets its usual context; None makes all equally likely."""
+def plant(
+    store: Store,
+    context: str,
+    severity: int,
+    aligned: float | None,
+    seed: int,
+    reverse: bool = False,
+) -> Store:
+    """`aligned` per cent of each class gets its usual context; None makes all equally likely.
+
+    With `reverse`, class and context change places.
+    """
     rng = np.random.default_rng([seed, aligned is None])
     classes = len(store.classes)
     if classes > CONTEXTS:
@@ -23,4 +33,6 @@ def plant(store: Store, context: str, severity: int, aligned: float | None, seed
     share = 1 / classes if aligned is None else aligned / 100
     contexts = assign_contexts(labels, classes, share, rng)
     images = registry.load("bias", context).apply(store.images, contexts, severity, rng)
+    if reverse:
+        return Store(images, contexts, tuple(f"{context} {k}" for k in range(classes)), labels)
     return Store(images, labels, store.classes, contexts)

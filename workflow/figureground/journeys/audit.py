@@ -8,6 +8,7 @@ import torch
 
 from figureground import files
 from figureground.analysis import probes
+from figureground.analysis.probed import Probed
 from figureground.data.own import splits
 from figureground.data.own.entries import Entry
 from figureground.data.own.names import the
@@ -23,7 +24,7 @@ SHOWN = 5  # typical images of a class, and as many atypical ones
 
 
 def assess(stage: Stage, device: torch.device) -> None:
-    parts, probed = Part.all(stage), shortcuts.Probed.of(stage)
+    parts, probed = Part.all(stage), Probed.of(stage)
     train, others = parts["train"], parts.get("others")
     columns = {
         verdict["probe"]: (verdict, odds) for verdict, odds in _columns(train, probed.forest)
@@ -42,7 +43,7 @@ def assess(stage: Stage, device: torch.device) -> None:
             known = _column(train.entries + others.entries, best["probe"])
             found = probed.forest.odds(known[: len(odds)], train.store.labels, known[len(odds) :])
         else:
-            found = probed.odds_of(others.store, train.store)
+            found = probed.head(train.store)(others.store.images)
         ranked += zip(others.entries, _rarity(found, others), strict=True)
     ranked.sort(key=lambda pair: -pair[1])
 

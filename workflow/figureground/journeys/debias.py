@@ -9,40 +9,45 @@ from numpy.typing import NDArray
 
 from figureground import files
 from figureground.analysis.calibration import calibrate, rehearse
+from figureground.analysis.probed import Probed
 from figureground.analysis.scoring import score
 from figureground.data.own.spreadsheets import table_text
 from figureground.data.store import Store
-from figureground.journeys import comparison, shortcuts
+from figureground.journeys import comparison, shortcuts, swapping
 from figureground.journeys.parts import Part
 from figureground.model import Classifier
 from figureground.plan.own.outputs import DELIVERED
 from figureground.report.own_page import Page
 from figureground.report.scores import mistakes, rejection_table, score_tables
 from figureground.stage import Stage, read_record
+from figureground.training.folds import Folds
 from figureground.training.jobs import snapshot_folders
 
 TO_LABEL = 100
 
 
-def by_worst_class(run: Path, validation: Store, device: torch.device) -> Classifier:
-    """The snapshot whose worst class is best, which takes no context labels or unbiased data."""
-
-    def worst(model: Classifier) -> float:
-        known = validation.only(model.classes)
-        correct = model.predict(known.images).argmax(1) == known.labels
-        return min((correct[known.labels == k].mean() for k in np.unique(known.labels)), default=0)
-
-    latest_first = (Classifier.load(folder, device) for folder in snapshot_folders(run)[::-1])
-    return max(latest_first, key=worst)
+def best_snapshot(run: Path, validation: Store, folds: Folds, device: torch.device) -> Classifier:
+    """By the rare contexts among the validation images, or without any by the worst class."""
+    models = [Classifier.load(folder, device) for folder in snapshot_folders(run)]
+    known = validation.only(models[0].classes)
+    answers = [model.predict(known.images).argmax(1) == known.labels for model in models]
+    if folds.rare.any() and len(known) == len(validation):
+        return models[folds.latest_best([each[folds.rows] for each in answers])]
+    classes = [known.labels == label for label in np.unique(known.labels)]
+    worst = [min((each[rows].mean() for rows in classes), default=0) for each in answers]
+    return models[max(range(len(models)), key=lambda index: (worst[index], index))]
 
 
 def assess(stage: Stage, device: torch.device) -> None:
-    parts, probed = Part.all(stage), shortcuts.Probed.of(stage)
+    parts, probed = Part.all(stage), Probed.of(stage)
     train, validation, test = parts["train"], parts["validation"].store, parts["test"]
     methods, seeds = stage.settings["methods"], stage.settings["seeds"]
+    head = probed.head(train.store)
+    found = None if probed.best["verdict"] == "no" else head(validation.images)
+    folds = Folds.draw(found, validation.labels, range(len(validation)), seed=0)
     models = {
-        method: [by_worst_class(stage.inputs[f"{method} {s}"], validation, device) for s in seeds]
-        for method in methods
+        m: [best_snapshot(stage.inputs[f"{m} {s}"], validation, folds, device) for s in seeds]
+        for m in methods
     }
     model = models[methods[0]][0]
     model.crop = tuple(train.settings["crop"])
@@ -51,7 +56,7 @@ def assess(stage: Stage, device: torch.device) -> None:
         name: [each.predict(test.store.images) for each in some] for name, some in models.items()
     }
 
-    odds = probed.odds_of(test.store, train.store)
+    odds = head(test.store.images)
     split = comparison.rare_images(train, test, odds, probed.best)
     compared = comparison.compare(answers, test, split)
     contexts = [entry.context for entry in test.entries]
@@ -62,16 +67,21 @@ def assess(stage: Stage, device: torch.device) -> None:
 
     page = Page("A classifier trained past its shortcut", compared.finding, warnings)
     page.sections += compared.tables
+    chosen = None
+    if audition := stage.inputs.get("audition"):
+        page.sections += swapping.sections(audition)
+        chosen = read_record(audition)["results"]["chosen"]
     described = f"test images, for the delivered model: {methods[0]} with seed {seeds[0]}"
     page.sections += score_tables(scores, described)
     result: dict[str, Any] = {
         "finding": compared.finding,
         "warnings": warnings,
         "gain": compared.gain,
+        "chosen": chosen,
     }
     result |= {"method": methods[0], "comparison": compared.figures, "scores": scores}
     if model.threshold is not None:
-        second = by_worst_class(stage.inputs["rehearsal"], validation, device)
+        second = best_snapshot(stage.inputs["rehearsal"], validation, folds, device)
         result["false_accepts"] = rehearsal = rehearse(second, validation, test.store)
         page.sections.append(rejection_table(model.threshold, rehearsal, "the validation images"))
     page.sections += mistakes(test.store, answers[methods[0]][0], [e.name for e in test.entries])

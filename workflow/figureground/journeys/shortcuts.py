@@ -1,15 +1,10 @@
-"""What the `probe` stage found, for the studies that build on it."""
-
-from dataclasses import dataclass
-from typing import Any, Self
+"""Puts what the probes found into words."""
 
 import numpy as np
 
 from figureground.analysis import probes
-from figureground.analysis.descriptors import describe
 from figureground.data.own.names import the
 from figureground.data.store import Store
-from figureground.stage import Stage, read_record
 
 #: With fewer in a class, reweighting has too little to stress.
 FEWEST_COUNTER_EXAMPLES = 10
@@ -18,33 +13,8 @@ SEES = {
     "colour": "the colouring of the image",
     "texture": "the fine texture of the image",
     "scene": "the scene around the middle of the image",
+    "combined": "the edge, colouring and texture of the image",
 }
-
-
-@dataclass(frozen=True)
-class Probed:
-    evidence: list[dict[str, Any]]
-    #: Of the strongest probe, for the training images.
-    odds: probes.Odds
-    forest: probes.Forest
-    backbone: str | None
-
-    @classmethod
-    def of(cls, stage: Stage) -> Self:
-        record = read_record(stage.inputs["probe"])
-        settings, odds = record["job"]["settings"], np.load(stage.inputs["probe"] / "odds.npy")
-        forest = probes.Forest(odds.shape[1], settings["forest"], settings["seed"], stage.threads)
-        return cls(record["results"]["evidence"], odds, forest, settings["backbone"])
-
-    @property
-    def best(self) -> dict[str, Any]:
-        return probes.strongest(self.evidence)
-
-    def odds_of(self, others: Store, train: Store) -> probes.Odds:
-        known, asked = (
-            describe(self.best["probe"], s.images, self.backbone) for s in (train, others)
-        )
-        return self.forest.odds(known, train.labels, asked, self.best["probe"] in probes.SHARPENED)
 
 
 def sees(probe: str) -> str:

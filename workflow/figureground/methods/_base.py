@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -41,6 +41,11 @@ class TrainingData:
     groups: Tensor | None = None  # (N,): each image's context or domain, if `Settings.labels` asks
     encoder: nn.Module | None = None  # of the `context` stage
     balanced: "TrainingData | None" = None  # if `Settings.balanced_set` asks
+
+    def take(self, rows: Tensor) -> "TrainingData":
+        names = ("images", "labels", "scores", "embeddings", "odds", "groups")
+        held = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return replace(self, **{name: value[rows] for name, value in held.items()})
 
 
 def freeze_norm(network: nn.Module) -> None:

@@ -1,7 +1,7 @@
 """Settings that several methods share. Imports no torch."""
 
 import math
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -9,6 +9,9 @@ from figureground.settings import MethodSettings, Section, Share
 
 #: `jitter` is DomainBed's colour jitter and greyscale; `turns` are multiples of a right angle.
 Augment = Literal["none", "jitter", "randaugment", "turns"]
+#: Those of `synthesis.swaps`.
+Operator = Literal["background", "surround", "colour", "spectrum", "grain"]
+OPERATORS: tuple[Operator, ...] = get_args(Operator)
 
 
 class Adam(Section):

@@ -19,6 +19,7 @@ from figureground.streams import Streams, uniform
 
 class Settings(MinibatchSettings):
     stages: ClassVar[dict[str, str]] = {"score": "first-training"}
+    alike: ClassVar[tuple[str, ...]] = ("score",)
 
     #: How many times as often an error is shown.
     repeats: float = Field(50, ge=1)

@@ -18,8 +18,7 @@ from figureground.streams import Streams
 
 
 class Settings(MinibatchSettings):
-    study: ClassVar[str | None] = "own"
-    given: ClassVar[str] = "a prior: the context shows in the surround, colour or texture"
+    probed: ClassVar[bool] = True
 
     #: Added to every probability, which limits how far an image can be discounted.
     floor: PositiveFloat = 1e-3

@@ -12,19 +12,22 @@ from torch import Tensor, nn
 from figureground import registry
 from figureground.errors import FiguregroundError
 from figureground.networks._layers import Twin
-from figureground.networks._timm import Backbone
+from figureground.networks._timm import Backbone, FrozenBackbone
 
 
 def build(name: str, shape: tuple[int, ...], outputs: int, pretrained: bool = False) -> nn.Module:
     """`timm/NAME` is a network of timm, the only kind that can be `pretrained`.
 
-    `twin-16/NAME` is two of NAME with 16 outputs each, under one linear layer.
+    `frozen/timm/NAME` trains only its last layer, and `twin-16/NAME` is two of NAME with 16
+    outputs each, under one linear layer.
     """
     if twin := re.fullmatch(r"twin-(\d+)/(.+)", name):
         code = int(twin[1])
         return Twin([build(twin[2], shape, code, pretrained) for _ in range(2)], code, outputs)
     if name.startswith("timm/"):
         return Backbone(name, shape, outputs, pretrained)
+    if name.startswith("frozen/timm/"):
+        return FrozenBackbone(name.removeprefix("frozen/"), shape, outputs, pretrained)
     return registry.load("networks", name).build(shape, outputs)
 
 

@@ -1,5 +1,7 @@
 """The networks of timm. A saved model holds all its weights, so only training downloads any."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -46,3 +48,14 @@ class Backbone(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.body((images - self.mean) / self.spread)
+
+
+class FrozenBackbone(Backbone):
+    def __init__(self, name: str, shape: tuple[int, ...], outputs: int, pretrained: bool) -> None:
+        super().__init__(name, shape, outputs, pretrained)
+        self.body.requires_grad_(False).eval().to(memory_format=torch.channels_last)
+        self.body.get_classifier().requires_grad_(True)
+
+    def train(self, mode: bool = True) -> Self:
+        """Batch norm keeps its pretrained statistics."""
+        return super().train(False)

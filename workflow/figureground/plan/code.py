@@ -11,6 +11,7 @@ from figureground.errors import FiguregroundError
 
 #: Bookkeeping that cannot move a number. An edit to it reruns nothing.
 NEUTRAL = (
+    "figureground.allocator",
     "figureground.errors",
     "figureground.extras",
     "figureground.files",

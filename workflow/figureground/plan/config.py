@@ -58,7 +58,7 @@ class Config(Section):
     #: Studies of the user's own images. With any, the preset runs only what `studies` names.
     own: dict[str, dict[str, Any]] | None = None
     #: For the studies that name no rule of their own.
-    selection: Literal["last", "train-accuracy"] = "last"
+    selection: Literal["last", "train-accuracy", "rare-contexts"] = "last"
     #: Entries of sources.yaml to use in place of others.
     sources: dict[str, str] | None = None
 

@@ -74,6 +74,7 @@ def _biased(run: Run, study: BiasStudy, method: type[MethodSettings], validates:
                 run, run.seed, _decoded(study.data, "all", study.size), "natural", options
             )
         bias = {"context": study.context, "severity": study.severity, "seed": seed}
+        bias |= {"reverse": True} if study.reverse else {}
         return Job(
             "split",
             {"study": run.study, "setting": setting, "seed": seed},

@@ -16,6 +16,9 @@ from figureground.plan.studies import Mask, Seeds, Study, TemplateStudy
 from figureground.plan.validation import require, validate
 from figureground.settings import Section
 
+#: How the name of a pretrained network begins.
+TIMM = ("timm/", "frozen/timm/")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -26,7 +29,7 @@ class Recipe:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        names = ("_timm" if n.startswith("timm/") else n for n in _networks(self.options).values())
+        names = ("_timm" if n.startswith(TIMM) else n for n in _networks(self.options).values())
         networks = (registry.module_name("networks", name) for name in names)
         return registry.module_name("methods", self.method), *networks
 
@@ -106,8 +109,8 @@ def _of_method(study: Study, method: str) -> dict[str, Any]:
     """A method's entry over what all get alike. There, `shared` undoes a base preset's value."""
     kind, shared = settings_class(method), getattr(study, "training", {})
     values = {key: value for key, value in shared.items() if key in kind.model_fields}
-    if method == "jtt":  # whose first training is a short one of the same kind
-        values["score"] = {key: value for key, value in values.items() if key != "epochs"}
+    for stage in kind.alike:
+        values[stage] = {key: value for key, value in values.items() if key != "epochs"}
     own = study.methods.get(method, {})
     return merge(values, {key: value for key, value in own.items() if value != "shared"})
 
@@ -158,6 +161,8 @@ def _check_cached(study: Study, recipe: Recipe, where: str) -> None:
         )
     if cached and options.get("augment", "none") != "none":
         raise FiguregroundError(f"{where}.augment: cached features are no images. Set it to none.")
+    if cached and options.get("operators"):
+        raise FiguregroundError(f"{where}.operators: cached features are no images. Set it to [].")
     if cached and "attention" in getattr(study, "analyses", ()):
         raise FiguregroundError(f"{where}.analyses: attention needs images. Remove it or `cached`.")
 
@@ -220,7 +225,7 @@ def _recipe(method: str, values: Any, where: str, stages: list[str] | None = Non
     settings = validate(model, values, where, stages or ())
     options = settings.model_dump(mode="json")
     for key, network in _networks(options).items():
-        if not network.startswith("timm/"):
+        if not network.startswith(TIMM):
             require(network, registry.names("networks"), f"{where}.{key}", "network")
     return Recipe(method, options)
 

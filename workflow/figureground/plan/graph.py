@@ -1,5 +1,6 @@
 """The jobs behind one run, from its data to its evaluation."""
 
+from dataclasses import replace
 from typing import Any
 
 from figureground import extras, registry
@@ -9,23 +10,31 @@ from figureground.plan.job import Job
 from figureground.plan.method_settings import settings_class
 from figureground.plan.studies import RealStudy, Study, TemplateStudy
 
-__all__ = ["Run", "analyses", "evaluation", "without_extras"]
+__all__ = ["Run", "analyses", "evaluation", "inferred", "without_extras"]
 
 #: The analyses that need the `saliency` extra.
 SALIENCY = ("saliency", "attention")
+#: The most images that a probe is grown on.
+FOREST = 6000
 
 
 def evaluation(run: Run, experiment: Experiment, selection: str) -> Job:
     """The last job of `run`. Only it has test data among its inputs."""
     study, kind = experiment.study, settings_class(experiment.recipes["train"].method)
-    selection = getattr(study, "selection", None) or selection
-    validates = selection == "validation" or getattr(study, "search", None) is not None
-    data = data_of(run, study, kind, validates)
+    data = data_of(run, study, kind, study.validates(selection))
+    rule = study.rule(selection)
+    settings: dict[str, Any] = {"selection": rule, "oracle_holdout": study.oracle_holdout}
     trials = {"train": _training(run, study, experiment.recipes, data)}
-    settings: dict[str, Any] = {"selection": selection, "oracle_holdout": study.oracle_holdout}
     for number, (change, recipes) in enumerate(experiment.trials, 1):
         trials[f"trial{number}"] = _training(run, study, recipes, data)
         settings.setdefault("trials", {})[f"trial{number}"] = change
+    inputs = trials | data.scoring
+    for name, job in trials.items():
+        if "audition" in job.inputs:
+            inputs[f"{name}-audition"] = job.inputs["audition"]
+        if rule == "rare-contexts":
+            inputs |= {"data": data.train, "probe": _probe(run, data)}
+            inputs |= {f"{name}-fold{n}": _fold(job, n, inputs["probe"]) for n in range(2)}
     wanted = [name for name in analyses(run, experiment) if name not in without_extras()]
     # Diagnosing rebuilds the method, from all that it was trained on.
     diagnoses = bool(wanted) and isinstance(study, RealStudy)
@@ -33,7 +42,7 @@ def evaluation(run: Run, experiment: Experiment, selection: str) -> Job:
         "evaluate",
         {**vars(run), "run": trials["train"].fingerprint},
         settings | {"analyses": wanted},
-        trials | data.scoring,
+        inputs,
         tuple(registry.module_name("analysis", name) for name in wanted),
         after=tuple(job for t in trials.values() for job in t.inputs.values() if diagnoses),
     )
@@ -71,10 +80,34 @@ def _training(run: Run, study: Study, recipes: dict[str, Recipe], data: Data) ->
             settings |= {"snapshots": snapshots, **_episodes(run, study)}
             settings |= {"labels": study.labels} if settings_class(recipe.method).labels else {}
             inputs |= {"balanced": data.balanced} if data.balanced else {}
+            if settings_class(recipe.method).probed:
+                inputs |= inferred(recipe, data.train, _probe(run, data))
         else:  # experiments that agree on this stage share it
             del names["experiment"]
         earlier = {stage: Job(stage, names, settings, inputs, recipe.modules)}
     return earlier["train"]
+
+
+def _probe(run: Run, data: Data) -> Job:
+    names = {"study": run.study, "setting": run.setting, "seed": run.seed}
+    settings = {"forest": FOREST, "backbone": None, "seed": run.seed}
+    return Job("probe", names, settings, {"data": data.train})
+
+
+def inferred(recipe: Recipe, data: Job, probe: Job) -> dict[str, Job]:
+    """The further inputs of a method that reads the probe."""
+    if not recipe.options.get("audition"):
+        return {"probe": probe}
+    settings = {"method": recipe.method, "options": recipe.options, "seed": probe.settings["seed"]}
+    inputs = {"data": data, "probe": probe}
+    audition = Job("audition", probe.names, settings, inputs, recipe.modules)
+    return {"probe": probe, "audition": audition}
+
+
+def _fold(train: Job, fold: int, probe: Job) -> Job:
+    """The same training, without the images that `fold` holds out."""
+    inputs = train.inputs | {"probe": probe}
+    return replace(train, settings=train.settings | {"fold": fold}, inputs=inputs)
 
 
 def _episodes(run: Run, study: Study) -> dict[str, Any]:

@@ -84,6 +84,14 @@ class Study(Section):
         """What its training images are labelled with besides their class."""
         return None
 
+    def rule(self, asked: str) -> str:
+        """What picks its checkpoints, given the config's `selection`. Drawings have no context."""
+        return "last" if asked == "rare-contexts" else asked
+
+    def validates(self, asked: str) -> bool:
+        """Whether it sets validation images aside."""
+        return False
+
 
 class TemplateStudy(Study):
     #: An entry of sources.yaml.
@@ -128,14 +136,22 @@ class RealStudy(Study):
     training: dict[str, Any] = {}
     #: The side that photographs are decoded at, in place of the source's.
     size: int | None = Field(None, ge=16)
-    #: In place of the config's. `validation` takes the best checkpoint on held-out images.
-    selection: Literal["last", "train-accuracy", "validation"] | None = None
+    #: In place of the config's. `validation` takes the best checkpoint on held-out images, and
+    #: `rare-contexts` the best on those whose inferred context is rare, by cross-fitting.
+    selection: Literal["last", "train-accuracy", "validation", "rare-contexts"] | None = None
     search: Search | None = None
     #: Tables by name. Experiments that are in none join the first.
     tables: dict[Name, Grid] = {}
     #: What else is measured of the methods that weight by a context reader, and in which settings.
     analyses: Diagnoses = ()
     analysed: Names = None
+
+    def rule(self, asked: str) -> str:
+        return self.selection or asked
+
+    def validates(self, asked: str) -> bool:
+        rule = self.rule(asked)
+        return rule == "validation" or (self.search is not None and rule != "rare-contexts")
 
 
 class DomainStudy(RealStudy):
@@ -159,7 +175,9 @@ class DomainStudy(RealStudy):
 
 class BiasStudy(RealStudy):
     #: A module of `figureground.bias`. A `natural` context is in the photographs already.
-    context: Literal["colour", "corruption", "natural"]
+    context: Literal["colour", "corruption", "clouds", "stamp", "natural"]
+    #: Whether the planted context is what is asked for, and the source's class the distraction.
+    reverse: bool = False
     #: The share of the training images that is held out for a method, search or rule that needs it.
     validation: float = Field(0.05, gt=0, le=0.4)
     #: Whether contexts are balanced among those, when they choose a trial or a checkpoint.

@@ -44,6 +44,11 @@ ANALYSIS_SHEETS = {
         "The training images of each class that got the most weight, highest first. They should "
         "have unusual contexts, and not just be hard to read.",
     ),
+    "swaps": (
+        headed,
+        "What the chosen operators do: training images under their class, a donor for each, and "
+        "each image in its donor's context.",
+    ),
     "attention": (
         headed,
         "Test images, then Grad-CAM of the context reader, which should look at the surround, "

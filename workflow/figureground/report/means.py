@@ -10,6 +10,7 @@ SELECTIONS = {
     "last": "the last checkpoint",
     "train-accuracy": "the checkpoint with the best training accuracy",
     "validation": "the checkpoint that is best on held-out training images",
+    "rare-contexts": "the checkpoint that is best on held-out images with rare inferred contexts",
 }
 
 
@@ -31,6 +32,7 @@ def over_seeds(summary: Summary, study: str) -> pd.DataFrame:
         selection=("selection", "first"),
         accuracy=("accuracy", "mean"),
         spread=("accuracy", "std"),
+        last_accuracy=("last_accuracy", "mean"),
         oracle_accuracy=("oracle_accuracy", "mean"),
         oracle_spread=("oracle_accuracy", "std"),
         aligned_accuracy=("aligned_accuracy", "mean"),

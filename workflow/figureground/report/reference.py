@@ -15,7 +15,7 @@ from figureground.plan.config import Config
 from figureground.plan.graph import Run
 from figureground.plan.job import RECORD
 from figureground.plan.runs import Runs
-from figureground.report import comparisons
+from figureground.report import choices, comparisons
 from figureground.report.summary import Summary, summarise
 from figureground.report.tables import attack_table, study_table
 from figureground.stage import read_record
@@ -72,6 +72,11 @@ def page() -> str:
         found = list(comparisons.grids(summary, name).values()) or [study_table(summary, name)]
         found += [attack_table(summary, name)] if study["attack"] else []
         found += [comparisons.diagnostics_table(summary, name)] if study["diagnostics"] else []
+        found += [choices.operators_table(summary, name)] if study["auditions"] else []
+        if study["search"]:
+            found.append(comparisons.search_table(summary, name))
+        elif study["selection"] == "rare-contexts":
+            found = [replace(choices.recovery_table(summary, name), note=study["note"])]
         for table in found:
             legend = {column: once(text) for column, text in table.legend.items()}
             tables += f"\n{replace(table, note=once(table.note), legend=legend).markdown()}"

@@ -15,6 +15,10 @@ from figureground.stage import read_record
 
 Summary = dict[str, Any]
 
+#: The stages whose time a run is charged.
+FITTED = ("score", "context", "probe", "audition", "train")
+PROBES = "a prior: the context shows in the surround, colour or texture"
+
 
 def gather(runs: Runs, root: Path) -> Summary:
     """Every run under `root` that today's config, code and data would produce."""
@@ -42,7 +46,7 @@ def summarise(runs: Runs, records: Mapping[Run, dict[str, Any]]) -> Summary:
 
 
 def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> dict[str, Any]:
-    study = runs.preset.studies[name]
+    study, asked = runs.preset.studies[name], runs.config.selection
     sources = {study.data: catalogue()[study.data]}
     notes = [f"Data: {sources[study.data].title}."]
     jobs = (job for record in records.values() for job in record["upstream"].values())
@@ -60,7 +64,8 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
             "The config's overrides change this study; each run's record has its settings."
         )
     if search := getattr(study, "search", None):
-        notes.append(f"Each run is the best of {search.trials} trials on validation images.")
+        judge = "validation images" if study.validates(asked) else "held-out rare contexts"
+        notes.append(f"Each run is the best of {search.trials} trials on {judge}.")
     if study.scored_on == "development":
         notes.append("Scored on development images, not on the test set.")
     return {
@@ -73,7 +78,7 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
         "oracle_holdout": study.oracle_holdout,
         "credits": [f"{source.title}: {source.credit}" for source in sources.values()],
         "experiments": {run.experiment: runs.experiment(run).about for run in records},
-        "selection": getattr(study, "selection", None) or runs.config.selection,
+        "selection": study.rule(asked),
         "grids": [
             {"name": key, **grid.model_dump()} for key, grid in getattr(study, "tables", {}).items()
         ],
@@ -81,6 +86,11 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
             vars(run) | record["results"]["diagnostics"]
             for run, record in records.items()
             if "diagnostics" in record["results"]
+        ],
+        "auditions": [
+            vars(run) | record["results"]["audition"]
+            for run, record in records.items()
+            if "audition" in record["results"]
         ],
         "search": [
             vars(run) | trial | {"chosen": trial["trial"] == record["results"].get("trial")}
@@ -107,39 +117,41 @@ def _describe(runs: Runs, name: str, records: Mapping[Run, dict[str, Any]]) -> d
     }
 
 
-def _given(experiment: Experiment) -> str:
+def _given(experiment: Experiment, rule: str) -> str:
     study, recipe = experiment.study, experiment.recipes["train"]
     kind, given = settings_class(recipe.method), []
     if isinstance(study, TemplateStudy) and not kind.real:
         given.append(catalogue()[study.templates].drawings)
     if kind.labels:
         given.append(f"{str(study.labels).removesuffix('s')} labels")
-    validates = isinstance(study, BiasStudy) and (study.search or study.selection == "validation")
-    if kind.balanced_set or (validates and getattr(study, "balanced_validation", False)):
+    is_balanced = isinstance(study, BiasStudy) and study.balanced_validation
+    if kind.balanced_set or (is_balanced and study.validates(rule)):
         given.append("held-out images with balanced contexts")
     if experiment.is_pretrained:
         given.append("pretrained weights")
-    return "; ".join(filter(None, [*given, kind.given])) or "nothing"
+    given += [kind.given, PROBES * (kind.probed or rule == "rare-contexts")]
+    return "; ".join(filter(None, given)) or "nothing"
 
 
 def _row(run: Run, experiment: Experiment, record: dict[str, Any]) -> dict[str, Any]:
     job, results, study = record["job"], record["results"], experiment.study
     train = record["upstream"][job["inputs"][results.get("trial", "train")]]
     method, machine = train["settings"]["method"], train["provenance"]
-    fitted = [up["provenance"] for up in record["upstream"].values() if "method" in up["settings"]]
+    fitted = [up["provenance"] for up in record["upstream"].values() if up["stage"] in FITTED]
     mean, spread = counterpart(study, run.setting, run.experiment)
     kinds = ("", "oracle_", "aligned_", "conflicting_", "worst_group_", "validation_")
     return {
         **vars(run),
         "selection": job["settings"]["selection"],
         **{f"{kind}accuracy": results.get(f"{kind}accuracy") for kind in kinds},
+        "last_accuracy": results.get("snapshots", [{}])[-1].get("accuracy"),
         "diverged": "diverged" in results,
         "published": mean,
         "published_spread": spread,
         "step": results.get("step"),
         "oracle_step": results.get("oracle_step"),
         "method": method,
-        "given": _given(experiment),
+        "given": _given(experiment, job["settings"]["selection"]),
         "data": catalogue()[study.data].title,
         "scored_on": study.scored_on,
         "episodes": train["settings"].get("episodes", {}).get("count", 0),

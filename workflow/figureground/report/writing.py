@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from figureground import files
-from figureground.report import comparisons
+from figureground.report import choices, comparisons
 from figureground.report.means import SELECTIONS, over_seeds
 from figureground.report.summary import Summary
 from figureground.report.table import Table
@@ -18,6 +18,11 @@ def further_tables(summary: Summary, name: str) -> dict[str, Table]:
     makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
     makers |= {"diagnostics": comparisons.diagnostics_table, "search": comparisons.search_table}
     tables = {k.replace("_", "-"): make(summary, name) for k, make in makers.items() if study[k]}
+    if study["auditions"]:
+        tables["operators"] = choices.operators_table(summary, name)
+        tables["trials"] = choices.trials_table(summary, name)
+    if study["selection"] == "rare-contexts":
+        tables["recovery"] = choices.recovery_table(summary, name)
     if study["kind"] != "template":
         tables["groups"] = comparisons.groups_table(summary, name)
     return tables

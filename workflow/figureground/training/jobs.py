@@ -115,7 +115,10 @@ def _fit_episodes(stage: Stage, store: Store, device: torch.device, keep: Keep) 
 def _fit(stage: Stage, store: Store, streams: Streams, folder: Path, keep: Keep) -> History:
     settings = stage.settings
     data = load_data(store, stage.inputs, settings, streams.device)
-    method = build(settings["method"], settings["options"], data, streams)
+    options = settings["options"]
+    if "audition" in stage.inputs:
+        options = options | read_record(stage.inputs["audition"])["results"]["chosen"]
+    method = build(settings["method"], options, data, streams)
     history = fit(
         method,
         Checkpoint(folder / stage.checkpoint.name, stage.fingerprint, stage.checkpoint_seconds),

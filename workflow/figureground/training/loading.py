@@ -13,6 +13,7 @@ from figureground import networks
 from figureground.data.store import Store
 from figureground.methods._base import TrainingData
 from figureground.stage import read_record
+from figureground.training.folds import Folds
 
 
 def load_data(
@@ -31,8 +32,13 @@ def load_data(
     if "context" in inputs:
         given["encoder"] = _encoder(inputs["context"], store.inputs.shape[1:]).to(device)
     if "balanced" in inputs:
-        given["balanced"] = load_data(Store.open(inputs["balanced"]), {}, settings, device)
-    return TrainingData(classes=store.classes, **given)
+        labelled = {"labels": kind}
+        given["balanced"] = load_data(Store.open(inputs["balanced"]), {}, labelled, device)
+    data = TrainingData(classes=store.classes, **given)
+    if "fold" in settings:
+        kept = Folds.open(inputs["probe"]).kept(settings["fold"], len(store))
+        return data.take(torch.tensor(kept, device=device))
+    return data
 
 
 def _encoder(folder: Path, shape: tuple[int, ...]) -> nn.Module:

@@ -16,7 +16,9 @@ from figureground.data.slices import spread
 from figureground.errors import FiguregroundError
 from figureground.plan import job as jobs
 from figureground.plan.experiments import Recipe
+from figureground.plan.graph import inferred
 from figureground.plan.job import RECORD, Job
+from figureground.plan.method_settings import settings_class
 from figureground.plan.own import efforts, outputs
 from figureground.plan.own.studies import Audit, Debias, Learn, OwnStudy, Photos, Training
 from figureground.plan.studies import DEFAULT_SETTING
@@ -199,9 +201,8 @@ def _probe(
         "backbone": study.backbone,
         "seed": study.seed,
     }
-    return Job(
-        "probe", data.names, settings, {"data": data}, (), data.places, (after,) if after else ()
-    )
+    names = {"study": builder.name, "setting": data.names["part"], "seed": study.seed}
+    return Job("probe", names, settings, {"data": data}, (), data.places, (after,) if after else ())
 
 
 def _audit(builder: Builder, study: Audit) -> dict[str, Job]:
@@ -241,7 +242,8 @@ def _debias(builder: Builder, study: Debias) -> dict[str, Job]:
             study, method, len(parts[part]), shape["side"], builder.where
         )
         inputs = {"data": stores[part]}
-        inputs |= {"probe": probes[part]} if method == "logit-adjustment" else {}
+        if settings_class(method).probed:
+            inputs |= inferred(recipes["train"], stores[part], probes[part])
         return builder.train(name, recipes, seed, inputs, preview)
 
     seeds = [study.seed + n for n in range(study.repeats or efforts.REPEATS[study.effort])]
@@ -250,5 +252,7 @@ def _debias(builder: Builder, study: Debias) -> dict[str, Job]:
     if held_out:
         trained["rehearsal"] = train("rehearsal", study.method, study.seed, "known")
     inputs = shown | trained | {"probe": probes["train"], "preview": preview}
+    if audition := trained[f"{study.method} {study.seed}"].inputs.get("audition"):
+        inputs["audition"] = audition
     assess = builder.stage("assess", {"methods": methods, "seeds": seeds}, inputs)
     return {"preview": preview, "assess": assess}

@@ -81,7 +81,7 @@ class Audit(Photos):
 
 
 class Debias(Photos, Training):
-    method: Literal["logit-adjustment", "irmcon-ipw", "lff", "erm"] = "logit-adjustment"
+    method: Literal["context-swap", "logit-adjustment", "irmcon-ipw", "lff", "erm"] = "context-swap"
     #: How many times each method is trained; by default, as `effort` has it.
     repeats: PositiveInt | None = None
     #: Whether a mirrored image keeps its class.

@@ -1,0 +1,43 @@
+"""What the `probe` stage found, for the stages that build on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from figureground.analysis import probes
+from figureground.analysis.descriptors import describe
+from figureground.data.store import Store
+from figureground.stage import Stage, read_record
+
+#: From uint8 images to the odds that their context gives each class.
+Head = Callable[[NDArray[np.uint8]], probes.Odds]
+
+
+@dataclass(frozen=True)
+class Probed:
+    evidence: list[dict[str, Any]]
+    #: Of the strongest probe, for the training images.
+    odds: probes.Odds
+    forest: probes.Forest
+    backbone: str | None
+
+    @classmethod
+    def of(cls, stage: Stage) -> Self:
+        record = read_record(stage.inputs["probe"])
+        settings, odds = record["job"]["settings"], np.load(stage.inputs["probe"] / "odds.npy")
+        forest = probes.Forest(odds.shape[1], settings["forest"], settings["seed"], stage.threads)
+        return cls(record["results"]["evidence"], odds, forest, settings["backbone"])
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return probes.strongest(self.evidence)
+
+    def head(self, train: Store) -> Head:
+        """The strongest probe, for any images."""
+        kind, known = self.best["probe"], train.take(self.forest.sample(train.labels))
+        described = describe(kind, known.images, self.backbone)
+        grown = self.forest.grow(described, known.labels, kind in probes.SHARPENED)
+        return lambda images: grown(describe(kind, images, self.backbone))

@@ -1,0 +1,90 @@
+"""The tables of what was chosen without context labels: operators, and checkpoints."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from figureground.report.means import over_seeds, plus_minus
+from figureground.report.summary import Summary
+from figureground.report.table import Table
+
+#: A smaller gap between the last checkpoint and the oracle is noise, in points.
+SMALLEST_GAP = 1
+CANDIDATES = {
+    "Candidate": "",
+    "Moved": "per cent of swapped images that the probe puts in the donor's context. An operator "
+    "that adds little gets no trial.",
+    "Rare": "per cent correct, after a short training, on held-out images in rare contexts.",
+    "Usual": "the same in usual ones.",
+    "Score": "the two weighted as in unbiased data. A tie goes to what moves most.",
+    "Chosen": "",
+}
+
+
+def named(candidate: Mapping[str, Any]) -> str:
+    fallback = "logit adjustment alone" if candidate["adjust"] else "ordinary training"
+    return " + ".join(candidate["operators"]) or fallback
+
+
+def candidate_rows(audition: Mapping[str, Any]) -> list[list[str]]:
+    return [
+        [
+            named(each),
+            *(plus_minus(each.get(key)) for key in ("moved", "rare", "usual", "score")),
+            "yes" * (named(each) == named(audition["chosen"])),
+        ]
+        for each in audition["candidates"] or [audition["chosen"]]
+    ]
+
+
+def trials_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    firsts = {(run["setting"], run["experiment"]): run for run in study["auditions"][::-1]}
+    rows = [[*cell, *row] for cell, run in reversed(firsts.items()) for row in candidate_rows(run)]
+    legend = {"Setting": "", "Experiment": "", **CANDIDATES}
+    return Table(f"{study['title']}: trials of operators", "Of the first seed.", legend, rows)
+
+
+def operators_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    legend = {
+        "Setting": "",
+        "Experiment": "",
+        "Probe": "the description that predicts the class best, and its per cent correct.",
+        "Rare images": "the held-out training images that judge the trials.",
+        "Chosen": "with the number of seeds that chose it.",
+    }
+    rows = []
+    for cell, runs in pd.DataFrame(study["auditions"]).groupby(
+        ["setting", "experiment"], sort=False
+    ):
+        probes = pd.DataFrame(list(runs["probe"]))
+        found = f"{'/'.join(probes['probe'].unique())}, {100 * probes['accuracy'].mean():.1f}"
+        chosen = (f"{plan} ({n})" for plan, n in Counter(map(named, runs["chosen"])).most_common())
+        rows.append(
+            [*map(str, cell), found, f"{runs['rare_images'].mean():.0f}", "; ".join(chosen)]
+        )
+    return Table(f"{study['title']}: what context-swap chose", "", legend, rows)
+
+
+def recovery_table(summary: Summary, name: str) -> Table:
+    legend = {
+        "Setting": "",
+        "Experiment": "",
+        "Last": "per cent correct at the last checkpoint.",
+        "Selected": "the same at the one that rare inferred contexts pick.",
+        "Oracle": "the same at the one that test images pick.",
+        "Recovered": f"the share of the gap between last and oracle, if that is {SMALLEST_GAP} "
+        "point or more.",
+    }
+    rows = []
+    for row in over_seeds(summary, name).to_dict("records"):
+        last, selected, oracle = (row[f"{kind}accuracy"] for kind in ("last_", "", "oracle_"))
+        gap = oracle - last
+        share = f"{(selected - last) / gap:.0%}" if gap >= SMALLEST_GAP else "-"
+        figures = map(plus_minus, (last, selected, oracle))
+        rows.append([row["setting"], row["experiment"], *figures, share])
+    title = f"{summary['studies'][name]['title']}: last, selected and best checkpoint"
+    return Table(title, "Means over seeds.", legend, rows)

@@ -1,0 +1,69 @@
+"""Choose the operators of context-swap, and keep a picture of what they do."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from figureground import networks
+from figureground.analysis.audition import Audition, Chain
+from figureground.analysis.metrics import Correct, percent
+from figureground.analysis.probed import Probed
+from figureground.data.store import Store
+from figureground.stage import Stage, log, run
+from figureground.synthesis.swaps import swap
+from figureground.training import devices
+from figureground.training.folds import Folds
+from figureground.training.loading import load_data
+from figureground.training.trials import Trials
+
+PAIRS, SHOWN = 400, 10
+
+
+def audition(stage: Stage) -> None:
+    store, folds = Store.open(stage.inputs["data"]), Folds.open(stage.inputs["probe"])
+    probed, options = Probed.of(stage), stage.settings["options"]
+    stage.results |= {
+        "probe": probed.best,
+        "rare_images": int(folds.rare.sum()),
+        "chosen": {"operators": [], "adjust": False},
+        "candidates": [],
+    }
+    if not folds.rare.any():  # nothing could tell a context from the class itself
+        return
+    contexts = probed.odds.argmax(1)
+    rows, donors = np.random.default_rng(stage.settings["seed"]).choice(len(store), (2, PAIRS))
+    differ = contexts[rows] != contexts[donors]
+    rows, donors = rows[differ], donors[differ]
+
+    def swapped(chain: Chain) -> NDArray[np.uint8]:
+        pair = (networks.to_unit(torch.tensor(store.images[each])) for each in (rows, donors))
+        return networks.to_bytes(swap(next(pair), next(pair), chain)).numpy()
+
+    with devices.acquire(stage.device, stage.threads) as device:
+        head = probed.head(store)
+        trials = Trials(stage, load_data(store, stage.inputs, stage.settings, device), folds)
+
+        def moved(chain: Chain) -> float:
+            return percent(head(swapped(chain)).argmax(1) == contexts[donors]) or 0
+
+        def trial(chain: Chain, adjust: bool) -> Correct:
+            correct = trials.run({"operators": chain, "adjust": adjust})
+            name = " + ".join(chain) or ("logit adjustment" if adjust else "ordinary training")
+            log.info("%s scores %.1f on held-out images", name, folds.score(correct))
+            return correct
+
+        heard = Audition(folds, moved, trial)
+        chosen = heard.choose(options["operators"], options["adjust"])
+        stage.machine |= devices.describe(device)
+    stage.results["chosen"] = {"operators": chosen.operators, "adjust": chosen.adjust}
+    stage.results["candidates"] = heard.rows
+    if chosen.operators:
+        lines = [store.images[rows], store.images[donors], swapped(chosen.operators)]
+        names = [store.classes[label] for label in store.labels[rows[:SHOWN]]]
+        columns = np.tile(np.arange(len(names)), len(lines))
+        images = np.concatenate([line[:SHOWN] for line in lines])
+        Store(images, columns, tuple(names)).save(stage.folder / "swaps")
+
+
+if __name__ == "__main__":
+    run(audition)
