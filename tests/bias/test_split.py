@@ -42,3 +42,20 @@ def test_ink_takes_the_colour_and_the_background_stays_black():
     truncated = 255 * np.array([0.672964, 0.461070, 0.579808]) - 0.5
     assert ink.mean(0) == pytest.approx(truncated, abs=0.25)
     assert ink.std(0) == pytest.approx([255 * 0.02] * 3, rel=0.05)
+
+
+@pytest.mark.parametrize("context", ["clouds", "stamp"])
+def test_a_planted_context_tells_itself_apart_and_spares_the_object(digits, context):
+    source = digits.take(np.arange(0, 5000, 25))
+    store = plant(source, context, 5, None, seed=0)
+    corners = store.images[:, :, 2:5, 2:5].mean((2, 3))
+    usual = np.stack([corners[store.contexts == k].mean(0) for k in range(10)])
+    guesses = np.abs(corners[:, None] - usual).sum(2).argmin(1)
+    assert (guesses == store.contexts).mean() > 0.4
+    assert store.images.min(1)[source.images[:, 0] == 255].mean() > 250
+
+
+def test_reversed_the_colour_is_the_class(digits):
+    usual, turned = (plant(digits, "colour", 4, 10, 0, reverse) for reverse in (False, True))
+    assert (turned.labels == usual.contexts).all()
+    assert (turned.contexts == usual.labels).all()

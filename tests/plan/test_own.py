@@ -49,7 +49,7 @@ def test_photos_to_score_on_retrain_nothing_but_a_new_drawing_does(write_images)
     assert "train" in new(before, jobs("learn"))
 
 
-@pytest.mark.parametrize("method", ["logit-adjustment", "irmcon-ipw", "lff"])
+@pytest.mark.parametrize("method", ["context-swap", "logit-adjustment", "irmcon-ipw", "lff"])
 def test_training_waits_for_the_preview_and_reads_only_training_images(method):
     planned = jobs("debias", method=method, reject=True).values()
     fitting = [job for job in planned if job.stage in ("train", "score", "context", "probe")]

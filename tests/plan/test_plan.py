@@ -239,6 +239,6 @@ def test_without_grad_cam_only_the_saliency_sheets_are_left_out(monkeypatch):
     assert 'pip install ".[saliency]"' in plan.notice
 
 
-def test_the_demo_has_the_eight_methods_of_the_two_papers_and_others_on_request():
-    assert len({name for _, name, _ in runs()}) == 8
+def test_the_demo_has_nine_methods_and_others_on_request():
+    assert len({name for _, name, _ in runs()}) == 9
     assert runs(experiments="feat-aug", settings=95) == [("95", "feat-aug", 0)]

@@ -71,6 +71,32 @@ def test_at_laptop_scale_the_methods_of_a_study_share_one_network_and_schedule()
     assert {len(found) for found in budgets.values()} == {1}
 
 
+def test_selection_by_rare_contexts_reuses_the_training_and_sets_no_image_aside():
+    plain = jobs("colored-mnist", "irmcon-ipw")["irmcon-ipw"].inputs
+    chosen = jobs("colored-mnist", "irmcon-ipw", {"selection": "rare-contexts"})[
+        "irmcon-ipw"
+    ].inputs
+    assert chosen["train"].folder == plain["train"].folder
+    folds = [chosen[f"train-fold{n}"] for n in (0, 1)]
+    assert [job.settings["fold"] for job in folds] == [0, 1]
+    assert {job.inputs["context"].folder for job in folds} == {
+        plain["train"].inputs["context"].folder
+    }
+    assert "validation" not in jobs("mnist-search", "irmcon-ipw")["irmcon-ipw"].inputs
+
+
+def test_context_swap_has_one_configuration_and_no_labels():
+    cells = Runs(Config(preset="laptop")).cells
+    studies = ("colored-mnist", "balanced-mnist", "cloudy-mnist")
+    swaps = [
+        e.recipes for (s, _, name), e in cells.items() if s in studies and name == "context-swap"
+    ]
+    assert len(swaps) == 8
+    assert all(recipes == swaps[0] for recipes in swaps)
+    train = jobs("colored-mnist", "context-swap")["context-swap"].inputs["train"]
+    assert "labels" not in train.settings | train.inputs["audition"].settings
+
+
 def test_fewer_ratios_drop_the_ablations_of_the_others():
     assert list(jobs("colored-mnist", "erm", ratios=[95])) == ["erm"]
 

@@ -134,7 +134,7 @@ def test_audit_ranks_counter_examples_and_lists_what_is_wrong(installed, coloure
 
 def test_debias_beside_ordinary_training(coloured, tmp_path):
     out = tmp_path / "out"
-    options = {"effort": "quick", "settings": {"network": "mlp", "epochs": 40, "crop_area": 1}}
+    options = {"effort": "quick", "settings": {"network": "mlp", "epochs": 25, "crop_area": 1}}
     with pytest.raises(
         figureground.FiguregroundError, match=r"(?s)2 image.*--skip-broken"
     ) as caught:
@@ -143,8 +143,10 @@ def test_debias_beside_ordinary_training(coloured, tmp_path):
 
     report = figureground.debias(coloured, out, skip_broken=True, **options)
     rare, ordinary = (report["comparison"][key] for key in ("rare_contexts", "ordinary_images"))
-    assert rare["logit-adjustment"] > rare["erm"]
-    assert ordinary["logit-adjustment"] < ordinary["erm"]
+    assert rare["context-swap"] > rare["erm"]
+    assert ordinary["context-swap"] < ordinary["erm"]
+    assert report["chosen"] == {"operators": ["colour"], "adjust": True}
+    assert "Before and after a swap" in (out / "report.html").read_text(encoding="utf-8")
     tested = [row["path"] for row in rows(out / "splits.csv") if row["split"] == "test"]
     assert rare["images"] == sum("False" in name for name in tested)
 
