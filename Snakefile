@@ -1,16 +1,20 @@
-import os
 import sys
-from pathlib import Path
 
-# In a checkout, the workflow and its jobs use the library beside them, whatever is installed.
-LIBRARY = str(Path(workflow.current_basedir.join("workflow").get_path_or_uri(secret_free=True)))
-sys.path.insert(0, LIBRARY)
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LIBRARY, os.environ.get("PYTHONPATH")]))
+# In a checkout, the workflow uses the library beside it, whatever is installed.
+sys.path.insert(0, workflow.current_basedir.join("workflow").get_path_or_uri(secret_free=True))
 
 from figureground.plan import host
 
 # Reads config.yaml, with --configfile and --config on top.
 plan = host.start(workflow, config)
+
+
+onstart:
+    host.claim(plan)
+
+
+onerror:
+    host.show_failures(plan)
 
 
 rule all:

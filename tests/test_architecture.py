@@ -8,10 +8,11 @@ from figureground.plan.code import imports, parse
 #: A module may import from its own package and from any earlier line.
 LAYERS = [
     {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"}
-    | {"extras", "messages"},
+    | {"extras", "messages", "allocator", "locks"},
     {"data"},
     {"networks", "synthesis", "bias"},
     {"plan"},
+    {"manifest"},
     {"model", "stage"},
     {"methods"},
     {"training"},

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from figureground.analysis.audition import Audition
+from figureground.analysis.audition import Audition, Effect
 from figureground.training.folds import Folds
 
 RARE = np.arange(1000) < 500
@@ -19,7 +19,7 @@ def choose(adjusted, **chains):
         luck = np.random.default_rng(len(tried)).permutation(500) / 5
         return np.r_[luck < rare, luck < usual]
 
-    audition = Audition(FOLDS, lambda chain: known.get(frozenset(chain), [0])[0], trial)
+    audition = Audition(FOLDS, lambda c: Effect(known.get(frozenset(c), [0])[0], 80), trial)
     chosen = audition.choose(["surround", "colour", "spectrum", "grain"], adjust=True)
     return set(chosen.operators), chosen.adjust, tried
 
@@ -34,7 +34,7 @@ def test_an_operator_that_destroys_the_class_leaves_logit_adjustment():
 
 
 def test_no_clear_gain_leaves_ordinary_training():
-    assert choose(11, colour=(100, 12, 90))[:2] == (set(), False)
+    assert choose(11, colour=(100, 11, 95))[:2] == (set(), False)
 
 
 def test_two_operators_that_each_move_a_part_are_combined():

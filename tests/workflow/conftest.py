@@ -63,16 +63,24 @@ class Project:
             return list(csv.DictReader(file))
 
 
-@pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """One real run of the tiny preset. Tests that change anything use `project`."""
-    folder = tmp_path_factory.mktemp("finished") / "my project"
-    for name in ("workflow", "profiles", "results/reference"):
+def checkout(folder):
+    for name in ("workflow", "profiles", "envs", "results/reference"):
         skip = shutil.ignore_patterns("__pycache__", "laptop")
         shutil.copytree(layout.ROOT / name, folder / name, ignore=skip)
     shutil.copy(layout.SNAKEFILE, folder)
     shutil.copy(Path(__file__).with_name("tiny.yaml"), folder)
-    project = Project(folder)
+    return Project(folder)
+
+
+@pytest.fixture
+def unstarted(tmp_path):
+    return checkout(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """One real run of the tiny preset. Tests that change anything use `project`."""
+    project = checkout(tmp_path_factory.mktemp("finished") / "my project")
     project.output = project.snakemake("--cores", "512", "--resources", "gpu=2", device="auto")
     return project
 

@@ -1,9 +1,11 @@
 """Atomic writes, checksums and versioned JSON documents."""
 
+import errno
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,19 @@ FORMATS = {
     "embedding": 1,
     "folds": 1,
 }
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Damaged(FiguregroundError):
+    pass
+
+
+#: Asked before a file takes its place. A job sets one, so that it stops once it has lost its lock.
+guards: list[Callable[[], None]] = []
+
+
+def is_scratch(path: Path) -> bool:
+    return bool(re.match(r"\.\d+\.", path.name))
 
 
 @contextmanager
@@ -36,7 +51,17 @@ def atomic(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        for guard in guards:
+            guard()
         scratch.replace(path)
+    except OSError as error:
+        # NumPy reports a short write without a number.
+        if error.errno in FULL or (error.errno is None and " written" in str(error)):
+            raise FiguregroundError(
+                f"There is no room to write {path}. Free some space and run the same command "
+                "again; what was finished is kept."
+            ) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -87,8 +112,8 @@ def read_document(path: Path, kind: str) -> dict[str, Any]:
     return document
 
 
-def damaged(path: Path, cause: object) -> FiguregroundError:
-    return FiguregroundError(
+def damaged(path: Path, cause: object) -> Damaged:
+    return Damaged(
         f"{path} cannot be read ({cause}). Restore it, or delete the folder of the job that "
         "made it and run the workflow again."
     )

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
 from joblib import cpu_count
 
-from figureground import files, layout, messages
+from figureground import files, layout, locks, messages
 from figureground.data.own.names import WORK
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
@@ -46,19 +45,18 @@ def run_study(command: str, output: Path, options: dict[str, Any]) -> None:
 
     work = output / WORK
     outputs.claim(output, command)
+    lock = locks.claim(work)
     try:
-        with FileLock(work / "lock", blocking=False):
-            text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
-            files.write_text(work / "config.yaml", HEADER.format(command) + text)
-            _snakemake(work, cores)
-    except Timeout:
-        raise FiguregroundError(f"Another run is using {output}. Wait for it to end.") from None
+        text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
+        files.write_text(work / "config.yaml", HEADER.format(command) + text)
+        _snakemake(work, cores)
+    finally:
+        lock.release()
 
 
 def _snakemake(work: Path, cores: int) -> None:
-    """Our own lock dies with its process, unlike Snakemake's."""
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(layout.SNAKEFILE)]
-    command += ["--cores", str(cores), "--nolock", "--rerun-incomplete", "--scheduler", "greedy"]
+    command += ["--cores", str(cores), "--scheduler", "greedy"]
     environment = os.environ | {messages.VARIABLE: "1"}
     with (
         (work / "snakemake.log").open("wb") as talk,

@@ -1,5 +1,6 @@
 """Where the workflow's own files are, in a checkout and in an installed wheel."""
 
+import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -10,3 +11,17 @@ PRESETS = ROOT / "workflow" / "presets"
 SCRIPTS = ROOT / "workflow" / "scripts"
 SOURCES = ROOT / "workflow" / "sources.yaml"
 PUBLISHED = ROOT / "results" / "reference" / "published.csv"
+COSTS = ROOT / "results" / "reference" / "costs.csv"
+ENVIRONMENT = ROOT / "envs" / "environment.yaml"
+
+_FETCHED = "FIGUREGROUND_FETCHED"
+
+
+def use_fetched(results: Path) -> None:
+    """From now on, look first for what the `fetch` target put in that results folder."""
+    os.environ[_FETCHED] = str(results.absolute() / "downloads")
+
+
+def fetched(kind: str) -> Path | None:
+    """The folder of fetched `fonts` or `weights`, which need not exist."""
+    return Path(os.environ[_FETCHED], kind) if _FETCHED in os.environ else None

@@ -3,17 +3,20 @@
 import argparse
 import json
 import logging
+import signal
 import sys
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from figureground import files, messages, provenance
+from figureground import files, layout, locks, manifest, messages, provenance
 from figureground.allocator import keep_freed_memory
 from figureground.errors import FiguregroundError
 from figureground.plan.code import code_hash
-from figureground.plan.job import RECORD
+from figureground.plan.job import FAILURE, RECORD
 
 log = logging.getLogger("figureground")
 
@@ -51,21 +54,54 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def run(script: Callable[[Stage], None]) -> None:
     """Run `script` on the job that the command line describes."""
-    arguments = _parser().parse_args()
+    arguments, folder = _parser().parse_args(), None
     keep_freed_memory()
+    # A scheduler's first warning. Leaving in order frees the lock for the next attempt.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    layout.use_fetched(arguments.results)
     try:
         is_inline = arguments.job.startswith("{")
         job = json.loads(arguments.job) if is_inline else read_record(Path(arguments.job))["job"]
+        folder = arguments.results / job["folder"]
         _start_log(job, arguments.log)
-        _execute(script, job, arguments)
+        with locks.sole_writer(folder) as lock:
+            files.guards.append(lambda: _require(lock))
+            (folder / FAILURE).unlink(missing_ok=True)
+            if not _adopt(job, arguments.results):
+                _execute(script, job, arguments)
+        return
     except (FiguregroundError, OSError) as error:
-        log.error("Error: %s", error)
-        sys.exit(1)
+        log.error("Error: %s", cause := str(error))
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception:
         log.exception("This is a bug in figureground; please report it.")
-        sys.exit(1)
+        cause = traceback.format_exc()
+    if folder:
+        with suppress(OSError):
+            (folder / FAILURE).write_text(cause, encoding="utf-8")
+    sys.exit(1)
+
+
+def _require(lock: locks.Lock) -> None:
+    if not lock.is_mine():
+        raise FiguregroundError("Another attempt has taken this job over, and will finish it.")
+
+
+def _adopt(job: dict[str, Any], root: Path) -> bool:
+    """Whether the job has been finished since the workflow started, as by a surviving attempt.
+
+    Snakemake deletes a job's record when it starts the job, so that takes a spare copy.
+    """
+    spare, workflow = root / job["folder"] / f".{RECORD}", root / locks.NAME
+    try:
+        is_done = spare.stat().st_mtime_ns > workflow.stat().st_mtime_ns
+    except FileNotFoundError:
+        return False
+    if is_done := is_done and job["stage"] not in ("tables", "report"):  # which have more outputs
+        files.write_bytes(spare.with_name(RECORD), spare.read_bytes())
+        log.info("another attempt has finished it")
+    return is_done
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -115,18 +151,25 @@ def _execute(
         mirror=arguments.mirror,
         places=job.get("places", {}),
     )
-    upstream = _lineage(stage)
-    (stage.folder / RECORD).unlink(missing_ok=True)
+    for folder in stage.inputs.values():
+        manifest.verify(folder)
+    upstream, records = _lineage(stage), (stage.folder / f".{RECORD}", stage.folder / RECORD)
+    for path in records:
+        path.unlink(missing_ok=True)
+    manifest.tidy(stage.folder)
     script(stage)
+    scratch = [stage.checkpoint, *stage.scratch]
     cost = stage.stopwatch.read() | {"peak_memory_mb": provenance.peak_memory_mb()}
     record = {
         "job": job,
         "results": stage.results,
         "provenance": environment | stage.machine | cost,
+        "files": manifest.sizes(stage.folder, scratch),
         "upstream": upstream,
     }
-    files.write_document(stage.folder / RECORD, "record", record)
-    for path in (stage.checkpoint, *stage.scratch):
+    for path in records:
+        files.write_document(path, "record", record)
+    for path in scratch:
         path.unlink(missing_ok=True)
     log.info("done in %.0f s", cost["seconds"])
 

@@ -19,10 +19,29 @@ rule download:
     log:
         plan.log("download"),
     localrule: True
+    conda:
+        plan.environment
     params:
         command=plan.command("download"),
     shell:
         "{params.command:q} --threads {threads} --log {log:q}"
+
+
+rule fetch:
+    """All data, weights and fonts, after which no job needs a network."""
+    input:
+        ancient(plan.inputs("fetch")),
+    output:
+        plan.record(plan.fetch),
+    log:
+        plan.log(plan.fetch),
+    localrule: True
+    conda:
+        plan.environment
+    params:
+        command=plan.command("fetch"),
+    shell:
+        "{params.command:q} --log {log:q}"
 
 
 rule decode:
@@ -33,6 +52,8 @@ rule decode:
         plan.record("decode"),
     log:
         plan.log("decode"),
+    conda:
+        plan.environment
     params:
         command=plan.command("decode"),
     shell:
@@ -47,6 +68,8 @@ rule render:
         plan.record("render"),
     log:
         plan.log("render"),
+    conda:
+        plan.environment
     params:
         command=plan.command("render"),
     shell:
@@ -61,6 +84,8 @@ rule split:
         plan.record("split"),
     log:
         plan.log("split"),
+    conda:
+        plan.environment
     params:
         command=plan.command("split"),
     shell:

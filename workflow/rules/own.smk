@@ -7,6 +7,8 @@ rule ingest:
         plan.record("ingest"),
     log:
         plan.log("ingest"),
+    conda:
+        plan.environment
     params:
         command=plan.command("ingest"),
     shell:
@@ -22,6 +24,8 @@ rule preview:
     log:
         plan.log("preview"),
     localrule: True
+    conda:
+        plan.environment
     params:
         command=plan.command("preview"),
     shell:
@@ -36,6 +40,8 @@ rule assess:
         plan.record("assess"),
     log:
         plan.log("assess"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,
@@ -54,6 +60,8 @@ rule deliver:
     log:
         plan.log("deliver"),
     localrule: True
+    conda:
+        plan.environment
     params:
         command=plan.command("deliver"),
     shell:

@@ -4,10 +4,12 @@ rule tables:
         [plan.record(job) for job in plan.evaluations],
     output:
         plan.record(plan.tables),
-        plan.path("tables", "runs.csv"),
+        report(plan.path("tables", "runs.csv"), category="Results"),
     log:
         plan.log(plan.tables),
     localrule: True
+    conda:
+        plan.environment
     params:
         command=plan.command("tables"),
     shell:
@@ -23,6 +25,8 @@ rule figures:
     log:
         plan.log(plan.figures),
     localrule: True
+    conda:
+        plan.environment
     params:
         command=plan.command("figures"),
     shell:
@@ -35,10 +39,12 @@ rule report:
         plan.inputs("report"),
     output:
         plan.record(plan.report),
-        plan.path("report.html"),
+        report(plan.path("report.html"), category="Results"),
     log:
         plan.log(plan.report),
     localrule: True
+    conda:
+        plan.environment
     params:
         command=plan.command("report"),
     shell:

@@ -10,6 +10,8 @@ rule freeze:
         plan.record("freeze"),
     log:
         plan.log("freeze"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,
@@ -27,6 +29,8 @@ rule score:
         plan.record("score"),
     log:
         plan.log("score"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,
@@ -44,6 +48,8 @@ rule context:
         plan.record("context"),
     log:
         plan.log("context"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,
@@ -61,6 +67,8 @@ rule probe:
         plan.record("probe"),
     log:
         plan.log("probe"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     params:
         command=plan.command("probe"),
@@ -76,6 +84,8 @@ rule audition:
         plan.record("audition"),
     log:
         plan.log("audition"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,
@@ -93,6 +103,8 @@ rule train:
         plan.record("train"),
     log:
         plan.log("train"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,
@@ -111,6 +123,8 @@ rule evaluate:
         plan.record("evaluate"),
     log:
         plan.log("evaluate"),
+    conda:
+        plan.environment
     threads: plan.config.threads
     resources:
         gpu=plan.gpus,

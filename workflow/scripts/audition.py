@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 
 from figureground import networks
-from figureground.analysis.audition import Audition, Chain
+from figureground.analysis.audition import Audition, Chain, Effect
 from figureground.analysis.metrics import Correct, percent
 from figureground.analysis.probed import Probed
 from figureground.data.store import Store
@@ -19,6 +19,12 @@ from figureground.training.trials import Trials
 PAIRS, SHOWN = 400, 10
 
 
+def likeness(images: NDArray[np.uint8], originals: NDArray[np.uint8]) -> float:
+    one, other = (torch.tensor(each).float().mean(1).flatten(1) for each in (images, originals))
+    centred = (each - each.mean(1, keepdim=True) for each in (one, other))
+    return round(100 * float(torch.cosine_similarity(*centred).mean()), 1)
+
+
 def audition(stage: Stage) -> None:
     store, folds = Store.open(stage.inputs["data"]), Folds.open(stage.inputs["probe"])
     probed, options = Probed.of(stage), stage.settings["options"]
@@ -28,11 +34,11 @@ def audition(stage: Stage) -> None:
         "chosen": {"operators": [], "adjust": False},
         "candidates": [],
     }
-    if not folds.rare.any():  # nothing could tell a context from the class itself
-        return
     contexts = probed.odds.argmax(1)
     rows, donors = np.random.default_rng(stage.settings["seed"]).choice(len(store), (2, PAIRS))
     differ = contexts[rows] != contexts[donors]
+    if not (folds.rare.any() and differ.any()):  # nothing could tell a context from the class
+        return
     rows, donors = rows[differ], donors[differ]
 
     def swapped(chain: Chain) -> NDArray[np.uint8]:
@@ -43,8 +49,10 @@ def audition(stage: Stage) -> None:
         head = probed.head(store)
         trials = Trials(stage, load_data(store, stage.inputs, stage.settings, device), folds)
 
-        def moved(chain: Chain) -> float:
-            return percent(head(swapped(chain)).argmax(1) == contexts[donors]) or 0
+        def effect(chain: Chain) -> Effect:
+            images = swapped(chain)
+            moved = percent(head(images).argmax(1) == contexts[donors])
+            return Effect(moved or 0, likeness(images, store.images[rows]))
 
         def trial(chain: Chain, adjust: bool) -> Correct:
             correct = trials.run({"operators": chain, "adjust": adjust})
@@ -52,7 +60,7 @@ def audition(stage: Stage) -> None:
             log.info("%s scores %.1f on held-out images", name, folds.score(correct))
             return correct
 
-        heard = Audition(folds, moved, trial)
+        heard = Audition(folds, effect, trial)
         chosen = heard.choose(options["operators"], options["adjust"])
         stage.machine |= devices.describe(device)
     stage.results["chosen"] = {"operators": chosen.operators, "adjust": chosen.adjust}

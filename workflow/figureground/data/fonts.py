@@ -5,6 +5,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from figureground import layout
+
 
 def folders() -> list[Path]:
     """Where Linux, macOS, Windows and conda keep fonts, or `FIGUREGROUND_FONTS` alone if set."""
@@ -17,7 +19,8 @@ def folders() -> list[Path]:
         "AppData/Local/Microsoft/Windows/Fonts",
     ]
     system = ["/usr/share/fonts", "/usr/local/share/fonts", "/Library/Fonts", "C:/Windows/Fonts"]
-    return [Path(sys.prefix, "fonts"), *(Path.home() / name for name in home), *map(Path, system)]
+    own = [layout.fetched("fonts"), Path(sys.prefix, "fonts")]
+    return [*filter(None, own), *(Path.home() / name for name in home), *map(Path, system)]
 
 
 @cache

@@ -16,6 +16,8 @@ NEUTRAL = (
     "figureground.extras",
     "figureground.files",
     "figureground.layout",
+    "figureground.locks",
+    "figureground.manifest",
     "figureground.messages",
     "figureground.plan",
     "figureground.progress",

@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, P
 from figureground.errors import FiguregroundError
 from figureground.settings import Section
 
+#: The environment variable by which jobs learn `jobs_per_gpu`.
+SHARING = "FIGUREGROUND_JOBS_PER_GPU"
+
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """A file of keys, as UTF-8, UTF-16 or Windows-1252. One with only comments has none."""
@@ -66,6 +69,7 @@ class Config(Section):
     mirror: str | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     threads: PositiveInt = 1
+    jobs_per_gpu: PositiveInt = 1
     checkpoint_seconds: NonNegativeFloat = 60
 
     @property

@@ -1,17 +1,22 @@
 """The plan's dealings with Snakemake itself."""
 
 import atexit
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+import yaml
 from joblib import cpu_count
 from snakemake.logging import logger
+from snakemake.settings.types import DeploymentMethod
 
-from figureground import layout, messages
+from figureground import files, layout, locks, messages
 from figureground.errors import FiguregroundError
-from figureground.plan.config import read_yaml
+from figureground.plan.config import SHARING, read_yaml
+from figureground.plan.estimate import estimate
+from figureground.plan.job import FAILURE
 from figureground.plan.presets import merge
 from figureground.plan.workflow import Plan
 
@@ -22,20 +27,71 @@ def _config_file() -> Path:
     return local if local.is_file() else layout.ROOT / "config.yaml"
 
 
+def _stop(error: Exception) -> NoReturn:
+    if messages.is_relayed():
+        messages.send("error", str(error))
+    sys.exit(f"Error: {error}")
+
+
 def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
     """Plan the jobs, or stop with a message and no traceback."""
     try:
         plan = Plan(merge(read_yaml(_config_file()), config))
     except (FiguregroundError, OSError) as error:
-        if messages.is_relayed():
-            messages.send("error", str(error))
-        sys.exit(f"Error: {error}")
+        _stop(error)
+    if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+        _use_conda(plan)
+    _pass_on(plan, on_cluster=workflow.is_main_process and not workflow.local_exec)
     if workflow.is_main_process:
         _limit_cores(workflow)
+        _share_gpus(workflow, plan.config.jobs_per_gpu)
         if plan.notice:
             logger.warning(plan.notice)
         atexit.register(_show_results, workflow, plan)
     return plan
+
+
+def claim(plan: Plan) -> None:
+    """Lock the results folder. Snakemake's own lock would outlive a killed run."""
+    try:
+        atexit.register(locks.claim(plan.root).release)
+    except (FiguregroundError, OSError) as error:
+        _stop(error)
+
+
+def show_failures(plan: Plan) -> None:
+    """Last, where it is seen. A cluster job's own messages reach no terminal."""
+    lock = plan.root / locks.NAME
+    for job in plan.jobs if lock.exists() else ():
+        path = plan.root / job.folder / FAILURE
+        if path.is_file() and path.stat().st_mtime_ns >= lock.stat().st_mtime_ns:
+            print(f"{job.label} failed: {path.read_text(encoding='utf-8')}", file=sys.stderr)
+
+
+def _pass_on(plan: Plan, on_cluster: bool) -> None:
+    """Set the environment that jobs inherit."""
+    paths = [str(layout.SCRIPTS.parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    os.environ[SHARING] = str(plan.config.jobs_per_gpu)
+    if on_cluster and "XDG_CACHE_HOME" not in os.environ:  # a node's home may be read-only
+        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+        os.environ["XDG_CACHE_HOME"] = str(Path(".snakemake", "home").absolute())
+
+
+def _use_conda(plan: Plan) -> None:
+    """Snakemake builds from a copy of the file, which could not find the pins beside it."""
+    environment = read_yaml(layout.ENVIRONMENT)
+    lines = layout.ENVIRONMENT.with_name("requirements.txt").read_text("utf-8").splitlines()
+    environment["dependencies"][-1]["pip"] = [line for line in lines if line[:1].isalnum()]
+    path = plan.root.absolute() / "cache" / "environment.yaml"
+    files.write_text(path, yaml.safe_dump(environment))
+    plan.python, plan.environment = "python", str(path)
+
+
+def _share_gpus(workflow: Any, jobs_per_gpu: int) -> None:
+    gpus = workflow.global_resources.get("gpu")
+    if workflow.local_exec and jobs_per_gpu > 1 and gpus and gpus.value:
+        workflow.register_resource("gpu", gpus.value * jobs_per_gpu)
 
 
 def _limit_cores(workflow: Any) -> None:
@@ -48,6 +104,8 @@ def _limit_cores(workflow: Any) -> None:
 
 def _show_results(workflow: Any, plan: Plan) -> None:
     """At exit, because `onsuccess` is skipped when there was nothing to do."""
+    if workflow.scheduler is not None and workflow.dryrun:
+        print(f"\n{estimate(plan)}")
     executed = workflow.scheduler is not None and not workflow.dryrun
     if executed and plan.has_report and Path(plan.record(plan.report)).is_file():
         summary = plan.root / plan.tables.folder / "summary.txt"

@@ -10,12 +10,16 @@ from figureground.plan.code import code_hash
 
 #: Written last, so a folder that holds one is complete.
 RECORD = "record.json"
+LOG = "log.txt"
+#: Why the last attempt stopped, for a workflow that runs on another host.
+FAILURE = "failure.txt"
 
 _RUN = "runs/{study}/{setting}/{experiment}/seed{seed}-"
 
 #: Each stage's folder under the results folder. The placeholders are the rules' wildcards.
 FOLDERS = {
     "download": "downloads/{source}/{part}-{key}",
+    "fetch": "downloads/fetched-{key}",
     "decode": "cache/decode/{source}/{part}-{key}",
     "render": "cache/render/{source}-{key}",
     "freeze": "cache/freeze/{source}-{key}",

@@ -9,7 +9,8 @@ from typing import Any
 from figureground import files, layout, messages
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
-from figureground.plan.job import FOLDERS, RECORD, Job, digest
+from figureground.plan.fetching import fetching
+from figureground.plan.job import FOLDERS, LOG, RECORD, Job, digest
 from figureground.plan.own.graph import targets
 from figureground.plan.own.studies import own_study
 from figureground.plan.prerequisites import require_extras, runnable, stand_ins, without_saliency
@@ -25,6 +26,9 @@ class Plan:
         self.config = config = validate(Config, dict(values))
         self.root = Path(config.results)
         self._check_folders()
+        layout.use_fetched(self.root)
+        #: What runs the scripts, and their conda environment. `--sdm conda` changes both.
+        self.python, self.environment = sys.executable, str(layout.ENVIRONMENT)
         self.evaluations: list[Job] = []
         self.notice = ""
         own = config.own or {}
@@ -43,6 +47,11 @@ class Plan:
             if job.folder not in self._jobs:
                 self._jobs[job.folder] = job
                 queue += [*job.inputs.values(), *job.after]
+        self.fetch = fetching(self.jobs)
+
+    @property
+    def jobs(self) -> list[Job]:
+        return list(self._jobs.values())
 
     def _plan_preset(self, config: Config) -> None:
         runs = Runs(config)
@@ -114,7 +123,7 @@ class Plan:
         return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, RECORD)
 
     def log(self, of: str | Job) -> str:
-        return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, "log.txt")
+        return self.path(FOLDERS[of] if isinstance(of, str) else of.folder, LOG)
 
     def inputs(self, stage: str, trained: bool | None = None) -> Callable[[Wildcards], list[str]]:
         """The records that a job reads: all, or only those that are or are not `trained` runs."""
@@ -143,7 +152,7 @@ class Plan:
                 "mirror": config.mirror_folder if stage == "download" else None,
             }
             return [
-                sys.executable,
+                self.python,
                 str(layout.SCRIPTS / f"{stage}.py"),
                 json.dumps(self._job(stage, wildcards).spec(), separators=(",", ":")),
                 *(f"--{key}={value}" for key, value in options.items() if value is not None),
@@ -152,7 +161,7 @@ class Plan:
         return words
 
     def _job(self, stage: str, wildcards: Wildcards) -> Job:
-        if stage in ("tables", "figures", "report"):
+        if stage in ("fetch", "tables", "figures", "report"):
             return getattr(self, stage)
         folder = FOLDERS[stage].format(**dict(wildcards.items()))
         if folder not in self._jobs:

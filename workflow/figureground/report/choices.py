@@ -14,8 +14,8 @@ from figureground.report.table import Table
 SMALLEST_GAP = 1
 CANDIDATES = {
     "Candidate": "",
-    "Moved": "per cent of swapped images that the probe puts in the donor's context. An operator "
-    "that adds little gets no trial.",
+    "Moved": "per cent of swapped images that the probe puts in the donor's context.",
+    "Kept": "their correlation with the originals, in per cent. These two earn a trial.",
     "Rare": "per cent correct, after a short training, on held-out images in rare contexts.",
     "Usual": "the same in usual ones.",
     "Score": "the two weighted as in unbiased data. A tie goes to what moves most.",
@@ -32,7 +32,7 @@ def candidate_rows(audition: Mapping[str, Any]) -> list[list[str]]:
     return [
         [
             named(each),
-            *(plus_minus(each.get(key)) for key in ("moved", "rare", "usual", "score")),
+            *(plus_minus(each.get(key)) for key in ("moved", "kept", "rare", "usual", "score")),
             "yes" * (named(each) == named(audition["chosen"])),
         ]
         for each in audition["candidates"] or [audition["chosen"]]

@@ -9,9 +9,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from figureground import files, layout
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
+from figureground.plan.estimate import FITTED
 from figureground.plan.graph import Run
 from figureground.plan.job import RECORD
 from figureground.plan.runs import Runs
@@ -83,6 +86,25 @@ def page() -> str:
     return GENERATED.sub(lambda _: f"{tables}\n", PAGE.read_text(encoding="utf-8"))
 
 
+def costs() -> str:
+    """The mean CPU time of each kind of job in the kept records, for `plan.estimate`."""
+    jobs = {}
+    for path in sorted(layout.PUBLISHED.parent.glob("*/*/*/*-seed*.json")):
+        record = files.read_document(path, "record")
+        names = record["job"]["names"]
+        for folder, job in record["upstream"].items():
+            if job["stage"] in FITTED:
+                jobs[folder] = {
+                    "preset": path.parts[-4],
+                    "study": names["study"],
+                    "stage": job["stage"],
+                    "experiment": names["experiment"] * (job["stage"] == "train"),
+                    "seconds": job["provenance"]["cpu_seconds"],
+                }
+    means = pd.DataFrame(jobs.values()).groupby(["preset", "study", "stage", "experiment"]).mean()
+    return means.to_csv(float_format="%.0f", lineterminator="\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=Path, default=Path("results"))
@@ -92,6 +114,7 @@ def main() -> None:
     except FiguregroundError as error:
         sys.exit(f"Error: {error}")
     files.write_text(PAGE, page())
+    files.write_text(layout.COSTS, costs())
     print(f"Kept {count} record(s) and rewrote {PAGE}")
 
 

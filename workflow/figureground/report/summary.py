@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from figureground import manifest
 from figureground.data.sources import catalogue
+from figureground.plan.estimate import FITTED
 from figureground.plan.experiments import Experiment
 from figureground.plan.graph import Run
 from figureground.plan.method_settings import settings_class
@@ -15,14 +17,14 @@ from figureground.stage import read_record
 
 Summary = dict[str, Any]
 
-#: The stages whose time a run is charged.
-FITTED = ("score", "context", "probe", "audition", "train")
 PROBES = "a prior: the context shows in the surround, colour or texture"
 
 
 def gather(runs: Runs, root: Path) -> Summary:
     """Every run under `root` that today's config, code and data would produce."""
     found = dict(runs.on_disk(root))
+    for job in filter(None, found.values()):
+        manifest.verify(root / job.folder)
     records = {run: read_record(root / job.folder) for run, job in found.items() if job}
     summary = summarise(runs, records)
     summary["outdated"] = [vars(run) for run, job in found.items() if not job]

@@ -1,28 +1,43 @@
 """Chooses a job's device. Snakemake only counts GPUs, so each job leases its own."""
 
 import logging
+import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
 
 from figureground.errors import FiguregroundError
+from figureground.plan.config import SHARING
 
 log = logging.getLogger("figureground")
 
 
 @contextmanager
 def acquire(wanted: str, threads: int) -> Iterator[torch.device]:
-    """The device for `wanted` (auto, cpu, cuda or mps). A GPU is this job's alone meanwhile."""
+    """The device for `wanted` (auto, cpu, cuda or mps). Jobs take turns at a GPU."""
+    try:
+        with _device(wanted, threads) as device:
+            yield device
+    except torch.OutOfMemoryError:
+        raise FiguregroundError(
+            "The GPU ran out of memory. Lower the method's batch_size (for context-agnostic, "
+            "rounds; for a context encoder, context.rare), or else size or jobs_per_gpu."
+        ) from None
+
+
+@contextmanager
+def _device(wanted: str, threads: int) -> Iterator[torch.device]:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # vanishing sample weights make denormals, which are slow
     gpus = visible_gpus() if wanted in ("auto", "cuda") else {}
     if gpus:
-        with lease(gpus, Path(tempfile.gettempdir())) as index:
+        with lease(gpus, Path(tempfile.gettempdir()), int(os.environ.get(SHARING, 1))) as index:
             torch.cuda.set_device(index)
             yield torch.device("cuda", index)
     elif wanted in ("auto", "cpu"):
@@ -40,12 +55,15 @@ def visible_gpus() -> dict[int, str]:
 
 
 @contextmanager
-def lease(gpus: Mapping[int, str], folder: Path, poll: float = 1) -> Iterator[int]:
-    """The first free GPU, waiting if need be. The system frees the lock of a killed job."""
+def lease(gpus: Mapping[int, str], folder: Path, places: int = 1, poll: float = 1) -> Iterator[int]:
+    """The least busy GPU with one of its `places` free, waiting if need be.
+
+    The folder is local, and the system frees the lock of a killed job.
+    """
     waiting = False
     while True:
-        for index, identity in gpus.items():
-            lock = FileLock(folder / f"figureground-gpu-{identity}.lock", mode=0o666)
+        for place, (index, identity) in product(range(places), gpus.items()):
+            lock = FileLock(folder / f"figureground-gpu-{identity}-{place}.lock", mode=0o666)
             try:
                 lock.acquire(blocking=False)
             except Timeout:

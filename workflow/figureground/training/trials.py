@@ -15,7 +15,7 @@ from figureground.streams import Streams, derive
 from figureground.training.folds import FOLDS, Folds
 
 #: A shorter trial says little. It may take up to this share of the training to get there.
-FEWEST_STEPS, LONGEST = 80, 0.2
+FEWEST_STEPS, LONGEST = 120, 0.2
 
 
 @dataclass

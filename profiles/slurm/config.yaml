@@ -1,0 +1,39 @@
+# snakemake --profile profiles/slurm --config preset=paper
+# Copy it, and add your slurm_account and slurm_partition under default-resources.
+executor: slurm
+jobs: 50
+# Outputs may take a while to show on a shared file system.
+latency-wait: 60
+keep-going: true
+
+# A job that is pre-empted, or runs out of time or memory, is submitted again with more of both,
+# and continues from its checkpoint. Times are in minutes.
+retries: 3
+default-resources:
+  mem_mb: 4000 * attempt
+  runtime: 30 * attempt
+  gpu: 0
+set-resources:
+  freeze: &fitting
+    mem_mb: 8000 * attempt
+    runtime: 120 * attempt
+  score: *fitting
+  context: *fitting
+  audition: *fitting
+  train:
+    mem_mb: 8000 * attempt
+    runtime: 240 * attempt
+
+# Short jobs share a submission, in which they take turns at these cores and one GPU.
+groups:
+  decode: prepare
+  render: prepare
+  split: prepare
+  evaluate: scoring
+group-components:
+  scoring: 8
+cores: 4
+resources:
+  gpu: 1
+set-resource-scopes:
+  gpu: local

@@ -1,0 +1,40 @@
+"""The files that a job wrote, by which later jobs notice a truncated or missing one."""
+
+from pathlib import Path
+
+from figureground import files
+from figureground.errors import FiguregroundError
+from figureground.plan.job import FAILURE, LOG, RECORD
+
+
+def _own(folder: Path) -> list[Path]:
+    """A run's folder also holds those of its evaluations."""
+    entries = (entry for entry in folder.iterdir() if not entry.name.startswith("evaluation-"))
+    return [path for entry in entries for path in (entry, *entry.glob("**/*")) if path.is_file()]
+
+
+def sizes(folder: Path, scratch: list[Path]) -> dict[str, int]:
+    kept = (p for p in _own(folder) if p not in scratch and not p.name.startswith("."))
+    found = {path.relative_to(folder).as_posix(): path.stat().st_size for path in sorted(kept)}
+    return {name: size for name, size in found.items() if name not in (RECORD, LOG, FAILURE)}
+
+
+def tidy(folder: Path) -> None:
+    """Remove what a killed attempt left half written."""
+    for path in filter(files.is_scratch, _own(folder)):
+        path.unlink()
+
+
+def verify(folder: Path) -> None:
+    """A damaged job is marked as unfinished, so that the next start makes it again."""
+    path = folder / RECORD
+    try:
+        for name, size in files.read_document(path, "record").get("files", {}).items():
+            if not (path := folder / name).is_file() or path.stat().st_size != size:
+                raise files.Damaged
+    except files.Damaged:
+        for record in (RECORD, f".{RECORD}"):
+            (folder / record).unlink(missing_ok=True)
+        raise FiguregroundError(
+            f"{path} is truncated or missing. Run the same command again, which makes it anew."
+        ) from None

@@ -1,0 +1,77 @@
+"""How many jobs are left, and how long the trainings among them will take."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import fmean
+
+from tabulate import tabulate
+
+from figureground import files, layout
+from figureground.errors import FiguregroundError
+from figureground.plan.job import RECORD, Job
+from figureground.plan.workflow import Plan
+
+#: The stages that take nearly all the time.
+FITTED = ("score", "context", "probe", "audition", "train")
+
+Kind = tuple[str, str, str]  # study, stage, experiment
+
+
+def kind(stage: str, names: dict[str, str]) -> Kind:
+    return names["study"], stage, names.get("experiment", "")
+
+
+def pending(goals: Iterable[Job], root: Path) -> list[Job]:
+    """A finished job does not need its inputs any more."""
+    found: dict[str, Job] = {}
+    queue = list(goals)
+    while queue:
+        job = queue.pop()
+        if job.folder not in found and not (root / job.folder / RECORD).is_file():
+            found[job.folder] = job
+            queue += [*job.inputs.values(), *job.after]
+    return list(found.values())
+
+
+def _costs(plan: Plan) -> dict[Kind, float]:
+    """Seconds, of the plan's finished jobs or else of those that the preset was measured with."""
+    costs, changed = {}, plan.config.overrides or {}
+    with layout.COSTS.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["preset"] == plan.config.preset and row["study"] not in changed:
+                costs[kind(row["stage"], row)] = float(row["seconds"])
+    own = defaultdict(list)
+    for job in plan.jobs:
+        if job.stage in FITTED and (path := plan.root / job.folder / RECORD).is_file():
+            try:
+                seconds = files.read_document(path, "record")["provenance"]["seconds"]
+            except FiguregroundError:
+                continue
+            own[kind(job.stage, job.names)].append(seconds)
+    return costs | {key: fmean(seconds) for key, seconds in own.items()}
+
+
+def estimate(plan: Plan) -> str:
+    costs, studies = _costs(plan), defaultdict[str, Counter[str]](Counter)
+    for job in pending([*plan.evaluations, *plan.own], plan.root):
+        figures = Counter(jobs=1)
+        if job.stage in FITTED:
+            seconds = costs.get(kind(job.stage, job.names))
+            figures["untimed" if seconds is None else "seconds"] = round(seconds or 1)
+        studies[job.names.get("study", "shared data")].update(figures)
+    total = sum(studies.values(), Counter[str]())
+    rows = [
+        (name, each["jobs"], each["seconds"] / 3600, each["untimed"])
+        for name, each in [*sorted(studies.items()), ("all", total)]
+    ]
+    table = tabulate(rows, ("Study", "Jobs left", "Hours", "Untimed"), floatfmt=".2f")
+    advice = (
+        " Untimed trainings add to that: run one of each, as with `seeds=0` and one setting, and "
+        "ask again."
+    )
+    return (
+        f"{table}\n\nHours are of one job at a time, going by finished jobs of the same kind, or "
+        f"else by our own on one CPU core.{advice * bool(total['untimed'])}"
+    )
