@@ -18,8 +18,8 @@ Chain = tuple[str, ...]
 LONGEST, TRIALS = 3, 5
 #: The per cent of images that each operator of a chain must add to those moved.
 WORTH = 5
-#: In standard errors: the lead that it takes to leave ordinary training, and that is no tie.
-CLEAR, TIE = 2, 1.5
+#: A smaller lead is a tie, in standard errors.
+CLEAR = 2
 #: A short trial flatters logit adjustment, which has yet to memorise its few counter-examples.
 #: So operators that move most of the context need only this share of its gain.
 MOST, FLATTERY = 60, 0.5
@@ -54,7 +54,9 @@ class Audition:
         ordinary = self._try((), False)
         adjusted = self._try((), True) if adjust else ordinary
         if tried := [self._try(chain, adjust, e) for chain, e in self._shortlist(operators)]:
-            best = self._best(tried)
+            # A tie goes to the shortlist's order: a long training finds whatever context is left.
+            top = max(tried, key=self._score)
+            best = next(each for each in tried if self._lead(top, each) < CLEAR)
             gain, rival = (self._score(each) - self._score(ordinary) for each in (best, adjusted))
             on_rare = self.folds.lead(
                 best.correct & self.folds.rare, ordinary.correct & self.folds.rare
@@ -75,17 +77,6 @@ class Audition:
             )
         ]
         return sorted(lean, key=lambda item: -item[1].moved * item[1].kept)[:TRIALS]
-
-    def _best(self, candidates: Sequence[Candidate]) -> Candidate:
-        """A tie goes to what moves most, as a long training finds whatever context is left.
-
-        A further tie goes by usual images, which are many.
-        """
-        best = max(candidates, key=self._score)
-        tied = [each for each in candidates if self._lead(best, each) < TIE]
-        enough = max(each.moved for each in tied) - 2 * WORTH
-        tied = [each for each in tied if each.moved > enough]
-        return max(tied, key=lambda each: each.correct[~self.folds.rare].sum())
 
     def _try(self, operators: Chain, adjust: bool, effect: Effect | None = None) -> Candidate:
         correct, rare = self.trial(operators, adjust), self.folds.rare

@@ -18,7 +18,7 @@ CANDIDATES = {
     "Kept": "their correlation with the originals, in per cent. These two earn a trial.",
     "Rare": "per cent correct, after a short training, on held-out images in rare contexts.",
     "Usual": "the same in usual ones.",
-    "Score": "the two weighted as in unbiased data. A tie goes to what moves most.",
+    "Score": "the two weighted as in unbiased data. A tie goes to the earlier operators.",
     "Chosen": "",
 }
 
