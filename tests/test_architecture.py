@@ -8,7 +8,7 @@ from figureground.plan.code import imports, parse
 #: A module may import from its own package and from any earlier line.
 LAYERS = [
     {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"}
-    | {"extras", "messages", "allocator", "locks"},
+    | {"extras", "messages", "allocator", "locks", "streamed"},
     {"data"},
     {"networks", "synthesis", "bias"},
     {"plan"},

@@ -11,6 +11,14 @@ jobs: 50
 # Outputs may take a while to show on a shared file system.
 latency-wait: 60
 keep-going: true
+# All but Snakemake's source cache, which is in a home folder that nodes may be unable to write to.
+shared-fs-usage:
+  - input-output
+  - persistence
+  - software-deployment
+  - software-deployment-cache
+  - sources
+  - storage-local-copies
 
 # A job that is pre-empted, or runs out of time or memory, is submitted again with more of both,
 # and continues from its checkpoint. Times are in minutes.

@@ -30,3 +30,7 @@ def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):
     files.write_document(path, "record", {"provenance": {"commit": "abc-dirty"}, "upstream": {}})
     with pytest.raises(FiguregroundError, match="not measured at a commit"):
         reference.keep(tmp_path)
+
+
+def test_the_costs_are_what_the_kept_records_give():
+    assert reference.costs() == layout.COSTS.read_text(encoding="utf-8"), "run: make reference"

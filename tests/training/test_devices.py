@@ -74,3 +74,14 @@ def test_no_gpu_means_cpu_unless_one_was_demanded(monkeypatch):
         assert device.type == "cpu"
     with pytest.raises(FiguregroundError, match="Use auto or cpu"), devices.acquire("cuda", 1):
         pass
+
+
+def test_jobs_share_gpus_when_asked_and_the_emptier_comes_first(tmp_path):
+    with ExitStack() as jobs:
+        taken = [jobs.enter_context(devices.lease(GPUS, tmp_path, places=2)) for _ in range(4)]
+    assert taken == [0, 1, 0, 1]
+
+
+def test_running_out_of_gpu_memory_names_the_setting_to_lower():
+    with pytest.raises(FiguregroundError, match="Lower .* batch_size"), devices.acquire("cpu", 1):
+        raise torch.OutOfMemoryError

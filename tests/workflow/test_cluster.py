@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(
     not os.environ.get("FIGUREGROUND_TEST_SLURM"), reason="needs SLURM: run it by .ci/with-slurm"
 )
 
-QUICK = ["--seconds-between-status-checks", "1", "--max-status-checks-per-second", "20"]
+QUICK = ["--seconds-between-status-checks", "1", "--latency-wait", "2"]
 SLURM = ["--slurm-status-command", "squeue", "--slurm-no-account"]
 SLURM += ["--slurm-init-seconds-before-status-checks", "1"]
 
@@ -49,7 +49,8 @@ def test_a_preempted_training_is_resubmitted_with_more_and_resumes(unstarted, tm
 
     # Root can write to any folder, but not below a file.
     homeless = ["--precommand", "export HOME=/dev/null/home"]
-    command = unstarted.command("--profile", "profiles/slurm", *QUICK, *SLURM, *homeless, **config)
+    profile = ["--profile", "profiles/slurm", "--until", "evaluate"]
+    command = unstarted.command(*profile, *QUICK, *SLURM, *homeless, **config)
     with (tmp_path / "talk").open("w+", encoding="utf-8") as talk:
         running = subprocess.Popen(command, cwd=unstarted.folder, stderr=talk)
         while not (found := list(unstarted.results.glob("runs/**/checkpoint.safetensors"))):
@@ -65,7 +66,8 @@ def test_a_preempted_training_is_resubmitted_with_more_and_resumes(unstarted, tm
     assert [job[1] for job in submitted("group_prepare")] == ["N/A", "N/A"]
     assert re.search(r"resuming at step [1-9]", (found[0].parent / "log.txt").read_text("utf-8"))
     assert read_record(found[0].parent)["results"]["snapshots"][-1]["step"] == 400
-    assert float(unstarted.rows()[0]["accuracy"]) > 50
+    (evaluation,) = found[0].parent.glob("evaluation-*")
+    assert read_record(evaluation)["results"]["accuracy"] > 50
 
 
 def test_generic_submission_shows_why_a_job_failed(unstarted):

@@ -43,17 +43,11 @@ def is_scratch(path: Path) -> bool:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+def writing(path: Path) -> Iterator[None]:
+    """Puts a full disk into words."""
     try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        for guard in guards:
-            guard()
-        scratch.replace(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
     except OSError as error:
         # NumPy reports a short write without a number.
         if error.errno in FULL or (error.errno is None and " written" in str(error)):
@@ -62,8 +56,22 @@ def atomic(path: Path) -> Iterator[Path]:
                 "again; what was finished is kept."
             ) from None
         raise
-    finally:
-        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    with writing(path):
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            for guard in guards:
+                guard()
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -9,6 +9,7 @@ rule ingest:
         plan.log("ingest"),
     conda:
         plan.environment
+    threads: max(plan.config.threads, workflow.cores or 1)
     params:
         command=plan.command("ingest"),
     shell:

@@ -21,8 +21,8 @@ PAIRS, SHOWN = 400, 10
 
 def likeness(images: NDArray[np.uint8], originals: NDArray[np.uint8]) -> float:
     one, other = (torch.tensor(each).float().mean(1).flatten(1) for each in (images, originals))
-    centred = (each - each.mean(1, keepdim=True) for each in (one, other))
-    return round(100 * float(torch.cosine_similarity(*centred).mean()), 1)
+    one, other = (each - each.mean(1, keepdim=True) for each in (one, other))
+    return round(100 * float(torch.cosine_similarity(one, other).mean()), 1)
 
 
 def audition(stage: Stage) -> None:

@@ -1,5 +1,7 @@
 """Decode one part of a user's images into a store, and note those that cannot be read."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from figureground import files
+from figureground.data.growing import GrowingStore
 from figureground.data.own import drawings, listings
 from figureground.data.own.entries import Entry
 from figureground.data.own.pictures import Broken
-from figureground.data.store import Store
 from figureground.errors import FiguregroundError
 from figureground.progress import Progress
-from figureground.stage import Stage, run
+from figureground.stage import Stage, log, run
+
+#: A JPEG is decoded at no less than this many times the size that is kept.
+OVERSIZE = 4
+#: In a batch, after which progress is saved: the most files, and the most bytes of pixels.
+FILES, BYTES = 2000, 2**26
 
 
 def _template(entry: Entry, kind: str) -> NDArray[np.uint8]:
@@ -26,33 +33,52 @@ def _template(entry: Entry, kind: str) -> NDArray[np.uint8]:
 
 
 def _photo(entry: Entry, settings: dict[str, Any]) -> NDArray[np.uint8]:
-    from figureground.synthesis.cropping import fit_one  # templates need not wait for torch
+    import torch  # templates need not wait for it
 
-    return fit_one(entry.pixels(), settings["side"], *settings["crop"])
+    from figureground.synthesis.cropping import fit_one
+
+    torch.set_num_threads(1)
+    side, (kind, share) = settings["side"], settings["crop"]
+    enough = None if kind == "ink" else round(OVERSIZE * side / share)
+    return fit_one(entry.pixels(enough), side, kind, share)
+
+
+def _decode(settings: dict[str, Any], entry: Entry) -> NDArray[np.uint8] | str:
+    """Its pixels, or why it has none."""
+    try:
+        kind = settings.get("artwork")
+        image = _template(entry, kind) if kind else _photo(entry, settings)
+    except Broken as reason:
+        return str(reason)
+    if entry.index is None and files.sha256(entry.file) != entry.checksum:
+        raise FiguregroundError(f"{entry.file} changed after planning. Start again.")
+    return image
 
 
 def ingest(stage: Stage) -> None:
-    settings, entries = (
-        stage.settings,
-        listings.read(Path(stage.places["listing"]), stage.places["part"]),
-    )
+    settings, store = stage.settings, GrowingStore(stage.folder)
+    entries = listings.read(Path(stage.places["listing"]), stage.places["part"])
     places = {name: place for place, name in enumerate(settings["classes"])}
-    images, labels, broken = [], [], {}
-    progress = Progress(len(entries))
-    for done, entry in enumerate(entries, 1):
-        try:
-            kind = settings.get("artwork")
-            images.append(_template(entry, kind) if kind else _photo(entry, settings))
-        except Broken as reason:
-            broken[entry.name] = str(reason)
-        else:
-            labels.append(places[entry.label])
-            if entry.index is None and files.sha256(entry.file) != entry.checksum:
-                raise FiguregroundError(f"{entry.file} changed after planning. Start again.")
-        progress.update(done)
-    pixels = np.stack(images) if images else np.zeros((0, 3, 1, 1), np.uint8)
-    stage.results |= Store(pixels, np.array(labels, np.int64), tuple(places)).save(stage.folder)
-    stage.results["broken"] = list(broken.items())
+    done, broken = store.notes.get("done", 0), store.notes.get("broken", [])
+    if done:
+        log.info("resuming at image %d of %d", done, len(entries))
+    each = 3 * settings.get("side", 256) ** 2
+    store.require_room((len(entries) - done) * each)
+    size, progress = min(FILES, BYTES // each), Progress(len(entries), done)
+    with ThreadPoolExecutor(1 if "artwork" in settings else stage.threads) as pool:
+        for start in range(done, len(entries), size):
+            batch, images, labels = entries[start : start + size], [], []
+            for entry, found in zip(
+                batch, pool.map(partial(_decode, settings), batch), strict=True
+            ):
+                if isinstance(found, str):
+                    broken.append([entry.name, found])
+                else:
+                    images.append(found)
+                    labels.append(places[entry.label])
+                progress.update(done := done + 1)
+            store.append(images, labels, {"done": done, "broken": broken})
+    stage.results |= store.finish(list(places)) | {"broken": broken}
 
 
 if __name__ == "__main__":

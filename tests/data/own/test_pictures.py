@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from figureground.data.own.pictures import Broken, open_photo, open_rgba
+from figureground.synthesis.cropping import fit_one
 
 GREYS = np.arange(24, dtype="u1").reshape(4, 6) * 10
 CLEAN = Image.fromarray(GREYS).convert("RGB")
@@ -73,3 +74,11 @@ def test_broken_files_say_why(tmp_path, monkeypatch):
     monkeypatch.setattr("figureground.data.own.limits.PIXELS", 4000)
     with pytest.raises(Broken, match="over the limit of 4,000 pixels"):
         open_photo(tmp_path / "whole.jpg")
+
+
+def test_a_large_jpeg_decoded_smaller_gives_nearly_the_same_input(tmp_path):
+    Image.effect_mandelbrot((1600, 1200), (-2, -1, 1, 1), 50).save(tmp_path / "a.jpg")
+    whole, quick = (open_photo(tmp_path / "a.jpg", enough) for enough in (None, 4 * 48))
+    assert (whole.shape, quick.shape) == ((3, 1200, 1600), (3, 300, 400))
+    one, other = (fit_one(photo, 48, "whole").astype(int) for photo in (whole, quick))
+    assert np.abs(one - other).max() <= 3

@@ -12,6 +12,16 @@ from numpy.typing import NDArray
 from figureground import files
 
 
+def describe(
+    folder: Path, count: int, sha256: str, classes: Sequence[str], arrays: list[str]
+) -> dict[str, Any]:
+    """Write the file that makes a folder of arrays a store."""
+    description = {"images": count, "sha256": sha256}
+    layout = {"classes": classes, "arrays": arrays}
+    files.write_document(folder / "store.json", "store", description | layout)
+    return description
+
+
 @dataclass(frozen=True)
 class Store:
     images: NDArray[np.uint8]  # (N, C, H, W)
@@ -52,10 +62,7 @@ class Store:
             digest.update(array.data)
             with files.atomic(folder / f"{name}.npy") as scratch:
                 np.save(scratch, array, allow_pickle=False)
-        description = {"images": len(self), "sha256": digest.hexdigest()}
-        layout = {"classes": self.classes, "arrays": list(written)}
-        files.write_document(folder / "store.json", "store", description | layout)
-        return description
+        return describe(folder, len(self), digest.hexdigest(), self.classes, list(written))
 
     @classmethod
     def open(cls, folder: Path) -> Self:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,7 @@ from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.model import Classifier
 from figureground.networks import to_unit
 from figureground.settings import MethodSettings
+from figureground.streamed import Streamed
 from figureground.streams import Streams, permutation
 from figureground.synthesis.views import augment, crop_and_flip
 
@@ -23,15 +24,17 @@ S = TypeVar("S", bound=MethodSettings)
 M = TypeVar("M", bound=MinibatchSettings)
 Metrics = dict[str, Tensor]
 
-#: The most images on which the training accuracy is measured.
-SAMPLE = 10_000
+#: The most images on which the training accuracy is measured, and their most bytes.
+SAMPLE, SAMPLE_BYTES = 10_000, 2**28
 
 
 @dataclass(frozen=True)
 class TrainingData:
     """All that a method sees, on its device. There are no test images."""
 
-    images: Tensor  # uint8 (N, C, H, W): real images, or templates
+    #: uint8 (N, C, H, W): real images, or templates. Too many for the device are `Streamed`
+    #: instead, so a method for real images only takes rows of them.
+    images: Tensor
     labels: Tensor  # (N,)
     classes: tuple[str, ...]
     scores: Tensor | None = None  # (N,), from the `score` stage
@@ -43,9 +46,11 @@ class TrainingData:
     balanced: "TrainingData | None" = None  # if `Settings.balanced_set` asks
 
     def take(self, rows: Tensor) -> "TrainingData":
-        names = ("images", "labels", "scores", "embeddings", "odds", "groups")
-        held = {name: value for name in names if (value := getattr(self, name)) is not None}
-        return replace(self, **{name: value[rows] for name, value in held.items()})
+        names = ("labels", "scores", "embeddings", "odds", "groups")
+        taken = {name: value[rows] for name in names if (value := getattr(self, name)) is not None}
+        whole: Any = self.images
+        images = whole.subset(rows) if isinstance(whole, Streamed) else whole[rows]
+        return replace(self, **taken, images=cast(Tensor, images))
 
 
 def freeze_norm(network: nn.Module) -> None:
@@ -93,7 +98,8 @@ class Method(nn.Module, Generic[S]):
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
         """Fixed uint8 images and labels on which to measure the training accuracy."""
-        rows = permutation(self.streams("sample"), len(self.data.labels))[:SAMPLE]
+        count = min(SAMPLE, SAMPLE_BYTES // math.prod(self.data.images.shape[1:]))
+        rows = permutation(self.streams("sample"), len(self.data.labels))[:count]
         return self.data.images[rows], self.data.labels[rows]
 
     def examples(self) -> tuple[Tensor, Tensor]:

@@ -41,10 +41,11 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
         _stop(error)
     if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
         _use_conda(plan)
-    _pass_on(plan, on_cluster=workflow.is_main_process and not workflow.local_exec)
+    _pass_on(plan)
     if workflow.is_main_process:
-        _limit_cores(workflow)
-        _share_gpus(workflow, plan.config.jobs_per_gpu)
+        if workflow.resource_settings.nodes is None:  # the executor itself is not known yet
+            _limit_cores(workflow)
+            _share_gpus(workflow, plan.config.jobs_per_gpu)
         if plan.notice:
             logger.warning(plan.notice)
         atexit.register(_show_results, workflow, plan)
@@ -68,14 +69,11 @@ def show_failures(plan: Plan) -> None:
             print(f"{job.label} failed: {path.read_text(encoding='utf-8')}", file=sys.stderr)
 
 
-def _pass_on(plan: Plan, on_cluster: bool) -> None:
+def _pass_on(plan: Plan) -> None:
     """Set the environment that jobs inherit."""
     paths = [str(layout.SCRIPTS.parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     os.environ[SHARING] = str(plan.config.jobs_per_gpu)
-    if on_cluster and "XDG_CACHE_HOME" not in os.environ:  # a node's home may be read-only
-        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-        os.environ["XDG_CACHE_HOME"] = str(Path(".snakemake", "home").absolute())
 
 
 def _use_conda(plan: Plan) -> None:
@@ -90,14 +88,14 @@ def _use_conda(plan: Plan) -> None:
 
 def _share_gpus(workflow: Any, jobs_per_gpu: int) -> None:
     gpus = workflow.global_resources.get("gpu")
-    if workflow.local_exec and jobs_per_gpu > 1 and gpus and gpus.value:
+    if jobs_per_gpu > 1 and gpus and gpus.value:
         workflow.register_resource("gpu", gpus.value * jobs_per_gpu)
 
 
 def _limit_cores(workflow: Any) -> None:
     """Snakemake believes `--cores 8` on a machine with two. Affinity and quotas count here."""
     asked, real = workflow.resource_settings.cores, cpu_count()
-    if workflow.local_exec and asked is not None and asked > real:
+    if asked is not None and asked > real:
         logger.info(f"Using the {real} cores that this machine offers, not {asked}.")
         workflow.register_resource("_cores", real)
 

@@ -1,6 +1,6 @@
 """From photographs of any size to a classifier's input.
 
-Training images, predictions and the ONNX file all come through `fit`, so they cannot disagree.
+Training images, predictions and the ONNX file all come through `fit`.
 Saved models name its `kind`, so a change to one needs a new name.
 """
 

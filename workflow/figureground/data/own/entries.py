@@ -49,10 +49,10 @@ class Entry:
     def context(self) -> str:
         return self.metadata.get("context") or self.metadata.get("domain", "")
 
-    def pixels(self) -> NDArray[np.uint8]:
+    def pixels(self, enough: int | None = None) -> NDArray[np.uint8]:
         """(3, H, W). Raises `pictures.Broken`."""
         if self.index is None:
-            return pictures.open_photo(self.file)
+            return pictures.open_photo(self.file, enough)
         return np.array(read_array(self.file)[self.index].transpose(2, 0, 1), order="C")
 
 

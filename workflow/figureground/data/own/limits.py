@@ -4,4 +4,3 @@ PIXELS = 80_000_000  # in one image
 CLASSES = 1_000
 ARCHIVE_BYTES = 20 * 2**30  # unpacked
 ARCHIVE_FILES = 2_000_000
-STORE_BYTES = 8 * 2**30  # decoded images, which training holds in memory

@@ -30,14 +30,15 @@ class Broken(Exception):
     """Why a file is no usable image."""
 
 
-def open_rgba(path: Path) -> Image.Image:
+def open_rgba(path: Path, enough: int | None = None) -> Image.Image:
+    """A JPEG may come smaller, which is far quicker, but with `enough` pixels on each side."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of odd EXIF, and of sizes that we check ourselves
-            with _open(path) as image:
-                if image.width * image.height > limits.PIXELS:
-                    raise Image.DecompressionBombError
-                return _upright(image)
+        with _open(path) as image:
+            if image.width * image.height > limits.PIXELS:
+                raise Image.DecompressionBombError
+            if enough:
+                image.draft(None, (enough, enough))
+            return _upright(image)
     except Image.DecompressionBombError:
         raise Broken(f"over the limit of {limits.PIXELS:,} pixels; shrink it") from None
     except UnidentifiedImageError:
@@ -46,9 +47,9 @@ def open_rgba(path: Path) -> Image.Image:
         raise Broken(getattr(error, "strerror", None) or str(error)) from None
 
 
-def open_photo(path: Path) -> NDArray[np.uint8]:
+def open_photo(path: Path, enough: int | None = None) -> NDArray[np.uint8]:
     """(3, H, W). Transparency shows white, or black behind a drawing that is itself white."""
-    image = open_rgba(path)
+    image = open_rgba(path, enough)
     pixels = np.asarray(image)
     if pixels[..., 3].min() < 255:
         shown = pixels[pixels[..., 3] > 127, :3]
@@ -60,7 +61,7 @@ def open_photo(path: Path) -> NDArray[np.uint8]:
 def short_side(path: Path) -> int | None:
     """From the header alone."""
     try:
-        with warnings.catch_warnings(action="ignore"), _open(path) as image:
+        with _open(path) as image:
             return min(image.size)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
@@ -68,6 +69,8 @@ def short_side(path: Path) -> int | None:
 
 def _open(path: Path) -> Image.Image:
     Image.init()
+    # Of odd EXIF, and of sizes that we check ourselves. Threads could not each undo a filter.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
         return Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN])
     except UnidentifiedImageError:

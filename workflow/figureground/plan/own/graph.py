@@ -184,11 +184,6 @@ def _photos(builder: Builder, study: Photos) -> tuple[list[Entry], dict[str, Any
     usual = statistics.median_low([side for side in sides if side] or [limits.PIXELS])
     wanted = efforts.SIDES[study.effort] * (2 if study.backbone else 1)
     side = study.size or max(min(wanted, round(usual * study.zoom)), 64 if study.backbone else 16)
-    if len(entries) * 3 * side**2 > limits.STORE_BYTES:
-        raise FiguregroundError(
-            f"{builder.where}size: {len(entries):,} images of {side} pixels are over the limit of "
-            f"{limits.STORE_BYTES // 2**30} GiB in memory. Choose a smaller size."
-        )
     return entries, {"side": side, "crop": [study.crop, study.zoom], "classes": classes}
 
 

@@ -1,0 +1,37 @@
+import re
+
+import pytest
+
+from figureground import files
+from figureground.plan.estimate import estimate
+from figureground.plan.workflow import Plan
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def total(plan):
+    return [float(figure) for figure in re.search(r"^all(.*)", estimate(plan), re.M)[1].split()]
+
+
+def test_one_finished_training_times_the_others():
+    plan = Plan({"preset": "paper", "studies": "bar", "experiments": "erm", "seeds": "0,1"})
+    jobs, hours, untimed = total(plan)
+    assert (hours, untimed) == (0, 4)
+    record = plan.root / plan.evaluations[0].inputs["train"].folder / "record.json"
+    files.write_document(record, "record", {"provenance": {"seconds": 1800}})
+    assert total(plan) == [jobs - 2, 1.5, 0]  # its split is no longer needed either
+
+
+def test_our_own_times_stand_in_unless_the_study_is_changed():
+    choice = {"preset": "laptop", "studies": "bar", "experiments": "erm"}
+    assert total(Plan(choice))[1] > 0
+    assert total(Plan(choice | {"overrides": {"bar": {"size": 224}}}))[1:] == [0, 2]
+
+
+def test_fetch_gathers_data_and_weights():
+    fetch = Plan({"preset": "laptop", "studies": "bar-pretrained,pacs"}).fetch
+    assert {job.names["source"] for job in fetch.inputs.values()} == {"bar", "pacs"}
+    assert fetch.settings["weights"] == ["resnet18.a1_in1k"]
