@@ -19,7 +19,7 @@ seeds: null
 # Studies of your own images, with the options of the commands; see docs/configuration.md.
 own: null
 
-selection: last     # the checkpoint to report: last or train-accuracy
+selection: last     # the checkpoint to report: last, train-accuracy or rare-contexts
 sources: null       # data sets to use in place of others, as {cifar10: cifar10-subset}
 
 # Changing these retrains nothing.
@@ -27,4 +27,5 @@ results: results    # the folder for downloads, caches, runs and the report
 mirror: null        # a folder tried before the network; default $FIGUREGROUND_MIRROR
 device: auto        # auto (a CUDA GPU if there is one, else the CPU), cpu, cuda or mps
 threads: 1          # for each training job
+jobs_per_gpu: 1
 checkpoint_seconds: 60

@@ -5,7 +5,8 @@ jobs: 50
 # Outputs may take a while to show on a shared file system.
 latency-wait: 60
 keep-going: true
-# All but Snakemake's source cache, which is in a home folder that nodes may be unable to write to.
+# A node's home folder may be read-only, so caches go elsewhere, and Snakemake's is not shared.
+precommand: export XDG_CACHE_HOME="$PWD/.snakemake/home"
 shared-fs-usage:
   - input-output
   - persistence

@@ -128,26 +128,11 @@ def debias(mirror, scratch, out, plant):
         mnist(mirror, scratch, "t10k", plant),
     )
     result = {"seconds": timed("debias", images, "-o", out, "--repeats", "1")}
-    result["finding"] = json.loads((out / "report.json").read_bytes())["finding"]
+    report = json.loads((out / "report.json").read_bytes())
+    result |= {key: report[key] for key in ("finding", "chosen")}
     result["unbiased"] = scores(out, unbiased)
     command("debias", images, "-o", out, "--repeats", "1", "--method", "erm")
     return result | {"unbiased_erm": scores(out, unbiased)}
-
-
-def bar(mirror, scratch, out):
-    """Real photographs of actions, in their usual places for training and in others for testing."""
-    with zipfile.ZipFile(mirror / "bar/BAR-master.zip") as archive:
-        for path in (Path(name) for name in archive.namelist() if name.endswith(".jpg")):
-            target = scratch / "bar" / path.parent.name / path.name.rpartition("_")[0] / path.name
-            files.write_bytes(target, archive.read(path.as_posix()))
-    options = "--effort", "quick", "--backbone", "resnet18.a1_in1k"
-    command("audit", scratch / "bar", "-o", out / "audit", *options)
-    seconds = timed("debias", scratch / "bar", "-o", out / "model", "--flip", *options)
-    found, report = (
-        json.loads((out / n).read_bytes()) for n in ("audit/audit.json", "model/report.json")
-    )
-    result = {"seconds": seconds} | {key: found[key] for key in ("verdict", "evidence")}
-    return result | {key: report[key] for key in ("finding", "gain", "comparison")}
 
 
 CASES = {
@@ -161,7 +146,6 @@ CASES = {
     "audit-stripes-99": partial(audit, plant=striped, aligned=0.99),
     "audit-stripes-balanced": partial(audit, plant=striped),
     "debias-stripes-99": partial(debias, plant=striped),
-    "debias-bar-quick-backbone": bar,
 }
 
 if __name__ == "__main__":

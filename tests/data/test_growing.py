@@ -21,6 +21,7 @@ def test_a_killed_writer_resumes_to_the_store_that_saving_at_once_gives(tmp_path
     resumed.append(list(IMAGES[7:]), LABELS[7:].tolist(), {})
     assert resumed.finish("xy") == Store(IMAGES, LABELS, ("x", "y")).save(tmp_path / "b")
     assert (tmp_path / "a/images.npy").read_bytes() == (tmp_path / "b/images.npy").read_bytes()
+    assert len(GrowingStore(tmp_path / "a").labels) == 12  # had its job died before its record
 
 
 def test_truncated_pixels_are_not_resumed_from(tmp_path):

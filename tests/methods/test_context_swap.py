@@ -52,3 +52,8 @@ def test_the_real_part_of_a_batch_stresses_rare_contexts(make_method, biased):
     rare = (biased.contexts != biased.labels)[rows]
     assert rare[:, :96].mean() == pytest.approx(0.1, abs=0.02)
     assert rare[:, 96:].mean() == pytest.approx(0.55, abs=0.05)
+
+
+def test_diverging_gives_a_loss_for_the_loop_to_notice(make_method):
+    method = make_method("context-swap", optimiser={"lr": 1e30})
+    assert [method.step(step)["loss"] for step in range(5)][-1].isnan()

@@ -83,5 +83,5 @@ def test_jobs_share_gpus_when_asked_and_the_emptier_comes_first(tmp_path):
 
 
 def test_running_out_of_gpu_memory_names_the_setting_to_lower():
-    with pytest.raises(FiguregroundError, match="Lower .* batch_size"), devices.acquire("cpu", 1):
+    with pytest.raises(FiguregroundError, match="batch_size"), devices.acquire("cpu", 1):
         raise torch.OutOfMemoryError

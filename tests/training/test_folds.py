@@ -18,6 +18,7 @@ def test_each_rare_image_is_held_out_once_and_trained_on_once():
 def test_images_of_one_item_stay_together():
     folds = Folds.draw(ODDS, LABELS, np.arange(400) // 5 * 5, seed=0)
     assert all(set(np.bincount(folds.held(fold) // 5)) == {0, 5} for fold in (0, 1))
+    assert len(folds.rows) == 40 + 400 // 5
 
 
 def test_reading_only_the_context_scores_chance(tmp_path):

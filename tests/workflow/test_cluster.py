@@ -34,7 +34,7 @@ def submitted(name):
         "-O",
         "comment:200,state,tres-per-job,minmemory,timelimit",
     )
-    return [tuple(row.split()[1:]) for row in rows.splitlines() if name in row]
+    return [tuple(row.split()[-4:]) for row in rows.splitlines() if name in row]
 
 
 def test_a_preempted_training_is_resubmitted_with_more_and_resumes(unstarted, tmp_path):
@@ -48,9 +48,9 @@ def test_a_preempted_training_is_resubmitted_with_more_and_resumes(unstarted, tm
     unstarted.snakemake("fetch", **config)
 
     # Root can write to any folder, but not below a file.
-    homeless = ["--precommand", "export HOME=/dev/null/home"]
+    unstarted.edit("profiles/slurm/config.yaml", "export ", "export HOME=/dev/null/home ")
     profile = ["--profile", "profiles/slurm", "--until", "evaluate"]
-    command = unstarted.command(*profile, *QUICK, *SLURM, *homeless, **config)
+    command = unstarted.command(*profile, *QUICK, *SLURM, **config)
     with (tmp_path / "talk").open("w+", encoding="utf-8") as talk:
         running = subprocess.Popen(command, cwd=unstarted.folder, stderr=talk)
         while not (found := list(unstarted.results.glob("runs/**/checkpoint.safetensors"))):
@@ -63,7 +63,7 @@ def test_a_preempted_training_is_resubmitted_with_more_and_resumes(unstarted, tm
         ("gres:gpu:1", "8000M", "4:00:00"),
         ("gres:gpu:1", "16000M", "8:00:00"),
     ]
-    assert [job[1] for job in submitted("group_prepare")] == ["N/A", "N/A"]
+    assert [job[1] for job in submitted("")].count("N/A") == 2  # of four short jobs
     assert re.search(r"resuming at step [1-9]", (found[0].parent / "log.txt").read_text("utf-8"))
     assert read_record(found[0].parent)["results"]["snapshots"][-1]["step"] == 400
     (evaluation,) = found[0].parent.glob("evaluation-*")

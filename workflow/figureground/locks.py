@@ -107,8 +107,11 @@ def _named(owner: dict[str, Any]) -> str:
     return f"process {owner['pid']} on {owner['host'].partition(' ')[0]}"
 
 
-def claim(folder: Path) -> Lock:
-    """For a whole workflow. A dead process's lock is cleared, but never one of another host."""
+def claim(folder: Path, age: float = 0) -> Lock:
+    """For a whole workflow. A dead process's lock is cleared, but never one of another host.
+
+    The file's time says when the workflow began, `age` seconds ago, by the file system's clock.
+    """
     lock = Lock(folder / NAME)
     if owner := lock.take():
         is_here = owner["host"] == lock.identity["host"]
@@ -116,6 +119,8 @@ def claim(folder: Path) -> Lock:
         raise FiguregroundError(
             f"Another run ({_named(owner)}) is using {folder}. Wait for it to end.{otherwise}"
         )
+    began = lock.path.stat().st_mtime - age
+    os.utime(lock.path, (began, began))
     return lock
 
 

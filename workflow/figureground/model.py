@@ -26,6 +26,11 @@ FRAMINGS: dict[str, Callable[[Tensor, tuple[int, ...]], Tensor]] = {
 }
 
 
+def save_weights(path: Path, network: nn.Module) -> None:
+    weights = {key: value.contiguous() for key, value in network.state_dict().items()}
+    files.write_bytes(path, safetensors.torch.save(weights))
+
+
 class Classifier(nn.Module):
     """Maps float images (N, C, H, W) in [0, 1] to logits (N, len(classes)).
 
@@ -88,8 +93,7 @@ class Classifier(nn.Module):
         return (networks.apply(self, images) / self.temperature).softmax(1).cpu().numpy()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        weights = {key: value.contiguous() for key, value in self.network.state_dict().items()}
-        files.write_bytes(Path(folder, "model.safetensors"), safetensors.torch.save(weights))
+        save_weights(Path(folder, "model.safetensors"), self.network)
         description = {
             "network": self.architecture,
             "classes": self.classes,

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from figureground.model import save_weights
 from figureground.stage import run
-from figureground.training.jobs import fit_stage, save_array, save_weights
+from figureground.training.jobs import fit_stage, save_array
 
 
 def keep(method: Any, folder: Path) -> None:

@@ -10,8 +10,8 @@ def fetch(stage: Stage) -> None:
     for name in stage.settings["fonts"]:
         files.write_bytes(downloads / "fonts" / name, fonts.installed()[name].read_bytes())
     for name in stage.settings["weights"]:
+        from figureground.model import save_weights
         from figureground.networks._timm import create  # torch is slow to import
-        from figureground.training.jobs import save_weights
 
         network = create(name, pretrained=True)
         save_weights(downloads / "weights" / f"{name}.safetensors", network)

@@ -59,6 +59,7 @@ def ingest(stage: Stage) -> None:
     settings, store = stage.settings, GrowingStore(stage.folder)
     entries = listings.read(Path(stage.places["listing"]), stage.places["part"])
     places = {name: place for place, name in enumerate(settings["classes"])}
+    stage.scratch.append(store.progress)
     done, broken = store.notes.get("done", 0), store.notes.get("broken", [])
     if done:
         log.info("resuming at image %d of %d", done, len(entries))

@@ -38,8 +38,9 @@ def choose(
     for name in trials:
         if not (snapshots := read_record(inputs[name])["results"].get("snapshots")):
             continue
-        if rule == "rare-contexts":
-            choices.append(Choice(name, snapshots, _cross_fitted(name, snapshots, inputs, device)))
+        if rule == "rare-contexts":  # which has no folds where there is nothing to choose
+            index = _cross_fitted(name, snapshots, inputs, device) if "probe" in inputs else 0
+            choices.append(Choice(name, snapshots, index))
             continue
         if "validation" in inputs:
             validation = Store.open(inputs["validation"])

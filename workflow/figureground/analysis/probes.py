@@ -12,7 +12,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from figureground.analysis.intervals import balanced_accuracy
 
-FOLDS = 3
+FOLDS, TREES, FOREST_BYTES = 3, 100, 2**30
 #: The descriptions whose single features say little.
 SHARPENED = ("texture", "scene", "combined")
 #: Of the way from chance to perfect: at least this is a shortcut, and less than that is none.
@@ -45,8 +45,10 @@ class Forest:
 
     def grow(self, known: Features, labels: Labels, sharpen: bool) -> Callable[[Features], Odds]:
         mix = _discriminants(known, labels) if sharpen else np.asarray
+        leaves = max(FOREST_BYTES // (TREES * 16 * self.classes), 2)  # each node has all classes
         trees = ExtraTreesClassifier(
-            100,
+            TREES,
+            max_leaf_nodes=leaves if leaves < len(labels) else None,
             min_samples_leaf=min(3, max(1, np.bincount(labels).max() // 20)),
             class_weight="balanced",
             n_jobs=self.threads,

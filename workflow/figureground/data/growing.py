@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ class GrowingStore:
         #: The caller's own, from its last `append`.
         self.notes: dict[str, Any] = {}
         try:
+            with suppress(FileNotFoundError):  # killed after `finish`
+                (folder / "images.npy").replace(self.pixels)
             saved = files.read_document(self.progress, "checkpoint")
             if self.pixels.stat().st_size >= saved["bytes"]:
                 self.shape, self.labels, self.notes = (
@@ -68,7 +71,7 @@ class GrowingStore:
         files.write_document(self.progress, "checkpoint", saved)
 
     def finish(self, classes: Sequence[str]) -> dict[str, Any]:
-        """As `Store.save`."""
+        """As `Store.save`. `progress` is the caller's to remove, once its own work is safe."""
         header, labels = _header([len(self.labels), *self.shape]), np.array(self.labels, np.int64)
         self._write(0, header)
         os.truncate(self.pixels, self._bytes)
@@ -79,7 +82,6 @@ class GrowingStore:
         with files.atomic(self.folder / "labels.npy") as scratch:
             np.save(scratch, labels, allow_pickle=False)
         self.pixels.replace(self.folder / "images.npy")
-        self.progress.unlink(missing_ok=True)
         return describe(self.folder, len(labels), digest.hexdigest(), classes, ["images", "labels"])
 
     def _write(self, offset: int, content: bytes) -> None:

@@ -1,26 +1,21 @@
 """Synthetic images of a learn study that no model was trained on."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 
 from figureground.data.store import Store
 from figureground.journeys.parts import Part
-from figureground.methods._base import TrainingData, build
+from figureground.methods._base import build
 from figureground.stage import Stage
 from figureground.streams import Streams, derive
+from figureground.training.loading import load_data
 
 
 def synthetic(stage: Stage, parts: Mapping[str, Part], least: int, device: torch.device) -> Store:
     templates = parts["templates"].store
-    arrays = {"images": templates.images, "labels": templates.labels}
-    if "backgrounds" in parts:
-        arrays["backgrounds"] = parts["backgrounds"].store.images
-    tensors: dict[str, Any] = {
-        name: torch.tensor(array, device=device) for name, array in arrays.items()
-    }
-    data = TrainingData(classes=templates.classes, **tensors)
+    scenery = {key: folder for key, folder in stage.inputs.items() if key == "backgrounds"}
+    data = load_data(templates, scenery, {}, device)
     method = build(stage.settings["method"], stage.settings["options"], data, Streams(0, device))
     batches: list[tuple[torch.Tensor, torch.Tensor]] = []
     while sum(len(labels) for _, labels in batches) < least:

@@ -19,7 +19,7 @@ def sections(audition: Path) -> list[Table | Gallery]:
         note = (
             "Too few training images have a rare context to judge an operator by, so this is "
             "ordinary training. If you know the context, name its operators, as in "
-            "--set audition=false --set operators=[colour]."
+            "--set audition=false --set 'operators=[colour]'."
         )
     found: list[Table | Gallery] = [
         Table("What context-swap chose", note, CANDIDATES, candidate_rows(results))

@@ -58,12 +58,15 @@ class ContextSwap(MinibatchMethod[Settings]):
         self.by_context = contexts.argsort(stable=True)
         self.context_sizes = contexts.bincount(minlength=classes)
 
-        rarity = 1 / (data.odds + settings.floor)
-        own = data.labels[:, None]
-        stress = 1 - settings.boost + settings.boost * rarity / rarity.gather(1, own).mean()
-        self.stressed = stress.gather(1, own)[:, 0].cumsum(0)
+        self.odds, own = data.odds, data.odds.gather(1, data.labels[:, None])
+        self.mean_rarity = (1 / (own + settings.floor)).mean()
+        self.stressed = self.stress(own)[:, 0].cumsum(0)
         self.priors = data.labels.bincount(minlength=classes).clamp_min(1).log()
-        self.offsets = (data.odds * stress + settings.floor).log()
+
+    def stress(self, odds: Tensor) -> Tensor:
+        """How many times as often a real image is drawn, by the odds of its class."""
+        boost, rarity = self.settings.boost, 1 / (odds + self.settings.floor)
+        return 1 - boost + boost * rarity / self.mean_rarity
 
     def swapped(self, rows: Tensor) -> int:
         """How many of a batch's images are swapped. They come first."""
@@ -98,13 +101,15 @@ class ContextSwap(MinibatchMethod[Settings]):
             images[:count] = swap(images[:count], donors, self.settings.operators)
         logits = adjusted = self.classifier(images)
         if self.settings.adjust:
-            adjusted = logits + self.priors + F.pad(self.offsets[rows[count:]], (0, 0, count, 0))
+            odds = self.odds[rows[count:]]
+            offsets = (odds * self.stress(odds) + self.settings.floor).log()
+            adjusted = logits + self.priors + F.pad(offsets, (0, 0, count, 0))
         if count:
             self._note(labels[:count], contexts, logits[:count].detach())
         return F.cross_entropy(adjusted, labels), {"accuracy": accuracy(logits, labels)}
 
     def _note(self, labels: Tensor, contexts: Tensor, logits: Tensor) -> None:
-        misled = logits.softmax(1).gather(1, contexts[:, None])[:, 0]
+        misled = logits.softmax(1).gather(1, contexts[:, None])[:, 0].nan_to_num()
         latest = self.misleading.flatten().scatter_reduce(
             0, labels * len(self.misleading) + contexts, misled, "mean", include_self=False
         )

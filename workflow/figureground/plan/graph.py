@@ -29,10 +29,11 @@ def evaluation(run: Run, experiment: Experiment, selection: str) -> Job:
         trials[f"trial{number}"] = _training(run, study, recipes, data)
         settings.setdefault("trials", {})[f"trial{number}"] = change
     inputs = trials | data.scoring
+    has_choice = len(trials) > 1 or trials["train"].settings["snapshots"] > 1
     for name, job in trials.items():
         if "audition" in job.inputs:
             inputs[f"{name}-audition"] = job.inputs["audition"]
-        if rule == "rare-contexts":
+        if rule == "rare-contexts" and has_choice:
             inputs |= {"data": data.train, "probe": _probe(run, data)}
             inputs |= {f"{name}-fold{n}": _fold(job, n, inputs["probe"]) for n in range(2)}
     wanted = [name for name in analyses(run, experiment) if name not in without_extras()]

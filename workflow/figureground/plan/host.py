@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,6 +20,9 @@ from figureground.plan.estimate import estimate
 from figureground.plan.job import FAILURE
 from figureground.plan.presets import merge
 from figureground.plan.workflow import Plan
+
+#: Before Snakemake looks for finished jobs.
+BEGAN = time.monotonic()
 
 
 def _config_file() -> Path:
@@ -55,7 +59,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
 def claim(plan: Plan) -> None:
     """Lock the results folder. Snakemake's own lock would outlive a killed run."""
     try:
-        atexit.register(locks.claim(plan.root).release)
+        atexit.register(locks.claim(plan.root, time.monotonic() - BEGAN).release)
     except (FiguregroundError, OSError) as error:
         _stop(error)
 

@@ -47,10 +47,15 @@ class Folds:
         rare &= rare.sum() >= FEWEST
         members = np.asarray(groups)
         order = np.random.default_rng(seed).permutation(len(labels))
-        usual = order[~rare[order]][: min(MOST, max(len(labels) // 5, 2))]
-        drawn = members[np.concatenate([order[rare[order]][:MOST], usual])]
+        sizes = np.bincount(members)
+
+        def some(rows: NDArray[np.int64], most: int) -> list[int]:
+            found = np.array(list(dict.fromkeys(members[rows])), int)
+            return found[: max(int((sizes[found].cumsum() <= most).sum()), len(FOLDS))].tolist()
+
+        usual = some(order[~rare[order]], min(MOST, len(labels) // 5))
+        leaders = list(dict.fromkeys(some(order[rare[order]], MOST) + usual))
         fold = np.full(len(labels), -1)
-        leaders = np.array(list(dict.fromkeys(drawn)))
         fold[leaders] = np.arange(len(leaders)) % len(FOLDS)
         rows = np.flatnonzero(fold[members] >= 0)
         rare = rare[rows]

@@ -8,15 +8,15 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from figureground import files, networks
 from figureground.data.episodes import draw_episodes
 from figureground.data.store import Store
 from figureground.methods._base import Method, build
 from figureground.methods._weighting import Reweighting
+from figureground.model import save_weights
 from figureground.stage import Stage, read_record
 from figureground.streams import Streams, derive
 from figureground.training import devices
@@ -76,11 +76,6 @@ def snapshot_folder(trained: Path, step: int) -> Path:
 def snapshot_folders(run: Path) -> list[Path]:
     """Those of a finished run with one model, earliest first."""
     return [snapshot_folder(run, row["step"]) for row in read_record(run)["results"]["snapshots"]]
-
-
-def save_weights(path: Path, network: nn.Module) -> None:
-    weights = {key: value.contiguous() for key, value in network.state_dict().items()}
-    files.write_bytes(path, safetensors.torch.save(weights))
 
 
 def save_array(path: Path, values: Tensor) -> None:

@@ -1,6 +1,7 @@
 """Short cross-fitted trainings of one method, which a killed job does not repeat."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from figureground import files, networks
+from figureground.errors import FiguregroundError
 from figureground.methods._base import TrainingData, build
 from figureground.stage import Stage
 from figureground.streams import Streams, derive
@@ -28,7 +30,7 @@ class Trials:
     def __post_init__(self) -> None:
         self.path = self.stage.folder / "trials.json"
         self.stage.scratch.append(self.path)
-        if self.path.exists():
+        with suppress(FiguregroundError):  # there is none, or it is damaged
             saved = files.read_document(self.path, "checkpoint")
             self.finished, self.stage.stopwatch.earlier = saved["finished"], saved["time"]
 
