@@ -28,14 +28,6 @@ if "FIGUREGROUND_MIRROR" in os.environ:
 MIRROR = os.environ.get("FIGUREGROUND_TEST_MIRROR")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """The tests that share one finished workflow go to one worker, which then runs it once."""
-    for item in items:
-        if "finished" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("finished"))
-
-
 @pytest.fixture(scope="session")
 def mirror():
     if not MIRROR:

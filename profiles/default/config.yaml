@@ -5,3 +5,5 @@ rerun-triggers: [mtime]
 ignore-incomplete: true
 # The workflow and each job take locks of their own, which a killed run does not leave in the way.
 nolock: true
+# Jobs are alike, so solving for the best order would only cost time.
+scheduler: greedy

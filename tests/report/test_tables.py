@@ -2,6 +2,7 @@ import pytest
 
 from figureground.plan.config import Config
 from figureground.plan.presets import load_preset
+from figureground.report.choices import recovery_table
 from figureground.report.comparisons import grids, groups_table
 from figureground.report.page import headline, render
 from figureground.report.published import counterpart
@@ -21,6 +22,7 @@ def summary():
         "scored_on": "test",
         "device": "cpu",
         "diverged": False,
+        "last_accuracy": 41,
         "aligned_accuracy": 99,
         "conflicting_accuracy": None,
         "worst_group_accuracy": 5,
@@ -146,3 +148,7 @@ def test_differences_from_erm_are_paired_by_seed(summary):
 def test_a_domain_grid_has_a_mean_only_where_every_domain_is_there(summary):
     summary["studies"]["s"]["kind"] = "domain"
     assert [row[3] for row in grids(summary, "s")["methods"].rows] == ["80.0 [81.0]", "-"]
+
+
+def test_the_recovered_share_of_the_gap_to_the_oracle(summary):
+    assert recovery_table(summary, "s").rows[0] == ["99", "erm", "41.0", "42.0", "43.0", "50%"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from filelock import FileLock
 
 from figureground import layout
 
@@ -80,8 +81,16 @@ def unstarted(tmp_path):
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """One real run of the tiny preset. Tests that change anything use `project`."""
-    project = checkout(tmp_path_factory.mktemp("finished") / "my project")
-    project.output = project.snakemake("--cores", "512", "--resources", "gpu=2", device="auto")
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    project, output = Project(shared / "my project"), shared / "output.txt"
+    with FileLock(shared / "finished.lock"):  # the first worker to ask runs it for all
+        if not output.exists():
+            arguments = "--cores", "512", "--resources", "gpu=2"
+            output.write_text(
+                checkout(project.folder).snakemake(*arguments, device="auto"), "utf-8"
+            )
+    project.output = output.read_text("utf-8")
     return project
 
 

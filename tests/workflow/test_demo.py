@@ -1,17 +1,19 @@
 import os
-from pathlib import Path
+import subprocess
 
 import pandas as pd
 import pytest
 
-RESULTS = os.environ.get("FIGUREGROUND_DEMO_RESULTS")
+from figureground import layout
 
 
-@pytest.mark.skipif(
-    not RESULTS, reason="set FIGUREGROUND_DEMO_RESULTS to the results of `make run`"
-)
-def test_the_demo_shows_both_methods_working():
-    runs = pd.read_csv(Path(RESULTS, "tables", "runs.csv"))
-    accuracy = runs.set_index(["experiment", "setting"])["accuracy"].sort_index()
-    assert accuracy["full", "default"] >= 80
-    assert (accuracy["irmcon-ipw"] - accuracy["erm"]).min() >= 10
+@pytest.mark.skipif("FIGUREGROUND_TEST_DEMO" not in os.environ, reason="set FIGUREGROUND_TEST_DEMO")
+def test_the_demo_shows_its_methods_working(tmp_path):
+    choice = f"experiments=full,erm,irmcon-ipw,context-swap settings=98 results={tmp_path}"
+    subprocess.run(
+        ["make", "run", f"ARGS=--cores 1 --config {choice}"], cwd=layout.ROOT, check=True
+    )
+    accuracy = pd.read_csv(tmp_path / "tables" / "runs.csv").set_index("experiment")["accuracy"]
+    assert accuracy["full"] >= 80
+    assert accuracy["context-swap"] > accuracy["irmcon-ipw"] >= accuracy["erm"] + 10
+    assert (tmp_path / "figures" / "colored-mnist-swaps.png").is_file()

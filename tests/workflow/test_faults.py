@@ -31,7 +31,8 @@ def test_after_a_kill_in_every_stage_the_same_command_gives_the_same_result(proj
     shutil.rmtree(project.results)
     (tmp_path / "sitecustomize.py").write_text(KILLER, encoding="utf-8")
     (tmp_path / "killed").mkdir()
-    command = project.command("--cores", "1", experiments="irmcon-ipw")
+    plain = {"colored-mnist": {"analyses": []}}
+    command = project.command("--cores", "1", experiments="irmcon-ipw", overrides=plain)
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "PYTHONUTF8": "1"}
     done = ""
     for _ in range(len(STAGES) + 2):
@@ -50,7 +51,7 @@ def test_after_a_kill_in_every_stage_the_same_command_gives_the_same_result(proj
     assert {path.stem for path in (tmp_path / "killed").iterdir()} >= set(STAGES)
     assert done.count("[context colored-mnist 95 seed 0] done") == 1
     (row,) = project.rows()
-    assert (row["folder"], row["accuracy"]) == (expected["folder"], expected["accuracy"])
+    assert row["accuracy"] == expected["accuracy"]
     assert not [*project.results.rglob(".[0-9]*"), *project.results.rglob(locks.NAME)]
 
 

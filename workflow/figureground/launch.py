@@ -56,7 +56,7 @@ def run_study(command: str, output: Path, options: dict[str, Any]) -> None:
 
 def _snakemake(work: Path, cores: int) -> None:
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(layout.SNAKEFILE)]
-    command += ["--cores", str(cores), "--scheduler", "greedy"]
+    command += ["--cores", str(cores)]
     environment = os.environ | {messages.VARIABLE: "1"}
     with (
         (work / "snakemake.log").open("wb") as talk,

@@ -209,12 +209,13 @@ studies:
     ratios: [99.5]
     training: {epochs: 25, optimiser: {decay_at: []}}
     methods: {irmcon-ipw: *quick-scores}
-    experiments: {erm: null}
+    experiments: {erm: null, lff: null}
 
   mnist-search:
     note: *as-mnist
     seeds: [0]
     ratios: [99.9, 95]
+    search: {trials: 2, space: {lambda_w: [1e-3]}}  # the two ends of the published range
     training: *mnist-training
     methods: {irmcon-ipw: *quick-scores}
 
@@ -247,10 +248,8 @@ studies:
     oracle_holdout: 0
     training: *cifar-training
     experiments:
-      erm: &thrice {seeds: [0, 1, 2]}
-      irmcon-ipw: *thrice
-      context-swap: *thrice
-      swap-fixed: *once
+      context-swap: {seeds: [0, 1, 2]}
+      swap-colour: *once
     methods:
       lff: {epochs: shared}
       feat-aug: {epochs: shared, code: 32}

@@ -312,23 +312,25 @@ studies:
       dfr: *dfr
       groupdro: *groupdro
       context-swap: *swap
-      swap-fixed:
-        about: Told to swap colour and grain, without trials. The control for the rows below.
+      swap-colour:
+        about: Colour alone is swapped.
         base: context-swap
         audition: false
-        operators: [colour, grain]
+        operators: [colour]
         settings: *ablated
-      swap-colour: {about: Colour alone is swapped., base: swap-fixed, operators: [colour]}
-      swap-grain: {about: Grain alone is swapped., base: swap-fixed, operators: [grain]}
-      swap-nothing: {about: Logit adjustment alone., base: swap-fixed, operators: []}
-      swap-everything: {about: No image stays real., base: swap-fixed, unswapped: 0}
-      swap-no-greed: {about: Every context is an equally likely donor., base: swap-fixed, greed: 0}
+      swap-grain: {about: Grain alone is swapped., base: swap-colour, operators: [grain]}
+      swap-nothing: {about: Logit adjustment alone., base: swap-colour, operators: []}
+      swap-everything:
+        about: Colour and grain are swapped, and no image stays real.
+        <<: &both {base: swap-colour, operators: [colour, grain]}
+        unswapped: 0
+      swap-no-greed: {<<: *both, about: "Colour and grain, from all contexts alike.", greed: 0}
     tables:
       methods: *methods
       swaps:
         title: the parts of context-swap
         experiments:
-          [swap-fixed, swap-colour, swap-grain, swap-nothing, swap-everything, swap-no-greed]
+          [context-swap, swap-colour, swap-grain, swap-nothing, swap-everything, swap-no-greed]
 
   bar:
     kind: bias

@@ -22,6 +22,9 @@ def replacing(stage: Stage) -> Iterator[list[Path]]:
     for earlier in stage.folder.parent.glob("*"):
         if earlier.is_dir() and earlier != stage.folder:
             shutil.rmtree(earlier)
+    for pattern in (f"{stage.folder.parent.name}/.*", f".*.{stage.folder.parent.name}.html"):
+        for left_by_a_kill in filter(files.is_scratch, stage.root.glob(pattern)):
+            left_by_a_kill.unlink()
     written: list[Path] = []
     yield written
     names = [path.relative_to(stage.root).as_posix() for path in written]
