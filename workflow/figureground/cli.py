@@ -7,7 +7,13 @@ import typer
 import figureground
 from figureground import commands, layout
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Plain help, as importing rich would double the time that it takes.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.add_typer(commands.app)
 
 

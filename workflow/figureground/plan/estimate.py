@@ -1,6 +1,7 @@
 """How many jobs are left, and how long the trainings among them will take."""
 
 import csv
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -71,7 +72,8 @@ def estimate(plan: Plan) -> str:
         " Untimed trainings add to that: run one of each, as with `seeds=0` and one setting, and "
         "ask again."
     )
-    return (
-        f"{table}\n\nHours are of one job at a time, going by finished jobs of the same kind, or "
-        f"else by our own on one CPU core.{advice * bool(total['untimed'])}"
+    note = (
+        "Hours are of one job at a time, going by finished jobs of the same kind, or else by our "
+        f"own on one CPU core.{advice * bool(total['untimed'])}"
     )
+    return f"{table}\n\n{textwrap.fill(note, 100)}"
