@@ -45,6 +45,7 @@ def summary():
         "grids": [{"name": "methods", "title": TRICKY, "experiments": ["lff"]}],
         "diagnostics": [],
         "search": [],
+        "auditions": [],
     }
     about = {"preset": "p", "about": TRICKY, "selection": "last", "outdated": []}
     return about | {"studies": {"s": study}, "runs": runs}
