@@ -62,15 +62,14 @@ def assess(stage: Stage, device: torch.device) -> None:
     contexts = [entry.context for entry in test.entries]
     scores = score(model, answers[methods[0]][0], test.store.labels, contexts)
     warnings = read_record(stage.inputs["preview"])["results"]["warnings"]
-    if probed.best["verdict"] == "yes":
+    audition = stage.inputs.get("audition")
+    chosen = read_record(audition)["results"]["chosen"] if audition else None
+    if probed.best["verdict"] == "yes" and not (chosen and chosen["operators"]):
         warnings += shortcuts.scarcity(shortcuts.counter_examples(probed.odds, train.store))
 
     page = Page("A classifier trained past its shortcut", compared.finding, warnings)
     page.sections += compared.tables
-    chosen = None
-    if audition := stage.inputs.get("audition"):
-        page.sections += swapping.sections(audition)
-        chosen = read_record(audition)["results"]["chosen"]
+    page.sections += swapping.sections(audition) if audition else []
     described = f"test images, for the delivered model: {methods[0]} with seed {seeds[0]}"
     page.sections += score_tables(scores, described)
     result: dict[str, Any] = {
