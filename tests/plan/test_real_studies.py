@@ -63,7 +63,7 @@ def test_only_a_method_that_declares_labels_gets_them():
 def test_at_laptop_scale_the_methods_of_a_study_share_one_network_and_schedule():
     budgets = {}
     for (study, _, name), experiment in Runs(Config(preset="laptop")).cells.items():
-        if experiment.study.family == "bias" and not name.endswith("-long"):
+        if experiment.study.family == "bias" and name not in ("lff-long", "feat-aug-long"):
             options = experiment.recipes["train"].options
             budget = [options[key] for key in ("network", "epochs", "batch_size")]
             budgets.setdefault(study, set()).add((*budget, options["optimiser"]["lr"]))

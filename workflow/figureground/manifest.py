@@ -1,10 +1,11 @@
 """The files that a job wrote, by which later jobs notice a truncated or missing one."""
 
 from pathlib import Path
+from typing import Any
 
 from figureground import files
 from figureground.errors import FiguregroundError
-from figureground.plan.job import FAILURE, LOG, RECORD
+from figureground.plan.job import FAILURE, LOG, RECORD, SPARE
 
 
 def _own(folder: Path) -> list[Path]:
@@ -25,16 +26,18 @@ def tidy(folder: Path) -> None:
         path.unlink()
 
 
-def verify(folder: Path) -> None:
-    """A damaged job is marked as unfinished, so that the next start makes it again."""
+def verified_record(folder: Path) -> dict[str, Any]:
+    """A damaged job is marked as unfinished instead, so that the next start makes it again."""
     path = folder / RECORD
     try:
-        for name, size in files.read_document(path, "record").get("files", {}).items():
+        record = files.read_document(path, "record")
+        for name, size in record.get("files", {}).items():
             if not (path := folder / name).is_file() or path.stat().st_size != size:
                 raise files.Damaged
     except files.Damaged:
-        for record in (RECORD, f".{RECORD}"):
-            (folder / record).unlink(missing_ok=True)
+        for name in (RECORD, SPARE):
+            (folder / name).unlink(missing_ok=True)
         raise FiguregroundError(
             f"{path} is truncated or missing. Run the same command again, which makes it anew."
         ) from None
+    return record

@@ -16,7 +16,7 @@ from figureground import files, layout, locks, manifest, messages, provenance
 from figureground.allocator import keep_freed_memory
 from figureground.errors import FiguregroundError
 from figureground.plan.code import code_hash
-from figureground.plan.job import FAILURE, RECORD
+from figureground.plan.job import FAILURE, RECORD, SPARE
 
 log = logging.getLogger("figureground")
 
@@ -93,12 +93,14 @@ def _adopt(job: dict[str, Any], root: Path) -> bool:
 
     Snakemake deletes a job's record when it starts the job, so that takes a spare copy.
     """
-    spare, workflow = root / job["folder"] / f".{RECORD}", root / locks.NAME
+    if job["stage"] in ("tables", "report"):  # which have more outputs
+        return False
+    spare, workflow = root / job["folder"] / SPARE, root / locks.NAME
     try:
         is_done = spare.stat().st_mtime_ns > workflow.stat().st_mtime_ns
     except FileNotFoundError:
         return False
-    if is_done := is_done and job["stage"] not in ("tables", "report"):  # which have more outputs
+    if is_done:
         files.write_bytes(spare.with_name(RECORD), spare.read_bytes())
         log.info("another attempt has finished it")
     return is_done
@@ -151,9 +153,7 @@ def _execute(
         mirror=arguments.mirror,
         places=job.get("places", {}),
     )
-    for folder in stage.inputs.values():
-        manifest.verify(folder)
-    upstream, records = _lineage(stage), (stage.folder / f".{RECORD}", stage.folder / RECORD)
+    upstream, records = _lineage(stage), (stage.folder / SPARE, stage.folder / RECORD)
     for path in records:
         path.unlink(missing_ok=True)
     manifest.tidy(stage.folder)
@@ -177,7 +177,7 @@ def _execute(
 def _lineage(stage: Stage) -> dict[str, Any]:
     """Every job that led to this one, by folder and without its curves."""
     lineage: dict[str, Any] = {}
-    for record in map(read_record, stage.inputs.values()):
+    for record in map(manifest.verified_record, stage.inputs.values()):
         job = record["job"]
         lineage |= record["upstream"]
         lineage[job["folder"]] = {

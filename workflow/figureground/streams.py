@@ -49,3 +49,8 @@ def integers(rng: torch.Generator, *shape: int, below: int) -> Tensor:
 
 def permutation(rng: torch.Generator, count: int) -> Tensor:
     return torch.randperm(count, generator=rng, device=rng.device)
+
+
+def weighted(rng: torch.Generator, count: int, ends: Tensor) -> Tensor:
+    """Indices drawn with replacement, `ends` being the cumulative sum of their weights."""
+    return torch.searchsorted(ends, uniform(rng, count) * ends[-1])

@@ -40,10 +40,11 @@ def audition(stage: Stage) -> None:
     if not (folds.rare.any() and differ.any()):  # nothing could tell a context from the class
         return
     rows, donors = rows[differ], donors[differ]
+    originals, given = store.images[rows], store.images[donors]
+    before, offered = (networks.to_unit(torch.tensor(each)) for each in (originals, given))
 
     def swapped(chain: Chain) -> NDArray[np.uint8]:
-        pair = (networks.to_unit(torch.tensor(store.images[each])) for each in (rows, donors))
-        return networks.to_bytes(swap(next(pair), next(pair), chain)).numpy()
+        return networks.to_bytes(swap(before, offered, chain)).numpy()
 
     with devices.acquire(stage.device, stage.threads) as device:
         head = probed.head(store)
@@ -52,7 +53,7 @@ def audition(stage: Stage) -> None:
         def effect(chain: Chain) -> Effect:
             images = swapped(chain)
             moved = percent(head(images).argmax(1) == contexts[donors])
-            return Effect(moved or 0, likeness(images, store.images[rows]))
+            return Effect(moved or 0, likeness(images, originals))
 
         def trial(chain: Chain, adjust: bool) -> Correct:
             correct = trials.run({"operators": chain, "adjust": adjust})
@@ -66,7 +67,7 @@ def audition(stage: Stage) -> None:
     stage.results["chosen"] = {"operators": chosen.operators, "adjust": chosen.adjust}
     stage.results["candidates"] = heard.rows
     if chosen.operators:
-        lines = [store.images[rows], store.images[donors], swapped(chosen.operators)]
+        lines = [originals, given, swapped(chosen.operators)]
         names = [store.classes[label] for label in store.labels[rows[:SHOWN]]]
         columns = np.tile(np.arange(len(names)), len(lines))
         images = np.concatenate([line[:SHOWN] for line in lines])

@@ -3,10 +3,9 @@
 import numpy as np
 import torch
 
-from figureground import files
 from figureground.analysis import probes
 from figureground.analysis.descriptors import PLAIN, describe
-from figureground.data.store import Store
+from figureground.data.store import Store, write_array
 from figureground.journeys.parts import Part
 from figureground.stage import Stage, log, run
 from figureground.training.folds import Folds
@@ -36,8 +35,7 @@ def probe(stage: Stage) -> None:
         attempt("combined", np.concatenate([features[kind] for kind in PLAIN], 1))
 
     best = probes.strongest(evidence)
-    with files.atomic(stage.folder / "odds.npy") as scratch:
-        np.save(scratch, odds[best["probe"]], allow_pickle=False)
+    write_array(stage.folder / "odds.npy", odds[best["probe"]])
     found = None if best["verdict"] == "no" else odds[best["probe"]]
     Folds.draw(found, store.labels, groups, settings["seed"]).save(stage.folder)
     stage.results["evidence"] = evidence

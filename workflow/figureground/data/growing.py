@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from figureground import files
-from figureground.data.store import describe
+from figureground.data.store import describe, write_array
 from figureground.errors import FiguregroundError
 
 
@@ -79,8 +79,7 @@ class GrowingStore:
             file.seek(len(header))
             digest = hashlib.file_digest(file, "sha256")
         digest.update(labels.data)
-        with files.atomic(self.folder / "labels.npy") as scratch:
-            np.save(scratch, labels, allow_pickle=False)
+        write_array(self.folder / "labels.npy", labels)
         self.pixels.replace(self.folder / "images.npy")
         return describe(self.folder, len(labels), digest.hexdigest(), classes, ["images", "labels"])
 

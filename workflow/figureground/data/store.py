@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 from figureground import files
 
 
+def write_array(path: Path, array: NDArray[Any]) -> None:
+    with files.atomic(path) as scratch:
+        np.save(scratch, array, allow_pickle=False)
+
+
 def describe(
     folder: Path, count: int, sha256: str, classes: Sequence[str], arrays: list[str]
 ) -> dict[str, Any]:
@@ -60,8 +65,7 @@ class Store:
         for name, array in written.items():
             array = np.ascontiguousarray(array)
             digest.update(array.data)
-            with files.atomic(folder / f"{name}.npy") as scratch:
-                np.save(scratch, array, allow_pickle=False)
+            write_array(folder / f"{name}.npy", array)
         return describe(folder, len(self), digest.hexdigest(), self.classes, list(written))
 
     @classmethod

@@ -18,7 +18,7 @@ from figureground.methods._losses import accuracy
 from figureground.methods._settings import OPERATORS, MinibatchSettings, Operator
 from figureground.networks import to_unit
 from figureground.settings import Share
-from figureground.streams import Streams, uniform
+from figureground.streams import Streams, uniform, weighted
 from figureground.synthesis.swaps import swap
 
 #: The share of `misleading` that survives a step.
@@ -77,8 +77,8 @@ class ContextSwap(MinibatchMethod[Settings]):
         if not self.settings.adjust:
             return rows
         count = self.swapped(rows)
-        places = uniform(self.streams("real", step), len(rows) - count) * self.stressed[-1]
-        return torch.cat([rows[:count], torch.searchsorted(self.stressed, places)])
+        real = weighted(self.streams("real", step), len(rows) - count, self.stressed)
+        return torch.cat([rows[:count], real])
 
     def donors(self, labels: Tensor, step: int) -> tuple[Tensor, Tensor]:
         """A context for each label, and the row of an image in it.

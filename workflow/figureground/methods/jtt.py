@@ -14,7 +14,7 @@ from torch import Tensor
 from figureground.methods._base import TrainingData
 from figureground.methods._settings import MinibatchSettings
 from figureground.methods.erm import Erm
-from figureground.streams import Streams, uniform
+from figureground.streams import Streams, weighted
 
 
 class Settings(MinibatchSettings):
@@ -37,5 +37,4 @@ class Jtt(Erm[Settings]):
         self.ends = torch.where(self.errors, settings.repeats, 1.0).cumsum(0)
 
     def rows(self, step: int) -> Tensor:
-        places = uniform(self.streams("rows", step), self.batch_size) * self.ends[-1]
-        return torch.searchsorted(self.ends, places)
+        return weighted(self.streams("rows", step), self.batch_size, self.ends)

@@ -3,15 +3,13 @@
 import csv
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from pathlib import Path
 from statistics import fmean
 
 from tabulate import tabulate
 
 from figureground import files, layout
 from figureground.errors import FiguregroundError
-from figureground.plan.job import RECORD, Job
+from figureground.plan.job import RECORD, needed
 from figureground.plan.workflow import Plan
 
 #: The stages that take nearly all the time.
@@ -22,18 +20,6 @@ Kind = tuple[str, str, str]  # study, stage, experiment
 
 def kind(stage: str, names: dict[str, str]) -> Kind:
     return names["study"], stage, names.get("experiment", "")
-
-
-def pending(goals: Iterable[Job], root: Path) -> list[Job]:
-    """A finished job does not need its inputs any more."""
-    found: dict[str, Job] = {}
-    queue = list(goals)
-    while queue:
-        job = queue.pop()
-        if job.folder not in found and not (root / job.folder / RECORD).is_file():
-            found[job.folder] = job
-            queue += [*job.inputs.values(), *job.after]
-    return list(found.values())
 
 
 def _costs(plan: Plan) -> dict[Kind, float]:
@@ -56,7 +42,8 @@ def _costs(plan: Plan) -> dict[Kind, float]:
 
 def estimate(plan: Plan) -> str:
     costs, studies = _costs(plan), defaultdict[str, Counter[str]](Counter)
-    for job in pending([*plan.evaluations, *plan.own], plan.root):
+    goals = [*plan.evaluations, *plan.own]
+    for job in needed(goals, lambda job: (plan.root / job.folder / RECORD).is_file()).values():
         figures = Counter(jobs=1)
         if job.stage in FITTED:
             seconds = costs.get(kind(job.stage, job.names))

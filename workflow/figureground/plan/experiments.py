@@ -29,12 +29,12 @@ class Recipe:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        names = ("_timm" if n.startswith(TIMM) else n for n in _networks(self.options).values())
+        names = ("_timm" if n.startswith(TIMM) else n for n in networks_in(self.options).values())
         networks = (registry.module_name("networks", name) for name in names)
         return registry.module_name("methods", self.method), *networks
 
 
-def _networks(options: dict[str, Any]) -> dict[str, str]:
+def networks_in(options: dict[str, Any]) -> dict[str, str]:
     return {key: value for key, value in options.items() if key.endswith("network")}
 
 
@@ -66,7 +66,7 @@ class Experiment:
 
     @property
     def is_pretrained(self) -> bool:
-        names = [name for r in self.recipes.values() for name in _networks(r.options).values()]
+        names = [name for r in self.recipes.values() for name in networks_in(r.options).values()]
         return bool(getattr(self.study, "cached", None)) or any("timm/" in n for n in names)
 
 
@@ -224,7 +224,7 @@ def _recipe(method: str, values: Any, where: str, stages: list[str] | None = Non
     values = merge(model().model_dump(mode="json"), values)
     settings = validate(model, values, where, stages or ())
     options = settings.model_dump(mode="json")
-    for key, network in _networks(options).items():
+    for key, network in networks_in(options).items():
         if not network.startswith(TIMM):
             require(network, registry.names("networks"), f"{where}.{key}", "network")
     return Recipe(method, options)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from figureground.data.sources import catalogue
+from figureground.plan.experiments import networks_in
 from figureground.plan.job import Job
 
 
@@ -14,7 +15,6 @@ def fetching(jobs: Sequence[Job]) -> Job:
     fonts = {file.path for part in parts for file in part.files if file.debian}
     weights = {job.settings["backbone"] for job in jobs if job.settings.get("backbone")}
     for job in jobs:
-        for key, name in (job.settings | job.settings.get("options", {})).items():
-            if key.endswith("network") and "timm/" in name:
-                weights.add(name.partition("timm/")[2])
+        names = networks_in(job.settings | job.settings.get("options", {})).values()
+        weights |= {name.partition("timm/")[2] for name in names if "timm/" in name}
     return Job("fetch", {}, {"fonts": sorted(fonts), "weights": sorted(weights)}, downloads)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,8 @@ from figureground.plan.code import code_hash
 
 #: Written last, so a folder that holds one is complete.
 RECORD = "record.json"
+#: A copy that no rule declares, so that Snakemake does not delete it.
+SPARE = f".{RECORD}"
 LOG = "log.txt"
 #: Why the last attempt stopped, for a workflow that runs on another host.
 FAILURE = "failure.txt"
@@ -91,3 +94,17 @@ class Job:
             "inputs": {name: job.folder for name, job in self.inputs.items()},
             **({"places": self.places} if self.places else {}),
         }
+
+
+def needed(
+    goals: Iterable[Job], is_done: Callable[[Job], bool] = lambda _: False
+) -> dict[str, Job]:
+    """`goals` and the jobs before them, by folder. One that is done needs its inputs no more."""
+    found: dict[str, Job] = {}
+    queue = list(goals)
+    while queue:
+        job = queue.pop()
+        if job.folder not in found and not is_done(job):
+            found[job.folder] = job
+            queue += [*job.inputs.values(), *job.after]
+    return found

@@ -10,7 +10,7 @@ from figureground import files, layout, messages
 from figureground.errors import FiguregroundError
 from figureground.plan.config import Config
 from figureground.plan.fetching import fetching
-from figureground.plan.job import FOLDERS, LOG, RECORD, Job, digest
+from figureground.plan.job import FOLDERS, LOG, RECORD, Job, digest, needed
 from figureground.plan.own.graph import targets
 from figureground.plan.own.studies import own_study
 from figureground.plan.prerequisites import require_extras, runnable, stand_ins, without_saliency
@@ -40,13 +40,9 @@ class Plan:
             self._plan_preset(config.model_copy(update=changes))
         self.own = self._plan_own({k: v for k, v in own.items() if k in (config.studies or own)})
 
-        self._jobs: dict[str, Job] = {}
-        queue = [*self.own, *self.evaluations, *([self.report] if self.has_report else [])]
-        while queue:
-            job = queue.pop()
-            if job.folder not in self._jobs:
-                self._jobs[job.folder] = job
-                queue += [*job.inputs.values(), *job.after]
+        self._jobs = needed(
+            [*self.own, *self.evaluations, *([self.report] if self.has_report else [])]
+        )
         self.fetch = fetching(self.jobs)
 
     @property

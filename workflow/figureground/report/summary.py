@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from figureground import manifest
 from figureground.data.sources import catalogue
+from figureground.manifest import verified_record
 from figureground.plan.estimate import FITTED
 from figureground.plan.experiments import Experiment
 from figureground.plan.graph import Run
@@ -13,7 +13,6 @@ from figureground.plan.method_settings import settings_class
 from figureground.plan.runs import Runs
 from figureground.plan.studies import BiasStudy, TemplateStudy
 from figureground.report.published import counterpart, published
-from figureground.stage import read_record
 
 Summary = dict[str, Any]
 
@@ -23,9 +22,7 @@ PROBES = "a prior: the context shows in the surround, colour or texture"
 def gather(runs: Runs, root: Path) -> Summary:
     """Every run under `root` that today's config, code and data would produce."""
     found = dict(runs.on_disk(root))
-    for job in filter(None, found.values()):
-        manifest.verify(root / job.folder)
-    records = {run: read_record(root / job.folder) for run, job in found.items() if job}
+    records = {run: verified_record(root / job.folder) for run, job in found.items() if job}
     summary = summarise(runs, records)
     summary["outdated"] = [vars(run) for run, job in found.items() if not job]
     return summary

@@ -7,13 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from figureground import files, networks
 from figureground.data.episodes import draw_episodes
-from figureground.data.store import Store
+from figureground.data.store import Store, write_array
 from figureground.methods._base import Method, build
 from figureground.methods._weighting import Reweighting
 from figureground.model import save_weights
@@ -79,8 +78,7 @@ def snapshot_folders(run: Path) -> list[Path]:
 
 
 def save_array(path: Path, values: Tensor) -> None:
-    with files.atomic(path) as scratch:
-        np.save(scratch, values.cpu().numpy(), allow_pickle=False)
+    write_array(path, values.cpu().numpy())
 
 
 def _fit_episodes(stage: Stage, store: Store, device: torch.device, keep: Keep) -> list[History]:
