@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint reference
+.PHONY: run test lint reference bench cuda
 
 # make run ARGS="--config preset=laptop"
 run: .venv/installed
@@ -15,6 +15,14 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow/rules
+
+bench: .venv/installed
+	$(BIN)/python tests/benchmarks/speed.py $(ARGS)
+
+# All that needs a GPU, without Snakemake. It fails where there is none.
+cuda: .venv/installed
+	$(BIN)/python tests/benchmarks/speed.py --device cuda $(ARGS)
+	$(BIN)/pytest tests/training/test_cuda.py
 
 # Keeps finished laptop and demo runs under results/reference/ and rewrites docs/results.md from them.
 reference: .venv/installed

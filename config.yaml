@@ -26,6 +26,7 @@ sources: null       # data sets to use in place of others, as {cifar10: cifar10-
 results: results    # the folder for downloads, caches, runs and the report
 mirror: null        # a folder tried before the network; default $FIGUREGROUND_MIRROR
 device: auto        # auto (a CUDA GPU if there is one, else the CPU), cpu, cuda or mps
+precision: mixed    # bfloat16 where the hardware has it, or full
 threads: 1          # for each training job
 jobs_per_gpu: 1
 checkpoint_seconds: 60

@@ -2,24 +2,37 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from figureground.methods.context_encoder import contrast, similarities
+from figureground.methods._contrast import Pairs
+
+CPU = torch.device("cpu")
 
 
 def test_similarities_put_the_other_view_first_and_skip_self():
-    first, second = torch.tensor([[1.0], [2]]), torch.tensor([[3.0], [5]])
-    by_hand = torch.tensor([[3.0, 2, 5], [10, 2, 6], [3, 6, 15], [10, 5, 15]])
-    torch.testing.assert_close(similarities(first, second, 0.5), 2 * by_hand)
+    views = torch.tensor([[1.0], [2], [3], [5]])
+    by_hand = torch.tensor([[[3.0, 2, 5], [10, 2, 6], [3, 6, 15], [10, 5, 15]]])
+    torch.testing.assert_close(Pairs.of([2], CPU).similarities(views, 0.5), 2 * by_hand)
 
 
-def test_the_penalty_is_the_gradient_in_a_dummy_multiplier():
-    similarity = torch.randn(6, 5, generator=torch.Generator().manual_seed(0)).requires_grad_()
-    dummy = torch.ones(5, requires_grad=True)
-    info_nce = F.cross_entropy(similarity * dummy, torch.zeros(6, dtype=torch.long))
-    (expected,) = torch.autograd.grad(info_nce, dummy, create_graph=True)
-    loss, slopes = contrast(similarity)
-    torch.testing.assert_close((loss, slopes), (info_nce, expected))
-    through = [torch.autograd.grad(g.abs().mean(), similarity) for g in (slopes, expected)]
-    torch.testing.assert_close(*through)
+def test_each_penalty_is_the_gradient_in_a_dummy_multiplier_whatever_the_padding():
+    sizes = [3, 1, 5]
+    views = torch.randn(18, 4, generator=torch.Generator().manual_seed(0)).requires_grad_()
+    pairs = Pairs.of(sizes, CPU)
+    losses, slopes = pairs.contrast(pairs.similarities(views, 2))
+    for number, own in enumerate(views.view(2, -1, 4).split(sizes, 1)):
+        (similarity,) = Pairs.of([sizes[number]], CPU).similarities(own.flatten(0, 1), 2)
+        dummy = torch.ones(similarity.shape[1], requires_grad=True)
+        loss = F.cross_entropy(similarity * dummy, torch.zeros(len(similarity), dtype=torch.long))
+        (slope,) = torch.autograd.grad(loss, dummy, create_graph=True)
+        found, expected = (
+            (losses[number], slopes[number]),
+            (loss, F.pad(slope, (0, 9 - len(slope)))),
+        )
+        torch.testing.assert_close(found, expected)
+        through = [
+            torch.autograd.grad(first + second.abs().sum(), views, retain_graph=True)
+            for first, second in (found, expected)
+        ]
+        torch.testing.assert_close(*through)
 
 
 @pytest.mark.parametrize("penalty", ["columns", "scalar"])

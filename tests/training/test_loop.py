@@ -100,14 +100,3 @@ def test_selection_rules():
     snapshots = [{"step": n, "train_accuracy": a} for n, a in enumerate([80, 99, 99, 95])]
     assert select(snapshots, "last") == 3
     assert select(snapshots, "train-accuracy") == 2
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("name", METHODS)
-def test_every_method_trains_and_resumes_on_cuda(make_method, tmp_path, name):
-    with pytest.raises(Killed):
-        train(make_method(name, device="cuda"), tmp_path, die_at=9)
-    method = make_method(name, device="cuda")
-    history, taken = train(method, tmp_path)
-    assert (taken[0], history.step) == (9, method.steps)
-    assert all(value.is_cuda for value in method.state_dict().values())

@@ -9,6 +9,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 _SCIENTIFIC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
+#: The environment variables by which jobs learn `jobs_per_gpu` and `precision`.
+SHARING, PRECISION = "FIGUREGROUND_JOBS_PER_GPU", "FIGUREGROUND_PRECISION"
+
 
 class Section(BaseModel):
     """A frozen group of settings that refuses unknown keys."""

@@ -26,6 +26,10 @@ class Streams:
     def __call__(self, *name: object) -> torch.Generator:
         return torch.Generator(self.device).manual_seed(derive(self.seed, *name))
 
+    def on_host(self, *name: object) -> torch.Generator:
+        """For draws that decide shapes or branches, which would otherwise wait for a GPU."""
+        return torch.Generator().manual_seed(derive(self.seed, *name))
+
     def seed_default(self, *name: object) -> None:
         """Seed the generators that torch uses unasked, for initial weights or dropout."""
         seed = derive(self.seed, *name)
@@ -33,6 +37,13 @@ class Streams:
             torch.default_generator.manual_seed(seed)  # far cheaper than seeding every backend
         else:
             torch.manual_seed(seed)
+
+
+def send(values: Tensor, device: torch.device) -> Tensor:
+    """From the host to `device`. An ordinary copy would wait for a GPU to finish its work."""
+    if device.type == "cuda":
+        return values.pin_memory().to(device, non_blocking=True)
+    return values.to(device, non_blocking=device.type == "cpu")
 
 
 def uniform(rng: torch.Generator, *shape: int, low: float = 0, high: float = 1) -> Tensor:

@@ -97,39 +97,38 @@ studies:
         base: tuned
         updates: 480
         analyses: [theory]
-        seeds: [0]
       short-no-redrawing:
         about: Line weights, proportions and rims stay as drawn.
-        base: short
+        <<: &short-once {base: short, seeds: [0]}
         conditions: {weight: 0, redraw: 0, rim: 0}
       short-no-wear:
         about: Inks do not fade, and nothing covers the sign.
-        base: short
+        <<: *short-once
         conditions: {fade: 0, damage: 0}
       short-no-light:
         about: No shadows, glare or overexposure.
-        base: short
+        <<: *short-once
         conditions: {light: 0, overexposed: 0}
       short-no-camera:
         about: No blur, noise or colour fringes.
-        base: short
+        <<: *short-once
         conditions: {blur: 0, noise: 0, mosaic: 0}
       short-no-focus:
         about: Drawings that are often misread get no extra images.
-        base: short
+        <<: *short-once
         focus: 0
       short-no-muon:
         about: AdamW trains the convolutions too.
-        base: short
+        <<: *short-once
         muon_lr: 0
         optimiser: {lr: 3e-3}
       short-no-reuse:
         about: Without the paper's bias correction.
-        base: short
+        <<: *short-once
         reuse: 0
       short-refined:
         about: With the paper's refinement, in one step.
-        base: short
+        <<: *short-once
         pgd_steps: 1
 
   omniglot:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from figureground import registry
 from figureground.errors import FiguregroundError
+from figureground.methods._precision import mixed
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.model import Classifier
 from figureground.networks import to_unit
@@ -113,6 +114,7 @@ class Method(nn.Module, Generic[S]):
         """By default, the network of the settings, for the shape of the training images."""
         shape, network = shape or self.data.images.shape[1:], network or self.settings.network
         model = Classifier(network, shape, self.data.classes, framing, pretrained=True)
+        mixed(model.network, self.streams.device)
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:

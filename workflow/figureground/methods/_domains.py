@@ -38,7 +38,7 @@ class DomainMethod(MinibatchMethod[M]):
 
     def pairs(self, step: int) -> list[tuple[int, int]]:
         """The domains in a random cycle, each with the next."""
-        order = permutation(self.streams("pairs", step), self.domains).tolist()
+        order = permutation(self.streams.on_host("pairs", step), self.domains).tolist()
         return list(zip(order, order[1:] + order[:1], strict=True))
 
     def annealed(self, step: int, start: float, weight: float) -> float:

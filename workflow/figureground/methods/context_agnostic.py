@@ -17,7 +17,7 @@ from torch import Tensor
 
 from figureground.methods._base import Method, Metrics, TrainingData
 from figureground.methods._losses import accuracy
-from figureground.methods._refinement import refine
+from figureground.methods._refinement import frozen, refine
 from figureground.methods._settings import Adam
 from figureground.networks import resize, to_bytes, to_unit
 from figureground.settings import MethodSettings, Share
@@ -112,17 +112,14 @@ class ContextAgnostic(Method[Settings]):
         objects = self._objects(settings.rounds, strength, self.streams("poses", step))
         rng = self.streams("contexts", step)
         refresh = 1 if settings.contexts == "fresh" else settings.refresh
-        self.classifier.eval()
+        network = self.classifier.eval().network
+        network = frozen(network) if settings.pgd_steps else network
         rounds = []
         for posed in objects.split(count):
             contexts = self.slots[permutation(rng, count)]
             observed = observe(posed, contexts)
             images = refine(
-                self.classifier.network,
-                observed,
-                self.data.labels,
-                settings.pgd_steps,
-                settings.pgd_step_size,
+                network, observed, self.data.labels, settings.pgd_steps, settings.pgd_step_size
             )
             rounds.append(self._to_train_on(images, observed, posed))
             kept = images if settings.contexts == "previous" else contexts

@@ -17,9 +17,11 @@ from torch import Tensor, nn
 
 from figureground import networks
 from figureground.methods._base import Method, Metrics, TrainingData, freeze_norm
+from figureground.methods._contrast import Pairs
+from figureground.methods._precision import mixed
 from figureground.methods._settings import Adam, Augment
 from figureground.settings import MethodSettings, Share
-from figureground.streams import Streams, permutation, uniform
+from figureground.streams import Streams, permutation, send, uniform
 from figureground.synthesis.views import augment, crop_and_flip
 
 
@@ -59,24 +61,6 @@ class Settings(MethodSettings):
     class_boost_at: Share = 0.75
 
 
-def similarities(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """(2m, 2m - 1) from two views (m, d): the other view, then the negatives in index order."""
-    views = torch.cat([first, second])
-    row = torch.arange(len(views), device=views.device)[:, None]
-    partner = (row + len(first)) % len(views)
-    negative = torch.arange(len(views) - 2, device=views.device)
-    negative = negative + (negative >= torch.minimum(row, partner))
-    negative = negative + (negative >= torch.maximum(row, partner))
-    return (views @ views.T / temperature).gather(1, torch.cat([partner, negative], 1))
-
-
-def contrast(similarity: Tensor) -> tuple[Tensor, Tensor]:
-    """InfoNCE, and its differentiable gradient in a multiplier of each column, at 1."""
-    log_p = similarity.log_softmax(1)
-    positive = torch.arange(similarity.shape[1], device=similarity.device) == 0
-    return -log_p[:, 0].mean(), ((log_p.exp() - positive.float()) * similarity).mean(0)
-
-
 def _some(rows: Tensor, most: int, rng: torch.Generator) -> Tensor:
     return rows[permutation(rng, len(rows))[:most]]
 
@@ -86,31 +70,34 @@ class ContextEncoder(Method[Settings]):
         super().__init__(settings, data, streams)
         self.steps = settings.steps
         shape = tuple(data.images.shape[1:])
-        self.encoder = networks.build(settings.network, shape, settings.dimensions, pretrained=True)
-        self.add_optimiser(self.encoder.to(streams.device), settings.optimiser)
+        encoder = networks.build(settings.network, shape, settings.dimensions, pretrained=True)
+        self.encoder = mixed(encoder, streams.device).to(streams.device)
+        self.add_optimiser(self.encoder, settings.optimiser)
         if settings.frozen_norm:
             freeze_norm(self.encoder)
         if settings.class_loss:
             self.head = nn.Linear(settings.dimensions, len(data.classes)).to(streams.device)
             self.add_optimiser(self.head, settings.optimiser)
         assert data.scores is not None
-        self.scores, self.ranked = data.scores, data.scores.argsort(descending=True, stable=True)
-        self.environments = lru_cache(1)(self._draw_environments)
+        # Environments are drawn on the host, as their sizes shape the step.
+        self.scores, self.labels = data.scores.cpu(), data.labels.cpu()
+        self.ranked = self.scores.argsort(descending=True, stable=True)
+        self._drawn = lru_cache(1)(self._draw)
 
     def candidates(self, draw: int) -> Tensor:
         settings, count = self.settings, len(self.ranked)
         if settings.candidates is None:
-            return torch.arange(count, device=self.streams.device)
-        rng = self.streams("candidates", draw)
+            return torch.arange(count)
+        rng = self.streams.on_host("candidates", draw)
         top, rest = self.ranked.tensor_split([round(settings.top * count)])
         top = _some(top, round(settings.top_fill * settings.candidates), rng)
         return torch.cat([top, _some(rest, settings.candidates - len(top), rng)])
 
-    def _draw_environments(self, draw: int) -> list[Tensor]:
+    def environments(self, draw: int) -> list[Tensor]:
         """The rows of each class's environment."""
-        settings, rng = self.settings, self.streams("environments", draw)
+        settings, rng = self.settings, self.streams.on_host("environments", draw)
         rows = self.candidates(draw)
-        labels = self.data.labels[rows]
+        labels = self.labels[rows]
         eligible = settings.strictness * uniform(rng, len(rows)) < self.scores[rows]
         environments = []
         for label in labels.unique():
@@ -128,8 +115,13 @@ class ContextEncoder(Method[Settings]):
             environments.append(_some(torch.cat(environments), settings.mixed, rng))
         return environments
 
+    def _draw(self, draw: int) -> tuple[Tensor, Pairs]:
+        environments, device = self.environments(draw), self.streams.device
+        sizes = [len(rows) for rows in environments]
+        return send(torch.cat(environments).repeat(2), device), Pairs.of(sizes, device)
+
     def _views(self, rows: Tensor, *name: object) -> Tensor:
-        images = networks.to_unit(self.data.images[rows])
+        images = networks.to_unit(self.data.images.index_select(0, rows))
         views = crop_and_flip(images, self.settings.crop_area, self.streams(*name))
         return augment(views, self.settings.augment)
 
@@ -137,23 +129,18 @@ class ContextEncoder(Method[Settings]):
         """Where the context is the usual one, the class names it."""
         rows = self.candidates(step // self.settings.redraw_every)
         rows = rows[self.scores[rows].argsort(stable=True)[: self.settings.class_images]]
+        rows = send(rows, self.streams.device)
         logits = self.head(self.encoder(self._views(rows, "class views", step)))
         return F.cross_entropy(logits, self.data.labels[rows])
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         settings = self.settings
-        environments = self.environments(step // settings.redraw_every)
-        views = self._views(torch.cat(environments).repeat(2), "views", step)
-        sizes = [len(rows) for rows in environments]
-        first, second = (half.split(sizes) for half in self.encoder(views).chunk(2))
-
-        losses, penalties = [], []
-        for one, other in zip(first, second, strict=True):
-            loss, slopes = contrast(similarities(one, other, settings.temperature))
-            losses.append(loss)
-            by_column = settings.penalty == "columns"
-            penalties.append(slopes.abs().mean() if by_column else slopes.sum().abs())
-        info_nce, penalty = torch.stack(losses).mean(), torch.stack(penalties).mean()
+        rows, pairs = self._drawn(step // settings.redraw_every)
+        embeddings = self.encoder(self._views(rows, "views", step))
+        losses, slopes = pairs.contrast(pairs.similarities(embeddings, settings.temperature))
+        by_column = settings.penalty == "columns"
+        penalties = slopes.abs() / (pairs.counts - 1) if by_column else slopes
+        info_nce, penalty = losses.mean(), penalties.sum(1).abs().mean()
         total = info_nce + settings.lambda_irm * penalty
         if settings.class_loss:
             boost = 5 if step >= settings.class_boost_at * self.steps else 1

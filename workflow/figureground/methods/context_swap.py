@@ -57,6 +57,8 @@ class ContextSwap(MinibatchMethod[Settings]):
         contexts = data.odds.argmax(1)
         self.by_context = contexts.argsort(stable=True)
         self.context_sizes = contexts.bincount(minlength=classes)
+        self.present = (self.context_sizes > 0).float()
+        self.others = self.present * (1 - torch.eye(classes, device=streams.device))
 
         self.odds, own = data.odds, data.odds.gather(1, data.labels[:, None])
         self.mean_rarity = (1 / (own + settings.floor)).mean()
@@ -85,8 +87,7 @@ class ContextSwap(MinibatchMethod[Settings]):
 
         A class's own context keeps its even share, or it would come to speak against the class.
         """
-        rng, even = self.streams("donors", step), (self.context_sizes > 0).float()
-        others = even * (1 - torch.eye(len(even), device=even.device))
+        rng, even, others = self.streams("donors", step), self.present, self.others
         worst = F.normalize(others * (self.misleading + 1e-6), p=1) * others.sum(1, keepdim=True)
         chances = even + self.settings.greed * (worst - others)
         contexts = torch.multinomial(chances[labels], 1, generator=rng)[:, 0]

@@ -8,7 +8,7 @@ from torch import Tensor
 from figureground.methods._base import Metrics
 from figureground.methods._domains import DomainMethod
 from figureground.methods._settings import DomainSettings
-from figureground.streams import derive
+from figureground.streams import derive, send
 
 
 class Settings(DomainSettings):
@@ -20,11 +20,11 @@ class Mixup(DomainMethod[Settings]):
     def blends(self, step: int) -> Tensor:
         """The first domain's share, for each pair."""
         rng, alpha = np.random.default_rng(derive(self.streams.seed, step)), self.settings.alpha
-        return torch.tensor(rng.beta(alpha, alpha, self.domains)).float().to(self.streams.device)
+        return send(torch.tensor(rng.beta(alpha, alpha, self.domains)).float(), self.streams.device)
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         images, labels = self.domain_batches(step)
-        first, second = (list(side) for side in zip(*self.pairs(step), strict=True))
+        first, second = send(torch.tensor(self.pairs(step)), self.streams.device).T
         shares = self.blends(step)
         blended = images[second].lerp(images[first], shares.view(-1, 1, 1, 1, 1))
         logits = self.classifier(blended.flatten(0, 1))

@@ -10,9 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, P
 from figureground.errors import FiguregroundError
 from figureground.settings import Section
 
-#: The environment variable by which jobs learn `jobs_per_gpu`.
-SHARING = "FIGUREGROUND_JOBS_PER_GPU"
-
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """A file of keys, as UTF-8, UTF-16 or Windows-1252. One with only comments has none."""
@@ -68,6 +65,7 @@ class Config(Section):
     results: Annotated[str, AfterValidator(_folder)] = "results"
     mirror: str | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["mixed", "full"] = "mixed"
     threads: PositiveInt = 1
     jobs_per_gpu: PositiveInt = 1
     checkpoint_seconds: NonNegativeFloat = 60

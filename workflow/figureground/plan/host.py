@@ -15,11 +15,12 @@ from snakemake.settings.types import DeploymentMethod
 
 from figureground import files, layout, locks, messages
 from figureground.errors import FiguregroundError
-from figureground.plan.config import SHARING, read_yaml
+from figureground.plan.config import read_yaml
 from figureground.plan.estimate import estimate
 from figureground.plan.job import FAILURE
 from figureground.plan.presets import merge
 from figureground.plan.workflow import Plan
+from figureground.settings import PRECISION, SHARING
 
 #: Before Snakemake looks for finished jobs.
 BEGAN = time.monotonic()
@@ -78,6 +79,7 @@ def _pass_on(plan: Plan) -> None:
     paths = [str(layout.SCRIPTS.parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     os.environ[SHARING] = str(plan.config.jobs_per_gpu)
+    os.environ[PRECISION] = plan.config.precision
 
 
 def _use_conda(plan: Plan) -> None:

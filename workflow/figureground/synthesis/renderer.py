@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from figureground.streams import integers, uniform
+from figureground.streams import integers, send, uniform
 from figureground.synthesis import warps
 from figureground.synthesis.camera import box_blur
 from figureground.synthesis.settings import Augmentation
@@ -29,8 +29,8 @@ def random_poses(
     shift = ranges.shift * torch.stack([x * width, y * height], 1)
     affine = warps.affine(ranges.rotation * angle, shift, scale, ranges.shear * shear, size)
 
-    outward = torch.tensor([[-1, -1], [1, -1], [1, 1], [-1, 1]], device=rng.device)
-    extent = torch.tensor([width, height], device=rng.device)
+    outward = send(torch.tensor([[-1, -1], [1, -1], [1, 1], [-1, 1]]), rng.device)
+    extent = send(torch.tensor([width, height]), rng.device)
     corners = ((outward + 1) / 2 * (extent - 1)).expand(count, 4, 2)
     tilted = uniform(rng, count, 1, 1) < (1 if always_tilt else strength)
     reach = tilted * (strength * ranges.perspective * extent / 2)

@@ -19,7 +19,7 @@ GRAIN = 1.2
 
 def _object(images: Tensor) -> Tensor:
     """(N, 1, H, W) in [0, 1]: the pixels that are unlike any along the edge."""
-    edge = torch.cat([images[:, :, [0, -1]].flatten(2), images[..., [0, -1]].flatten(2)], 2)
+    edge = torch.cat([images.select(axis, end) for axis in (2, 3) for end in (0, -1)], 2)
     low, high = edge.amin(2)[..., None, None], edge.amax(2)[..., None, None]
     return (images - images.clamp(low, high)).abs_().amax(1, keepdim=True).div_(MARGIN).clamp_(0, 1)
 

@@ -7,7 +7,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from figureground.streams import uniform
+from figureground.streams import send, uniform
 from figureground.synthesis import warps
 
 ASPECT = 4 / 3
@@ -26,7 +26,7 @@ def crop_and_flip(
     count, _, height, width = images.shape
     if smallest_area == 1:  # far cheaper than warping
         return images.lerp(images.flip(3), (uniform(rng, count, 1, 1, 1) < flips).float())
-    full = torch.tensor([width, height], device=images.device)
+    full = send(torch.tensor([width, height]), images.device)
     area = height * width * uniform(rng, count, TRIES, low=smallest_area)
     aspect = uniform(rng, count, TRIES, low=-math.log(ASPECT), high=math.log(ASPECT)).exp()
     tries = torch.stack([area * aspect, area / aspect], 2).sqrt()
@@ -45,7 +45,7 @@ def augment(images: Tensor, kind: str) -> Tensor:
     """
     if kind == "none":
         return images
-    order = torch.randperm(len(images)).to(images.device)
+    order = send(torch.randperm(len(images)), images.device)
     changed = torch.cat([_transform(kind)(images[part]) for part in order.chunk(PARTS)])
     return changed[order.argsort()]
 

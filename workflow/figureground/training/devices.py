@@ -13,7 +13,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from figureground.errors import FiguregroundError
-from figureground.plan.config import SHARING
+from figureground.settings import PRECISION, SHARING
 
 log = logging.getLogger("figureground")
 
@@ -81,6 +81,7 @@ def lease(gpus: Mapping[int, str], folder: Path, places: int = 1, poll: float = 
 
 def describe(device: torch.device) -> dict[str, str | int]:
     found: dict[str, str | int] = {"device": str(device), "threads": torch.get_num_threads()}
+    found["precision"] = os.environ.get(PRECISION, "mixed")
     if device.type == "cuda":
         found["gpu"] = torch.cuda.get_device_name(device)
         found["peak_gpu_memory_mb"] = torch.cuda.max_memory_allocated(device) // 2**20
