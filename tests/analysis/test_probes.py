@@ -98,6 +98,7 @@ def test_duplicates_survive_resizing_but_different_digits_are_none(biased, drawi
     pictures = [*drawings.values(), drawings["dot"].resize((70, 70))]
     images = np.stack([np.asarray(each.resize((32, 32))) for each in pictures])
     assert duplicates(images.transpose(0, 3, 1, 2)) == [[1, 4]]
+    assert duplicates(*np.split(images.transpose(0, 3, 1, 2), [3])) == [[1, 4]]
 
 
 def test_lookalike_classes_are_named(signs, printed):

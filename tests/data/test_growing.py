@@ -34,3 +34,16 @@ def test_truncated_pixels_are_not_resumed_from(tmp_path):
 def test_too_little_room_is_refused_before_any_work(tmp_path):
     with pytest.raises(FiguregroundError, match=r"need 1048576.0 GiB more.*smaller size"):
         GrowingStore(tmp_path).require_room(2**50)
+
+
+def test_a_job_that_has_lost_its_lock_adds_no_pixel(tmp_path, monkeypatch):
+    def evicted():
+        raise FiguregroundError("taken over")
+
+    store = GrowingStore(tmp_path)
+    store.append(list(IMAGES), LABELS.tolist(), {})
+    before = store.pixels.read_bytes()
+    monkeypatch.setattr("figureground.files.guards", [evicted])
+    with pytest.raises(FiguregroundError, match="taken over"):
+        store.append(list(IMAGES), LABELS.tolist(), {})
+    assert store.pixels.read_bytes() == before

@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
-from figureground import locks
+from figureground import Classifier, locks
 
 STAGES = ["decode", "split", "score", "context", "train", "evaluate", "tables", "figures", "report"]
 
@@ -25,20 +26,19 @@ sys.addaudithook(kill)
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
-def test_after_a_kill_in_every_stage_the_same_command_gives_the_same_result(project, tmp_path):
-    expected = project.rows()[-1]
-    shutil.rmtree(project.results)
-    (tmp_path / "sitecustomize.py").write_text(KILLER, encoding="utf-8")
-    (tmp_path / "killed").mkdir()
-    plain = {"colored-mnist": {"analyses": []}}
-    command = project.command("--cores", "1", experiments="irmcon-ipw", overrides=plain)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "PYTHONUTF8": "1"}
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
+
+
+def killed_until_done(command, folder, scratch, stages):
+    """Repeats the command while it gets killed, and returns its messages."""
+    (scratch / "sitecustomize.py").write_text(KILLER, encoding="utf-8")
+    (scratch / "killed").mkdir()
+    environment = os.environ | {"PYTHONPATH": str(scratch), "PYTHONUTF8": "1"}
     done = ""
-    for _ in range(len(STAGES) + 2):
+    for _ in range(len(stages) + 2):
         attempt = subprocess.run(
             command,
-            cwd=project.folder,
+            cwd=folder,
             env=environment,
             start_new_session=True,
             capture_output=True,
@@ -48,11 +48,36 @@ def test_after_a_kill_in_every_stage_the_same_command_gives_the_same_result(proj
         if attempt.returncode != -signal.SIGKILL:
             break
     assert attempt.returncode == 0, attempt.stderr
-    assert {path.stem for path in (tmp_path / "killed").iterdir()} >= set(STAGES)
+    assert {path.stem for path in (scratch / "killed").iterdir()} >= set(stages)
+    assert not [*folder.rglob(".[0-9]*"), *folder.rglob(locks.NAME)]
+    return done
+
+
+@needs_signals
+def test_after_a_kill_in_every_stage_the_same_command_gives_the_same_result(project, tmp_path):
+    expected = project.rows()[-1]
+    shutil.rmtree(project.results)
+    plain = {"colored-mnist": {"analyses": []}}
+    command = project.command("--cores", "1", experiments="irmcon-ipw", overrides=plain)
+    done = killed_until_done(command, project.folder, tmp_path, STAGES)
     assert done.count("[context colored-mnist 95 seed 0] done") == 1
     (row,) = project.rows()
     assert row["accuracy"] == expected["accuracy"]
-    assert not [*project.results.rglob(".[0-9]*"), *project.results.rglob(locks.NAME)]
+
+
+@needs_signals
+def test_debias_outlives_a_kill_in_every_stage(biased, tmp_path):
+    for row in range(0, len(biased), 5):
+        path = tmp_path / "digits" / str(biased.labels[row]) / f"{row}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(biased.images[row].transpose(1, 2, 0)).save(path)
+    command = [sys.executable, "-c", "from figureground.cli import app; app()", "debias", "digits"]
+    command += ["-o", "résultats", "--cores", "1", "--effort", "quick"]
+    command += ["--set", "network=mlp", "--set", "epochs=2"]
+    stages = ["ingest", "preview", "probe", "audition", "train", "assess", "deliver"]
+    killed_until_done(command, tmp_path, tmp_path, stages)
+    assert len(Classifier.load(tmp_path / "résultats").classes) == 10
+    assert len((tmp_path / "résultats" / "splits.csv").read_bytes().splitlines()) == 201
 
 
 def test_a_second_run_in_the_same_folder_is_turned_away(project):

@@ -20,6 +20,7 @@ FORMATS = {
     "checkpoint": 1,
     "summary": 1,
     "listing": 1,
+    "checksums": 1,
     "output": 1,
     "audit": 1,
     "report": 1,
@@ -36,6 +37,11 @@ class Damaged(FiguregroundError):
 
 #: Asked before a file takes its place. A job sets one, so that it stops once it has lost its lock.
 guards: list[Callable[[], None]] = []
+
+
+def check_guards() -> None:
+    for guard in guards:
+        guard()
 
 
 def is_scratch(path: Path) -> bool:
@@ -67,8 +73,7 @@ def atomic(path: Path) -> Iterator[Path]:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
-            for guard in guards:
-                guard()
+            check_guards()
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)

@@ -33,14 +33,19 @@ def _template(entry: Entry, kind: str) -> NDArray[np.uint8]:
 
 
 def _photo(entry: Entry, settings: dict[str, Any]) -> NDArray[np.uint8]:
-    import torch  # templates need not wait for it
-
     from figureground.synthesis.cropping import fit_one
 
-    torch.set_num_threads(1)
     side, (kind, share) = settings["side"], settings["crop"]
     enough = None if kind == "ink" else round(OVERSIZE * side / share)
     return fit_one(entry.pixels(enough), side, kind, share)
+
+
+def _pool(stage: Stage) -> ThreadPoolExecutor:
+    if "artwork" in stage.settings:
+        return ThreadPoolExecutor(1)
+    import torch  # templates need not wait for it
+
+    return ThreadPoolExecutor(stage.threads, initializer=torch.set_num_threads, initargs=(1,))
 
 
 def _decode(settings: dict[str, Any], entry: Entry) -> NDArray[np.uint8] | str:
@@ -66,7 +71,7 @@ def ingest(stage: Stage) -> None:
     each = 3 * settings.get("side", 256) ** 2
     store.require_room((len(entries) - done) * each)
     size, progress = min(FILES, BYTES // each), Progress(len(entries), done)
-    with ThreadPoolExecutor(1 if "artwork" in settings else stage.threads) as pool:
+    with _pool(stage) as pool:
         for start in range(done, len(entries), size):
             batch, images, labels = entries[start : start + size], [], []
             for entry, found in zip(

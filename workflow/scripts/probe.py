@@ -20,13 +20,16 @@ def probe(stage: Stage) -> None:
         part.require_every_class()
         groups = part.groups()
     forest = probes.Forest(len(store.classes), settings["forest"], settings["seed"], stage.threads)
-    features, odds, evidence = {}, {}, []
+    features, evidence = {}, []
+    odds: dict[str, probes.Odds] = {}
 
     def attempt(kind: str, described: probes.Features) -> None:
         features[kind] = described
         odds[kind] = forest.cross_fit(described, store.labels, groups, kind in probes.SHARPENED)
         evidence.append(probes.judge(kind, odds[kind], store.labels, groups))
         log.info("the %s probe gets %.1f%% right", kind, 100 * evidence[-1]["accuracy"])
+        for weaker in odds.keys() - {probes.strongest(evidence)["probe"]}:
+            del odds[weaker]  # each has a number for every image and class
 
     for kind in [*PLAIN] + ["scene"] * bool(settings["backbone"]):
         attempt(kind, describe(kind, store.images, settings["backbone"]))

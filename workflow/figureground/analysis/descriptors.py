@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from figureground import networks
+from figureground.data.store import batches
 
 TILES = 8  # along each side; the surround is one tile deep
 HUES = 12
@@ -96,8 +97,5 @@ def describe(
     side = images.shape[-1]
     known = PLAIN | {"combined": combined}
     function = known[kind] if kind in known else scene(str(backbone), side)
-    batch = max(1, 2**17 // side**2)
-    batches = (
-        torch.tensor(images[start : start + batch]) for start in range(0, len(images), batch)
-    )
-    return torch.cat([function(networks.to_unit(each)) for each in batches]).numpy()
+    pieces = map(torch.from_numpy, batches(images, max(1, 2**17 // side**2)))
+    return torch.cat([function(networks.to_unit(each)) for each in pieces]).numpy()

@@ -1,39 +1,55 @@
 """Finds images that are the same, or that were only resized or saved again."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, spatial
 from skimage.measure import block_reduce
+
+from figureground.data.store import batches, release
 
 #: The root mean square difference of a pair, in standard deviations of one of its images.
 ALIKE = 0.08
 NEIGHBOURS = 4
 
+Images = NDArray[np.uint8]
 
-def duplicates(images: NDArray[np.uint8]) -> list[list[int]]:
-    """Sets of rows. Coarse sketches find the candidates, and their pixels decide."""
-    if len(images) < 2:
+
+def duplicates(*parts: Images) -> list[list[int]]:
+    """Sets of rows, counted through the parts. Sketches find candidates, and pixels decide."""
+    if sum(map(len, parts)) < 2:
         return []
-    block = (1, images.shape[1], *(-(-side // 4) for side in images.shape[2:]))
-    batches = (images[start : start + 1024] for start in range(0, len(images), 1024))
-    sketches = np.concatenate(
-        [block_reduce(b, block, np.mean).reshape(len(b), -1) for b in batches]
-    )
+    block = (1, parts[0].shape[1], *(-(-side // 4) for side in parts[0].shape[2:]))
+    each = (batch for images in parts for batch in batches(images, 1024))
+    sketches = np.concatenate([block_reduce(b, block, np.mean).reshape(len(b), -1) for b in each])
     sketches += 1  # with denormals flushed, as jobs have them, scipy's tree crashes on many zeros
     _, nearest = spatial.KDTree(sketches).query(sketches, NEIGHBOURS, distance_upper_bound=8)
-    pairs = [
-        (row, other)
-        for row, others in enumerate(nearest.tolist())
-        for other in others
-        if row != other < len(images) and _alike(images[row], images[other])
-    ]
-    if not pairs:
+    if not (pairs := _confirmed(parts, nearest)):
         return []
-    links = sparse.coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(images),) * 2)
+    links = sparse.coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(sketches),) * 2)
     _, sets = sparse.csgraph.connected_components(links, directed=False)
-    return [np.flatnonzero(sets == n).tolist() for n in np.flatnonzero(np.bincount(sets) > 1)]
+    shared = np.flatnonzero(np.bincount(sets)[sets] > 1)
+    return [
+        shared[rows].tolist() for rows in pd.Series(shared).groupby(sets[shared]).indices.values()
+    ]
 
 
-def _alike(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
+def _confirmed(parts: Sequence[Images], nearest: NDArray[np.intp]) -> list[tuple[int, int]]:
+    places = [(images, row) for images in parts for row in range(len(images))]
+    pairs = []
+    for row, others in enumerate(nearest.tolist()):
+        for other in others:
+            if row != other < len(places) and _alike(
+                *(i[r] for i, r in (places[row], places[other]))
+            ):
+                pairs.append((row, other))
+        if row % 1024 == 0:
+            release(*parts)
+    return pairs
+
+
+def _alike(one: Images, other: Images) -> bool:
     pixels = one.astype(np.float32)
     return bool(np.square(pixels - other).mean() <= ALIKE**2 * pixels.var((1, 2)).mean())

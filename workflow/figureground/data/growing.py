@@ -84,6 +84,7 @@ class GrowingStore:
         return describe(self.folder, len(labels), digest.hexdigest(), classes, ["images", "labels"])
 
     def _write(self, offset: int, content: bytes) -> None:
+        files.check_guards()
         with files.writing(self.pixels):
             self.pixels.touch()
             with self.pixels.open("rb+") as file:

@@ -1,7 +1,8 @@
 """Decoded images on disk, as memory-mapped uint8 arrays."""
 
 import hashlib
-from collections.abc import Sequence
+import mmap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,20 @@ from figureground import files
 def write_array(path: Path, array: NDArray[Any]) -> None:
     with files.atomic(path) as scratch:
         np.save(scratch, array, allow_pickle=False)
+
+
+def release(*arrays: NDArray[Any]) -> None:
+    """Mapped pages count towards a job's memory once read, until they are given back."""
+    for array in arrays:
+        if isinstance(array.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            array.base.madvise(mmap.MADV_DONTNEED)
+
+
+def batches(images: NDArray[np.uint8], size: int) -> Iterator[NDArray[np.uint8]]:
+    """Copies of consecutive rows, for a pass over more images than memory holds."""
+    for start in range(0, len(images), size):
+        yield np.array(images[start : start + size])
+        release(images)
 
 
 def describe(

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from figureground.analysis.duplicates import duplicates
 from figureground.data.own.names import listing, the
 from figureground.data.own.splits import straddling
@@ -18,9 +16,7 @@ SHOWN = 200
 def inspect(parts: Mapping[str, Part]) -> dict[str, Any]:
     entries = [entry for part in parts.values() for entry in part.entries]
     splits = [name if name != "others" else e.split for name, p in parts.items() for e in p.entries]
-    sets = duplicates(
-        np.concatenate([part.store.images for part in parts.values() if part.entries])
-    )
+    sets = duplicates(*(part.store.images for part in parts.values() if part.entries))
 
     def where(differing: list[str]) -> list[list[str]]:
         mixed = (rows for rows in sets if len({differing[row] for row in rows}) > 1)

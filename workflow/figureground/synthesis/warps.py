@@ -60,6 +60,6 @@ def warp(images: Tensor, matrices: Tensor, padding: str = "zeros") -> Tensor:
     )
     centres = torch.stack([xs, ys, torch.ones_like(xs)]).flatten(1)
     x, y, depth = (matrices @ centres).unbind(1)
-    grid = torch.stack([x / depth * (2 / width) - 1, y / depth * (2 / height) - 1], 2)
-    grid = grid.view(count, height, width, 2)
+    grid = torch.stack([x / depth * (2 / width) - 1, y / depth * (2 / height) - 1], 1)
+    grid = grid.mT.view(count, height, width, 2)  # interleaving x and y would be slow
     return F.grid_sample(images, grid, padding_mode=padding, align_corners=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from figureground import extras, files, layout, registry
-from figureground.data.own import drawings, limits, listings, photos, pictures, splits
+from figureground.data.own import checksums, drawings, limits, listings, photos, pictures, splits
 from figureground.data.own.entries import Entry, digest
 from figureground.data.own.names import check_classes
 from figureground.data.slices import spread
@@ -174,6 +174,7 @@ def _photos(builder: Builder, study: Photos) -> tuple[list[Entry], dict[str, Any
     entries = photos.scan(
         study.images, builder.unpacked, builder.ignored, study.metadata, study.label, study.context
     )
+    checksums.recall(entries, builder.root / "cache" / "checksums" / f"{builder.name}.json")
     classes = photos.classes_of([e for e in entries if e.split in ("", "train")] or entries)
     check_classes(classes, study.images, photos.LAYOUT)
     photos.require_known(entries, classes, "the training images")

@@ -1,0 +1,34 @@
+"""Remembers the checksums of a user's files, so that planning again reads only changed ones."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from figureground import files
+from figureground.data.own.entries import Entry
+from figureground.errors import FiguregroundError
+
+#: Nanoseconds. A file this new could change again without its times showing it.
+RECENT = 3 * 10**9
+
+
+def recall(entries: Sequence[Entry], path: Path) -> None:
+    """Give each entry its checksum from the file at `path` if that still holds, and update it."""
+    try:
+        known = files.read_document(path, "checksums")["files"]
+    except (FiguregroundError, KeyError):
+        known = {}
+    found, settled = {}, time.time_ns() - RECENT
+    for entry in (entry for entry in entries if entry.index is None):
+        with suppress(OSError):  # decoding reports it
+            name, state = os.fspath(entry.file), entry.file.stat()
+            marks = [state.st_size, state.st_ino, state.st_mtime_ns, state.st_ctime_ns]
+            if (saved := known.get(name)) and saved[1:] == marks:
+                entry.checksum = saved[0]
+            if entry.checksum and max(state.st_mtime_ns, state.st_ctime_ns) < settled:
+                found[name] = [entry.checksum, *marks]
+    if found != known:
+        files.write_text(path, json.dumps(files.stamp("checksums") | {"files": found}))
