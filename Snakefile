@@ -11,6 +11,7 @@ plan = host.start(workflow, config)
 
 onstart:
     host.claim(plan)
+    host.calm_scheduler(workflow)
 
 
 onerror:

@@ -7,3 +7,5 @@ ignore-incomplete: true
 nolock: true
 # Jobs are alike, so solving for the best order would only cost time.
 scheduler: greedy
+# So would weighing thousands of ready jobs anew whenever one ends.
+scheduler-subsample: 200

@@ -53,7 +53,11 @@ def run(folder, *words, **variables):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"figureground {words[0]} failed; see {output.name}")
-    return {"seconds": round(time.monotonic() - start, 2), "peak_memory_mb": usage.ru_maxrss >> 10}
+    return {
+        "seconds": round(time.monotonic() - start, 2),
+        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
+        "peak_memory_mb": usage.ru_maxrss >> 10,
+    }
 
 
 def stages(folder):
@@ -107,8 +111,8 @@ def jobs(folder, count):
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     run(folder, "run", "--cores", "1")
     (folder / "config.yaml").write_text(yaml.safe_dump(config | {"seeds": [*range(count // 3)]}))
-    planned = run(folder, "run", "--dry-run")
-    whole = run(folder, "run", "--cores", "1", PYTHONPATH=str(folder))
+    planned, paths = run(folder, "run", "--dry-run"), (folder, layout.PACKAGE.parent)
+    whole = run(folder, "run", "--cores", "1", PYTHONPATH=os.pathsep.join(map(str, paths)))
     return whole | {"dry run": planned, "again": run(folder, "run")}
 
 

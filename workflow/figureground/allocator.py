@@ -1,9 +1,22 @@
-"""Tunes the C library's allocator for training loops."""
+"""Tunes how memory is given back, for training loops and for planning."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # the parameters of mallopt(3)
+
+
+def collect_rarely() -> None:
+    """Modules and jobs are many and lasting, so looking for garbage among them only costs time."""
+    gc.set_threshold(100_000)
+    exit_quickly()
+
+
+def exit_quickly() -> None:
+    """Python's last collection takes a good part of a second, for memory that goes anyway."""
+    atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:

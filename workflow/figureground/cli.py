@@ -6,6 +6,7 @@ import typer
 
 import figureground
 from figureground import commands, layout
+from figureground.allocator import collect_rarely
 
 # Plain help, as importing rich would double the time that it takes.
 app = typer.Typer(
@@ -43,6 +44,7 @@ def run(context: typer.Context) -> None:
 
     Example: figureground run --config preset=laptop studies=digits seeds=0
     """
+    collect_rarely()
     from snakemake.cli import main as snakemake
 
     snakemake(snakemake_arguments(context.args))

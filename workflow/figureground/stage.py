@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from figureground import files, layout, locks, manifest, messages, provenance
-from figureground.allocator import keep_freed_memory
+from figureground.allocator import exit_quickly, keep_freed_memory
 from figureground.errors import FiguregroundError
 from figureground.plan.code import code_hash
 from figureground.plan.job import FAILURE, RECORD, SPARE
@@ -56,6 +56,7 @@ def run(script: Callable[[Stage], None]) -> None:
     """Run `script` on the job that the command line describes."""
     arguments, folder = _parser().parse_args(), None
     keep_freed_memory()
+    exit_quickly()
     # A scheduler's first warning. Leaving in order frees the lock for the next attempt.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     layout.use_fetched(arguments.results)

@@ -36,6 +36,11 @@ def source_path(name: str) -> Path | None:
     """
     if registry.is_file(name):
         return path if (path := Path(name).expanduser()).is_file() else None
+    return _in_package(name)
+
+
+@cache
+def _in_package(name: str) -> Path | None:
     top, *parts = name.split(".")
     if top not in ("figureground", "scripts"):
         return None
@@ -55,9 +60,17 @@ def parse(name: str) -> ast.Module:
         raise FiguregroundError(f"{path}, line {error.lineno}: {error.msg}") from None
 
 
+def _statements(tree: ast.AST) -> Iterator[ast.AST]:
+    """As `ast.walk`, but without the expressions, which are nine nodes in ten."""
+    yield tree
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for node in getattr(tree, block, ()):
+            yield from _statements(node)
+
+
 def imports(tree: ast.AST) -> Iterator[str]:
     """The library modules that a syntax tree imports, at any depth of nesting."""
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names if source_path(alias.name))
         elif isinstance(node, ast.ImportFrom) and node.module and source_path(node.module):
@@ -69,7 +82,7 @@ def imports(tree: ast.AST) -> Iterator[str]:
 @cache
 def _read(name: str) -> tuple[str, frozenset[str]]:
     tree = parse(name)
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         documented = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
         if isinstance(node, documented) and ast.get_docstring(node) is not None:
             node.body = node.body[1:]

@@ -14,6 +14,7 @@ from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
 from figureground import files, layout, locks, messages
+from figureground.allocator import collect_rarely
 from figureground.errors import FiguregroundError
 from figureground.plan.config import read_yaml
 from figureground.plan.estimate import estimate
@@ -40,6 +41,7 @@ def _stop(error: Exception) -> NoReturn:
 
 def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
     """Plan the jobs, or stop with a message and no traceback."""
+    collect_rarely()
     try:
         plan = Plan(merge(read_yaml(_config_file()), config))
     except (FiguregroundError, OSError) as error:
@@ -63,6 +65,17 @@ def claim(plan: Plan) -> None:
         atexit.register(locks.claim(plan.root, time.monotonic() - BEGAN).release)
     except (FiguregroundError, OSError) as error:
         _stop(error)
+
+
+def calm_scheduler(workflow: Any) -> None:
+    """Drop Snakemake's default limit of 100 submissions a second, but not a user's own.
+
+    With a limit, each finished job leaves a timer that wakes the scheduler every second from then
+    on, and a few hundred of them take a whole core.
+    """
+    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 def show_failures(plan: Plan) -> None:
