@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from figureground import networks
-from figureground.methods._refinement import frozen
+from figureground.methods._frozen import LongLinear, frozen
 from figureground.methods._winograd import Winograd
 
 
@@ -15,18 +15,20 @@ def with_gradient(network, images):
     return outputs, *torch.autograd.grad(outputs, images, weights)
 
 
-@pytest.mark.parametrize("size", [(2, 2), (8, 8), (9, 9), (12, 12), (16, 16), (8, 12)])
-@pytest.mark.parametrize("bias", [True, False])
-def test_winograd_is_the_convolution(size, bias):
+@pytest.mark.parametrize("size", [(3, 3), (8, 8), (9, 12), (16, 26)])
+@pytest.mark.parametrize(
+    ("kind", "bias"), [((4, 2, 1), False), ((3, 1, 0), True), ((3, 1, 1), True)]
+)
+def test_winograd_is_the_convolution(size, kind, bias):
     torch.manual_seed(0)
-    plain, images = nn.Conv2d(5, 7, 4, 2, 1, bias=bias), torch.randn(3, 5, *size)
+    plain, images = nn.Conv2d(5, 7, *kind, bias=bias), torch.randn(3, 5, *size)
     found, expected = with_gradient(Winograd(plain), images), with_gradient(plain, images)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
     ("name", "shape", "tiled"),
-    [("digit-net", (1, 28, 28), 0), ("sign-net", (3, 32, 32), 3)],
+    [("digit-net", (1, 28, 28), 2), ("sign-net", (3, 32, 32), 3)],
 )
 def test_a_frozen_network_is_the_network_without_batch_norm(name, shape, tiled):
     torch.manual_seed(0)
@@ -36,7 +38,7 @@ def test_a_frozen_network_is_the_network_without_batch_norm(name, shape, tiled):
     before = {key: value.clone() for key, value in network.state_dict().items()}
     fast = frozen(network)
     assert not any(isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d) for layer in fast)
-    assert sum(isinstance(layer, Winograd) for layer in fast) == tiled
+    assert sum(isinstance(layer, Winograd | LongLinear) for layer in fast) == tiled
     for found, expected in zip(*(with_gradient(n, images) for n in (fast, network)), strict=True):
         assert (found - expected).norm() < 1e-2 * expected.norm()
     torch.testing.assert_close(network.state_dict(), before, atol=0, rtol=0)

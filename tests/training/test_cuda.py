@@ -101,6 +101,7 @@ def test_the_imitation_notices_waiting(waiting):
 @every_method
 def test_no_step_would_wait_for_a_gpu(make, name, monkeypatch):
     monkeypatch.setattr("figureground.streams.Streams.on_host", lambda *_: HostGenerator())
+    monkeypatch.setattr("figureground.methods._frozen._for_cpu", lambda layer: layer)
     method = make()
     kept = ("scores", "labels", "ranked") if name == "context-encoder" else ()
     for key in kept:
@@ -121,6 +122,7 @@ def types_in(method):
 
 @pytest.fixture
 def bfloat16(monkeypatch):
+    monkeypatch.setattr("figureground.methods._frozen._for_cpu", lambda layer: layer)
     monkeypatch.setattr("figureground.methods._precision.DEVICES", ("cpu",))
     monkeypatch.setattr("figureground.methods._precision._has_bfloat16", lambda _: True)
 

@@ -3,32 +3,6 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
-
-from figureground.methods._precision import mixed
-from figureground.methods._winograd import Winograd, suits
-
-
-@torch.no_grad()
-def frozen(network: nn.Module) -> nn.Module:
-    """`network` in evaluation mode, with batch norm folded into the layers before it.
-
-    It is for refinement only, and holds until the weights or statistics next change.
-    """
-    network.eval()
-    if not isinstance(network, nn.Sequential):
-        return network
-    layers: list[nn.Module] = []
-    for layer in network:
-        before = layers[-1] if layers else None
-        if isinstance(layer, nn.BatchNorm2d) and isinstance(before, nn.Conv2d):
-            layers[-1] = fuse_conv_bn_eval(before, layer).requires_grad_(False)
-        elif isinstance(layer, nn.BatchNorm1d) and isinstance(before, nn.Linear):
-            layers[-1] = fuse_linear_bn_eval(before, layer).requires_grad_(False)
-        else:
-            layers.append(layer)
-    layers = [Winograd(layer) if suits(layer) else layer for layer in layers]
-    return mixed(nn.Sequential(*layers), next(network.parameters()).device)
 
 
 def refine(network: nn.Module, images: Tensor, labels: Tensor, steps: int, size: float) -> Tensor:

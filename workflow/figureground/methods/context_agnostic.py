@@ -16,8 +16,9 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from figureground.methods._base import Method, Metrics, TrainingData
+from figureground.methods._frozen import frozen
 from figureground.methods._losses import accuracy
-from figureground.methods._refinement import frozen, refine
+from figureground.methods._refinement import refine
 from figureground.methods._settings import Adam
 from figureground.networks import resize, to_bytes, to_unit
 from figureground.settings import MethodSettings, Share
