@@ -8,8 +8,8 @@ from figureground.plan.code import imports, parse
 #: A module may import from its own package and from any earlier line.
 LAYERS = [
     {"", "errors", "layout", "files", "settings", "registry", "streams", "progress", "provenance"}
-    | {"extras", "messages", "allocator", "locks", "streamed"},
-    {"data"},
+    | {"extras", "messages", "allocator", "locks"},
+    {"data", "streamed"},
     {"networks", "synthesis", "bias"},
     {"plan"},
     {"manifest"},

@@ -130,9 +130,11 @@ def bfloat16(monkeypatch):
 @every_method
 def test_every_method_steps_in_mixed_precision(make, bfloat16):
     method = make()
+    seen = types_in(method)
     for step in (0, method.steps - 2):
         metrics = method.step(step)
         assert all(v.dtype == torch.float32 and v.isfinite() for v in metrics.values())
+    assert torch.bfloat16 in seen
     assert not torch.is_autocast_enabled("cpu")
 
 
@@ -154,8 +156,10 @@ def test_every_method_trains_and_resumes_on_cuda(make, tmp_path):
     )
     first.steps = 9
     fit(first, checkpoint, Stopwatch())
-    history = fit(second, checkpoint, Stopwatch())
-    assert [row["step"] for row in history.curves] == list(range(1, second.steps + 1))
+    taken, step = [], second.step
+    second.step = lambda number: taken.append(number) or step(number)
+    fit(second, checkpoint, Stopwatch())
+    assert taken == list(range(9, second.steps))
     assert all(value.is_cuda for value in second.state_dict().values())
 
 

@@ -16,7 +16,7 @@ KILLER = """
 import os, signal, sys
 
 def kill(event, arguments):
-    if event == "os.rename" and "résultats" in str(arguments[1]):
+    if event == "os.rename" and "résultats" in os.path.abspath(arguments[1]):
         mark = os.path.join(os.path.dirname(__file__), "killed", os.path.basename(sys.argv[0]))
         if "scripts" in sys.argv[0] and not os.path.exists(mark):
             open(mark, "w").close()

@@ -10,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from figureground.streams import send
+
 
 @dataclass(frozen=True)
 class Streamed:
@@ -46,7 +48,7 @@ class Streamed:
             for image, offset in zip(images, offsets.tolist(), strict=True):
                 file.seek(offset)
                 file.readinto(image.data)
-        return torch.from_numpy(images).to(self.device)
+        return send(torch.from_numpy(images), self.device)
 
     def index_select(self, axis: int, rows: Tensor) -> Tensor:
         assert axis == 0

@@ -33,10 +33,9 @@ class Streams:
     def seed_default(self, *name: object) -> None:
         """Seed the generators that torch uses unasked, for initial weights or dropout."""
         seed = derive(self.seed, *name)
-        if self.device.type == "cpu":
-            torch.default_generator.manual_seed(seed)  # far cheaper than seeding every backend
-        else:
-            torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+        if self.device.type != "cpu":  # far cheaper than seeding every backend
+            getattr(torch, self.device.type).manual_seed(seed)
 
 
 def send(values: Tensor, device: torch.device) -> Tensor:

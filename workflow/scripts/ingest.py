@@ -56,7 +56,10 @@ def _decode(settings: dict[str, Any], entry: Entry) -> NDArray[np.uint8] | str:
     except Broken as reason:
         return str(reason)
     if entry.index is None and files.sha256(entry.file) != entry.checksum:
-        raise FiguregroundError(f"{entry.file} changed after planning. Start again.")
+        raise FiguregroundError(
+            f"{entry.file} changed after planning. Start again; if this comes back, delete "
+            "cache/checksums in the results folder."
+        )
     return image
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import nn
@@ -52,12 +53,14 @@ def weighted(root: Path, run: Path, model: Classifier, test: Store, folder: Path
     settings = record["job"]["settings"]
     inputs = {name: root / place for name, place in record["job"]["inputs"].items()}
     train = Store.open(inputs["data"])
-    data = load_data(train, inputs, settings, device)
-    method = build(settings["method"], settings["options"], data, Streams(0, device))
+    host = torch.device("cpu")  # built on a GPU, its networks would run in bfloat16
+    data = load_data(train, inputs, settings, host)
+    method = build(settings["method"], settings["options"], data, Streams(0, host))
     assert isinstance(method, Reweighting)
     readers = {}
     for step in (row["step"] for row in record["results"]["snapshots"]):
-        readers[step] = copy.deepcopy(method.context_reader()).eval()
+        readers[step] = copy.deepcopy(method.context_reader()).to(device).eval()
         readers[step].load_state_dict(load_file(snapshot_folder(run, step) / READER))
     weights = np.load(run / "weights.npy", allow_pickle=False)
-    return Weighted(model, readers, data.encoder, weights, train, test, folder)
+    encoder = None if data.encoder is None else data.encoder.to(device)
+    return Weighted(model, readers, encoder, weights, train, test, folder)

@@ -1,12 +1,14 @@
 """Mixed precision, only where the hardware has it: emulated bfloat16 is slower than float32."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from figureground import networks
 from figureground.settings import PRECISION
 
 N = TypeVar("N", bound=nn.Module)
@@ -52,3 +54,11 @@ def mixed(network: N, device: torch.device) -> N:
     network.register_forward_pre_hook(enter)
     network.register_forward_hook(leave, always_call=True)
     return network
+
+
+def halves(network: nn.Module) -> tuple[Callable[[Tensor], Tensor], nn.Linear]:
+    """As `networks.halves`, with the features in the precision of `mixed`."""
+    encode, head = networks.halves(network)
+    if head.weight.device.type not in DEVICES:
+        return encode, head
+    return lambda images: mixed_precision(images.device)(encode)(images).float(), head

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
 from figureground.methods._losses import accuracy, cross_entropy, generalised
+from figureground.methods._precision import mixed
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.methods._weighting import RunningLosses
 from figureground.model import Classifier
@@ -40,6 +41,8 @@ class FeatAug(MinibatchMethod[Settings]):
         self.bias_head = nn.Linear(2 * settings.code, len(data.classes)).to(streams.device)
         self.add_optimiser(self.bias_head, settings.optimiser)
         self.running = RunningLosses(data, settings.memory)
+        twin: Any = self.classifier.network
+        self.encoders = [mixed(encoder, streams.device) for encoder in twin.encoders]
 
     def main_classifier(self) -> Classifier:
         return self.new_classifier(network=f"twin-{self.settings.code}/{self.settings.network}")
@@ -55,8 +58,7 @@ class FeatAug(MinibatchMethod[Settings]):
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         settings = self.settings
         rows, images, labels = self.batch(step)
-        twin: Any = self.classifier.network
-        intrinsic, bias = (encoder(images) for encoder in twin.encoders)
+        intrinsic, bias = (encoder(images) for encoder in self.encoders)
         biased_logits, logits = self._logits(intrinsic, bias)
         biased, main = cross_entropy(biased_logits, labels), cross_entropy(logits, labels)
         self.running.update(rows, biased, main, is_first=step < self.steps_per_epoch)

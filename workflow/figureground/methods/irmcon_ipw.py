@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from figureground.methods._base import Metrics, TrainingData
 from figureground.methods._losses import accuracy, cross_entropy, generalised, relative_difficulty
+from figureground.methods._precision import mixed
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.methods._weighting import Reweighting
 from figureground.networks._layers import xavier
@@ -42,7 +43,7 @@ class IrmconIpw(Reweighting[Settings]):
         super().__init__(settings, data, streams)
         assert data.embeddings is not None and data.encoder is not None
         self.embeddings = data.embeddings
-        self.encoder = data.encoder.requires_grad_(False).eval()
+        self.encoder = mixed(data.encoder.requires_grad_(False).eval(), streams.device)
         self.head = nn.Sequential(
             xavier(nn.Linear(data.embeddings.shape[1], settings.head_width)),
             nn.LeakyReLU(settings.head_slope),

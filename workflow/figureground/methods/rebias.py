@@ -14,6 +14,7 @@ from torch import Tensor
 from figureground import networks
 from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
 from figureground.methods._losses import accuracy
+from figureground.methods._precision import halves
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.streams import Streams
 
@@ -56,7 +57,7 @@ class Rebias(MinibatchMethod[Settings]):
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         _, images, labels = self.batch(step)
         kernels, logits = [], []
-        for encode, head in map(networks.halves, (self.classifier.network, self.biased)):
+        for encode, head in map(halves, (self.classifier.network, self.biased)):
             features = encode(images)
             kernels.append(kernel(features, self.settings.sigma))
             logits.append(head(features))

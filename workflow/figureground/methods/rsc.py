@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from figureground import networks
 from figureground.methods._base import Metrics, MinibatchMethod
 from figureground.methods._losses import accuracy, cross_entropy
+from figureground.methods._precision import halves
 from figureground.methods._settings import MinibatchSettings
 from figureground.settings import Share
 
@@ -31,7 +31,7 @@ class Rsc(MinibatchMethod[Settings]):
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         _, images, labels = self.batch(step)
-        encode, head = networks.halves(self.classifier.network)
+        encode, head = halves(self.classifier.network)
         features = encode(images)
         logits = head(features * self.mask(features, head, labels))
         return F.cross_entropy(logits, labels), {"accuracy": accuracy(logits, labels)}

@@ -97,12 +97,16 @@ def _pass_on(plan: Plan) -> None:
 
 def _use_conda(plan: Plan) -> None:
     """Snakemake builds from a copy of the file, which could not find the pins beside it."""
+    if layout.PACKAGE.parent != layout.SCRIPTS.parent:
+        _stop(FiguregroundError("--sdm conda needs a checkout of figureground. Run it from one."))
     environment = read_yaml(layout.ENVIRONMENT)
     lines = layout.ENVIRONMENT.with_name("requirements.txt").read_text("utf-8").splitlines()
     environment["dependencies"][-1]["pip"] = [line for line in lines if line[:1].isalnum()]
     path = plan.root.absolute() / "cache" / "environment.yaml"
     files.write_text(path, yaml.safe_dump(environment))
-    plan.python, plan.environment = "python", str(path)
+    # Under conda, Snakemake takes PYTHONPATH away.
+    plan.python = ["env", f"PYTHONPATH={layout.SCRIPTS.parent}", "python"]
+    plan.environment = str(path)
 
 
 def _share_gpus(workflow: Any, jobs_per_gpu: int) -> None:

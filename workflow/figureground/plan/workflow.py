@@ -28,7 +28,7 @@ class Plan:
         self._check_folders()
         layout.use_fetched(self.root)
         #: What runs the scripts, and their conda environment. `--sdm conda` changes both.
-        self.python, self.environment = sys.executable, str(layout.ENVIRONMENT)
+        self.python, self.environment = [sys.executable], str(layout.ENVIRONMENT)
         self.evaluations: list[Job] = []
         self.notice = ""
         own = config.own or {}
@@ -148,7 +148,7 @@ class Plan:
                 "mirror": config.mirror_folder if stage == "download" else None,
             }
             return [
-                self.python,
+                *self.python,
                 str(layout.SCRIPTS / f"{stage}.py"),
                 json.dumps(self._job(stage, wildcards).spec(), separators=(",", ":")),
                 *(f"--{key}={value}" for key, value in options.items() if value is not None),

@@ -13,6 +13,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from figureground.errors import FiguregroundError
+from figureground.methods._precision import fastest_type
 from figureground.settings import PRECISION, SHARING
 
 log = logging.getLogger("figureground")
@@ -39,6 +40,7 @@ def _device(wanted: str, threads: int) -> Iterator[torch.device]:
     if gpus:
         with lease(gpus, Path(tempfile.gettempdir()), int(os.environ.get(SHARING, 1))) as index:
             torch.cuda.set_device(index)
+            torch.backends.cudnn.allow_tf32 = os.environ.get(PRECISION) != "full"
             yield torch.device("cuda", index)
     elif wanted in ("auto", "cpu"):
         yield torch.device("cpu")
@@ -81,8 +83,8 @@ def lease(gpus: Mapping[int, str], folder: Path, places: int = 1, poll: float = 
 
 def describe(device: torch.device) -> dict[str, str | int]:
     found: dict[str, str | int] = {"device": str(device), "threads": torch.get_num_threads()}
-    found["precision"] = os.environ.get(PRECISION, "mixed")
     if device.type == "cuda":
+        found["precision"] = str(fastest_type(device)).removeprefix("torch.")
         found["gpu"] = torch.cuda.get_device_name(device)
         found["peak_gpu_memory_mb"] = torch.cuda.max_memory_allocated(device) // 2**20
     return found

@@ -174,10 +174,10 @@ def _photos(builder: Builder, study: Photos) -> tuple[list[Entry], dict[str, Any
     entries = photos.scan(
         study.images, builder.unpacked, builder.ignored, study.metadata, study.label, study.context
     )
-    checksums.recall(entries, builder.root / "cache" / "checksums" / f"{builder.name}.json")
     classes = photos.classes_of([e for e in entries if e.split in ("", "train")] or entries)
     check_classes(classes, study.images, photos.LAYOUT)
     photos.require_known(entries, classes, "the training images")
+    checksums.recall(entries, builder.root / "cache" / "checksums" / f"{builder.name}.json")
     sample = [entries[index] for index in spread(len(entries), 50)]
     sides = [
         pictures.short_side(e.file) if e.index is None else e.pixels().shape[1] for e in sample
