@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from figureground.data.slices import slice_classes
-from figureground.data.store import Store
+from figureground.data.store import Store, batches
 from figureground.errors import FiguregroundError
 
 
@@ -33,3 +33,10 @@ def test_adjoining_slices_share_no_image_and_miss_none(digits):
     assert np.bincount(rest.labels).tolist() == [100] * 10
     assert len({image.tobytes() for part in (first, rest) for image in part.images}) == 5000
     assert len(first) == 4000
+
+
+def test_batches_cover_a_mapped_store_and_leave_it_readable(digits, tmp_path):
+    digits.save(tmp_path)
+    mapped = Store.open(tmp_path).images
+    assert np.array_equal(np.concatenate(list(batches(mapped, 1024))), digits.images)
+    assert np.array_equal(mapped, digits.images)

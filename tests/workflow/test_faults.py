@@ -7,7 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
-from figureground import Classifier, locks
+from figureground import Classifier, layout, locks
 
 STAGES = ["decode", "split", "score", "context", "train", "evaluate", "tables", "figures", "report"]
 
@@ -33,7 +33,8 @@ def killed_until_done(command, folder, scratch, stages):
     """Repeats the command while it gets killed, and returns its messages."""
     (scratch / "sitecustomize.py").write_text(KILLER, encoding="utf-8")
     (scratch / "killed").mkdir()
-    environment = os.environ | {"PYTHONPATH": str(scratch), "PYTHONUTF8": "1"}
+    paths = os.pathsep.join(map(str, (scratch, layout.PACKAGE.parent)))
+    environment = os.environ | {"PYTHONPATH": paths, "PYTHONUTF8": "1"}
     done = ""
     for _ in range(len(stages) + 2):
         attempt = subprocess.run(

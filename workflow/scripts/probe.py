@@ -35,7 +35,7 @@ def probe(stage: Stage) -> None:
         attempt(kind, describe(kind, store.images, settings["backbone"]))
     # Together they read more of the object too, so they only sharpen what one of them has found.
     if probes.strongest(evidence)["verdict"] == "yes":
-        attempt("combined", np.concatenate([features[kind] for kind in PLAIN], 1))
+        attempt("combined", np.concatenate([features.pop(kind) for kind in PLAIN], 1))
 
     best = probes.strongest(evidence)
     write_array(stage.folder / "odds.npy", odds[best["probe"]])

@@ -97,5 +97,10 @@ def describe(
     side = images.shape[-1]
     known = PLAIN | {"combined": combined}
     function = known[kind] if kind in known else scene(str(backbone), side)
-    pieces = map(torch.from_numpy, batches(images, max(1, 2**17 // side**2)))
-    return torch.cat([function(networks.to_unit(each)) for each in pieces]).numpy()
+    size, found = max(1, 2**17 // side**2), np.empty((0, 0), np.float32)
+    for number, batch in enumerate(batches(images, size)):
+        described = function(networks.to_unit(torch.from_numpy(batch))).numpy()
+        if not number:  # one array, as thousands of small ones would splinter the heap
+            found = np.empty((len(images), described.shape[1]), np.float32)
+        found[number * size :][:size] = described
+    return found

@@ -57,7 +57,9 @@ class Store:
         return len(self.labels)
 
     def take(self, rows: NDArray[np.int64]) -> Self:
-        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
+        taken = {name: array[rows] for name, array in self._arrays().items()}
+        release(self.images)
+        return replace(self, **taken)
 
     @property
     def inputs(self) -> NDArray[np.uint8]:

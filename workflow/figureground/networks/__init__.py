@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from figureground import registry
+from figureground.data.store import release
 from figureground.errors import FiguregroundError
 from figureground.networks._layers import Twin
 from figureground.networks._timm import Backbone, FrozenBackbone
@@ -70,6 +71,7 @@ def apply(network: nn.Module, images: Tensor | NDArray[np.uint8], batch_size: in
         batch = images[start : start + batch_size]
         if not isinstance(batch, Tensor):
             batch = torch.from_numpy(np.array(batch))  # a copy: stores are mapped read-only
+            release(np.asanyarray(images))
         outputs.append(network(to_unit(batch.to(device))))
     for module, mode in modes.items():
         module.training = mode
