@@ -101,3 +101,10 @@ def test_moved_results_without_snakemakes_metadata(project):
 def test_a_deleted_report(project):
     (project.results / "report.html").unlink()
     assert project.pending() == ["all", "report"]
+
+
+def test_sharing_gpus_makes_room_for_more_jobs_and_retrains_nothing(project):
+    (project.results / "report.html").unlink()
+    output = project.snakemake("--resources", "gpu=2", jobs_per_gpu=3, precision="full")
+    assert "Provided resources: gpu=6" in output
+    assert "rule train" not in output
