@@ -14,15 +14,17 @@ def demo(study, choice, results):
         pytest.skip(f"takes minutes: set FIGUREGROUND_TEST_DEMO={study}")
     arguments = f"ARGS=--cores 1 --config studies={study} {choice} results={results}"
     subprocess.run(["make", "run", arguments], cwd=layout.ROOT, check=True)
-    return pd.read_csv(results / "tables" / "runs.csv").set_index("experiment")["accuracy"]
+    runs = pd.read_csv(results / "tables" / "runs.csv")
+    return runs.pivot_table("accuracy", "setting", "experiment")
 
 
 def test_the_demo_learns_digits_from_glyphs(tmp_path):
-    assert demo("digits", "experiments=full", tmp_path)["full"] >= 80
+    assert demo("digits", "experiments=full", tmp_path)["full"].item() >= 80
 
 
 def test_the_demo_learns_past_the_colour(tmp_path):
-    choice = "experiments=erm,irmcon-ipw,context-swap settings=98"
-    accuracy = demo("colored-mnist", choice, tmp_path)
-    assert accuracy["context-swap"] > accuracy["irmcon-ipw"] >= accuracy["erm"] + 10
+    demo("colored-mnist", "experiments=erm,irmcon-ipw", tmp_path)
+    accuracy = demo("colored-mnist", "experiments=context-swap settings=98", tmp_path)
+    assert list(accuracy["irmcon-ipw"] >= accuracy["erm"] + 10) == [True] * 3
+    assert accuracy["context-swap"][98] > accuracy["irmcon-ipw"][98]
     assert (tmp_path / "figures" / "colored-mnist-swaps.png").is_file()
