@@ -57,7 +57,8 @@ def accuracy_by_ratio(means: pd.DataFrame) -> Figure:
         axes.errorbar(ratios, rows["accuracy"], spread, fmt="o-", capsize=3, color=colour)
         axes.plot(ratios, rows["published"].astype(float), "x:", color=colour)
     keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
-    keys += [key("ours", marker="o"), key("published (oracle)", marker="x", ls=":")]
+    if means["published"].notna().any():
+        keys += [key("ours", marker="o"), key("published (oracle)", marker="x", ls=":")]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     axes.set(ylabel="accuracy (%)", ylim=(0, 100))
     axes.set_xlabel("training images with the usual context of their class (%)")
