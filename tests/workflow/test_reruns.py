@@ -1,6 +1,7 @@
 """The exact set of jobs that each kind of change causes."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -106,5 +107,5 @@ def test_a_deleted_report(project):
 def test_sharing_gpus_makes_room_for_more_jobs_and_retrains_nothing(project):
     (project.results / "report.html").unlink()
     output = project.snakemake("--resources", "gpu=2", jobs_per_gpu=3, precision="full")
-    assert "Provided resources: gpu=6" in output
+    assert re.search(r"Provided resources: gpu=\D*6\b", output)
     assert "rule train" not in output

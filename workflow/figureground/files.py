@@ -1,6 +1,7 @@
 """Atomic writes, checksums and versioned JSON documents."""
 
 import errno
+import glob
 import hashlib
 import json
 import os
@@ -46,6 +47,12 @@ def check_guards() -> None:
 
 def is_scratch(path: Path) -> bool:
     return bool(re.match(r"\.\d+\.", path.name))
+
+
+def clear_scratch(path: Path) -> None:
+    """Remove what killed writes of `path` left beside it. Only its sole writer may."""
+    for left in filter(is_scratch, path.parent.glob(f".*.{glob.escape(path.name)}")):
+        left.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -56,5 +56,7 @@ def outdated(job_folder: Path, output: Path) -> list[Path]:
 
 def deliver(job_folder: Path, output: Path, command: str) -> None:
     claim(output, command)
+    files.clear_scratch(output / WORK / "output.json")
     for path in outdated(job_folder, output):
+        files.clear_scratch(output / path.name)
         files.write_bytes(output / path.name, path.read_bytes())
