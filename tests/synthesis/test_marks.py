@@ -2,6 +2,7 @@ import torch
 
 from figureground.synthesis import marks, scenes
 from figureground.synthesis.conditions import Conditions
+from figureground.synthesis.decoys import decoys
 from figureground.synthesis.prints import Sheets
 
 RED, BLUE = (200, 0, 0), (0, 0, 200)
@@ -22,6 +23,16 @@ def test_a_mark_has_one_ink_and_no_plate(signs):
 
 def test_colour_that_tells_two_drawings_apart_is_kept():
     assert not marks.inks([cross(RED), cross(BLUE)]).any()
+
+
+def test_decoys_leave_a_mark_free_to_be_printed_in_other_inks():
+    artwork = cross(RED)[None]
+    made, _ = decoys(artwork, 200, seed=0)
+    inks = Sheets.of(torch.cat([artwork, made]), 24, own=1).inks
+    assert inks[0].any() and inks[1:].any()
+    is_cross = (made[:, 3] == artwork[:, 3]).flatten(1).all(1)
+    colours = [drawing[:3, drawing[3] > 0].unique(dim=1).shape[1] for drawing in made[is_cross]]
+    assert min(colours) > 1
 
 
 def test_a_dark_mark_is_also_printed_pale():

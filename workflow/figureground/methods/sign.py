@@ -63,7 +63,7 @@ class Sign(Method[SignSettings]):
             labels = torch.where(shown < 0, len(data.classes), data.labels[shown])
             self.labels = torch.cat([data.labels, labels])
             self.reading_odds = torch.cat([self.odds, self.odds[shown[shown >= 0]] / decoys.RESET])
-        self.large = Sheets.of(drawings, round(1.2 * side))
+        self.large = Sheets.of(drawings, round(1.2 * side), len(data.images))
         glance = self.network.finder.side
         self.small = Sheets.of(data.images, glance * 3 // 4)
         # The finder's scenes have few pixels to begin with.

@@ -43,4 +43,4 @@ class Conditions(Section):
 
     def halved(self) -> Self:
         """Training overdoes every effect. These are nearer to everyday photographs."""
-        return self.model_copy(update={name: value / 2 for name, value in self})
+        return self.scaled(**dict.fromkeys(type(self).model_fields, 0.5))

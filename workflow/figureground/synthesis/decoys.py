@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from figureground.synthesis import lettering
+from figureground.synthesis import lettering, marks
 from figureground.synthesis.parts import Colour, Part, inked, parts_of, placed, recoloured
 from figureground.synthesis.spelling import SHORT, Spelling
 
@@ -77,10 +77,14 @@ def _silhouette(rng: np.random.Generator, part: Part) -> Image.Image:
 
 
 def _altered(
-    rng: np.random.Generator, drawing: Image.Image, own: list[Part], others: list[Part]
+    rng: np.random.Generator,
+    drawing: Image.Image,
+    is_mark: bool,
+    own: list[Part],
+    others: list[Part],
 ) -> Image.Image:
     if rng.random() < REFRAMED:
-        if rng.random() < 0.7:
+        if rng.random() < 0.7 and not is_mark:  # which is its class in any ink
             drawing = recoloured(drawing, rng.random(), _colour(rng))
             return _struck(rng, drawing) if rng.random() < 0.3 else drawing
         return _struck(rng, drawing)
@@ -132,6 +136,7 @@ def decoys(artwork: Tensor, count: int, seed: int) -> tuple[Tensor, Tensor]:
     drawings = [Image.fromarray(each) for each in pixels]
     sketches = torch.stack([_sketch(drawing) for drawing in drawings])
     parts = [parts_of(each) for each in pixels]
+    is_mark = marks.inks([marks.trim(each) for each in artwork.cpu()]).any(1).tolist()
     others = [part for own in parts for part in own]
     spellings = [Spelling.of(*pair) for pair in zip(drawings, parts, strict=True)]
     texts = [spelling.text for spelling in spellings]
@@ -153,7 +158,7 @@ def decoys(artwork: Tensor, count: int, seed: int) -> tuple[Tensor, Tensor]:
         elif rng.random() < UNRELATED:
             decoy = unrelated(rng, pixels.shape[1], others)
         else:
-            decoy = _altered(rng, drawings[row], parts[row], others)
+            decoy = _altered(rng, drawings[row], is_mark[row], parts[row], others)
         is_visible = (np.asarray(decoy)[..., 3] > 127).mean() > 0.01
         distances = _distances(_sketch(decoy), sketches) if is_visible else torch.zeros(len(parts))
         distances[row] *= 2 if is_misspelt else 1  # it is known to differ from its own drawing

@@ -19,15 +19,22 @@ STRAY, STRAYS = 0.15, 0.05
 SAME_SHAPE = 0.9
 
 
-def inks(drawings: list[Tensor]) -> Tensor:
+def trim(drawing: Tensor) -> Tensor:
+    rows, columns = (drawing[3] > 127).nonzero().T
+    return drawing[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+
+
+def inks(drawings: list[Tensor], own: int | None = None) -> Tensor:
     """(N, 3): the light that the ink of each trimmed RGBA drawing takes, or 0 if it is no mark.
 
-    Drawings of one shape in several inks are none, as their colour may be what names them.
+    The first `own` are those of the classes, and the rest are decoys. One that has the shape of a
+    class's drawing in another ink is no mark, as its colour may be what names it.
     """
     found = torch.stack([_ink(drawing) for drawing in drawings])
     shapes = torch.stack([F.adaptive_avg_pool2d(each[3:].float(), 16) for each in drawings])
     shapes = F.normalize(shapes.flatten(1) - shapes.flatten(1).mean(1, keepdim=True))
-    is_twin = (shapes @ shapes.T > SAME_SHAPE) & (torch.cdist(found, found) > 2 * STRAY)
+    is_alike = shapes @ shapes[:own].T > SAME_SHAPE
+    is_twin = is_alike & (torch.cdist(found, found[:own]) > 2 * STRAY)
     return found * ~is_twin.any(1, keepdim=True)
 
 

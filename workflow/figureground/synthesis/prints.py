@@ -39,13 +39,16 @@ class Sheets:
     inks: Tensor | None
 
     @classmethod
-    def of(cls, artwork: Tensor, side: int) -> Self:
-        """From RGBA artwork (N, 4, H, H), for prints that are about `side` pixels wide."""
-        trimmed = [_trim(drawing) for drawing in artwork.cpu()]
+    def of(cls, artwork: Tensor, side: int, own: int | None = None) -> Self:
+        """From RGBA artwork (N, 4, H, H), for prints that are about `side` pixels wide.
+
+        Any after the first `own` are decoys.
+        """
+        trimmed = [marks.trim(drawing) for drawing in artwork.cpu()]
         sheets = torch.stack([_sheets(drawing, round(side * MARGIN)) for drawing in trimmed])
         sides = torch.tensor([(drawing.shape[2], drawing.shape[1]) for drawing in trimmed])
         proportions = (sides / sides.amax(1, keepdim=True)).log()
-        inks, device = marks.inks(trimmed), artwork.device
+        inks, device = marks.inks(trimmed, own), artwork.device
         return cls(
             sheets.to(device), proportions.to(device), inks.to(device) if inks.any() else None
         )
@@ -70,11 +73,6 @@ class Sheets:
         keyline = is_bare * (0.8 * conditions.rim + distance) * size
         colours = seen[:, :3].lerp(torch.ones_like(rim), keyline.clamp_(0, 1))
         return colours, ((rim - distance) * size + 0.5).clamp_(0, 1)
-
-
-def _trim(drawing: Tensor) -> Tensor:
-    rows, columns = (drawing[3] > 127).nonzero().T
-    return drawing[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
 
 
 def _sheets(drawing: Tensor, side: int) -> Tensor:
