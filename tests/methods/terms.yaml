@@ -127,6 +127,9 @@ sign:
   - code: self.reading_odds * own
     left: self.reading_odds
     test: test_drawings_that_are_misread_get_more_images
+  - code: loss + weight * self.reconstruction(features[:count].float(), rows)
+    left: loss
+    test: test_the_readers_features_learn_to_redraw_each_decoy
 sign-detector:
   - code: reading + miss + objectness + boxing
     left: reading + miss

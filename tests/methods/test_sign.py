@@ -42,6 +42,17 @@ def test_drawings_that_are_misread_get_more_images(make_method):
     assert method.difficulty.nonzero().tolist() == [[2]]
 
 
+def test_the_readers_features_learn_to_redraw_each_decoy(make_method):
+    method = make_method("sign", updates=60, decoys=8, decoy_drawings=4, reconstruction=10)
+    for step in range(method.steps):
+        method.step(step)
+    redrawing, rows = method.reconstruction, torch.arange(len(method.labels))[-4:]
+    with torch.no_grad():
+        clean = torch.nn.functional.interpolate(redrawing.targets[rows] / 2 + 0.5, 40)
+        features = method.network.reader.eval()[:-2](clean)
+        assert redrawing(features, rows) < 0.6 * redrawing(features, rows.roll(1))
+
+
 def test_it_trains_in_mixed_precision(make_method, monkeypatch):
     for module in ("_precision", "_muon"):
         monkeypatch.setattr(f"figureground.methods.{module}.fastest_type", lambda _: torch.bfloat16)

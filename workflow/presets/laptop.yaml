@@ -155,10 +155,11 @@ studies:
       decoys:
         about: That of `learn --reject`, which also trains on altered drawings as no class.
         method: sign
-        updates: 900
+        updates: 1080
         batch_size: 48
         decoys: 32
-        decoy_drawings: 900
+        decoy_drawings: 1080
+        reconstruction: 10
 
   scenes:
     kind: template

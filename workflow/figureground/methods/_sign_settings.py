@@ -33,6 +33,8 @@ class SignSettings(MethodSettings):
     decoys: int = Field(0, ge=0, multiple_of=4)
     #: How many different decoys are made, and at most three an update.
     decoy_drawings: PositiveInt = 1000
+    #: The weight of a loss for redrawing the clean artwork from the reader's features.
+    reconstruction: NonNegativeFloat = 0
     #: The finder's images of an update, as a share of `batch_size`.
     finding: float = Field(0.5, ge=0.25, le=1)
     pgd_steps: NonNegativeInt = 0

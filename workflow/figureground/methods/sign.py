@@ -17,6 +17,7 @@ from figureground.methods._base import Method, Metrics, TrainingData
 from figureground.methods._losses import accuracy
 from figureground.methods._muon import Muon
 from figureground.methods._precision import mixed_precision
+from figureground.methods._reconstruction import Reconstruction
 from figureground.methods._refinement import refine
 from figureground.methods._sign_settings import SignSettings
 from figureground.methods._warm_start import carry_over
@@ -33,6 +34,9 @@ MEMORY = 100  # about how many of a drawing's latest images make its difficulty
 DECOY_MEMORY, DECOY_FOCUS = 3, 0.85
 #: What is left of each effect for decoys. An illegible one would teach that poor photos are none.
 LEGIBLE = {"blur": 0.6, "damage": 0.5, "overexposed": 0.5}
+#: The same for every effect in the images that calibrate a model. A threshold for "none of these"
+#: rests on the poorest photos, and one from milder images would refuse too many real ones.
+EVERYDAY, REFUSING = 0.5, 0.7
 
 
 class Settings(SignSettings):
@@ -64,6 +68,9 @@ class Sign(Method[SignSettings]):
             self.labels = torch.cat([data.labels, labels])
             self.reading_odds = torch.cat([self.odds, self.odds[shown[shown >= 0]] / decoys.RESET])
         self.large = Sheets.of(drawings, round(1.2 * side), len(data.images))
+        if settings.reconstruction:
+            self.reconstruction = Reconstruction(self.large, *self.network.features)
+            self.add_optimiser(self.reconstruction.to(streams.device), settings.optimiser)
         glance = self.network.finder.side
         self.small = Sheets.of(data.images, glance * 3 // 4)
         # The finder's scenes have few pixels to begin with.
@@ -92,6 +99,8 @@ class Sign(Method[SignSettings]):
         growth = carry_over(earlier, self.classifier).to(self.labels.device)
         self.reading_odds = self.reading_odds * growth[self.labels[: len(self.reading_odds)]]
         self.odds = self.odds * growth[self.data.labels]
+        if self.settings.reconstruction:  # a random decoder would upset the trained reader
+            torch.nn.init.zeros_(self.reconstruction.decoder.weight)
 
     def _clutter(self, count: int, size: int, rng: torch.Generator) -> Tensor:
         """Every other one is a crop of the user's own backgrounds, if there are any."""
@@ -148,12 +157,15 @@ class Sign(Method[SignSettings]):
         if more:
             images, labels = torch.cat([images, more[0]]), torch.cat([labels, more[1]])
         with mixed_precision(rng.device):
-            logits = reader.train()(images).float()
+            features = reader.train()[:-2](images)
+            logits = reader[-2:](features).float()
         doubt = 1 - logits.detach().softmax(1).gather(1, labels[:, None])[:count, 0]
         memory = torch.where(rows < len(self.reading_odds), MEMORY, DECOY_MEMORY)
         self.difficulty.index_add_(0, rows, (doubt.square() - self.difficulty[rows]) / memory)
         self.difficulty.clamp_(0, 1)  # a decoy that was drawn several times overshoots
         loss = F.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
+        if weight := settings.reconstruction:
+            loss = loss + weight * self.reconstruction(features[:count].float(), rows)
         return loss, accuracy(logits, labels)
 
     def _finding_loss(self, rng: torch.Generator) -> Tensor:
@@ -170,13 +182,14 @@ class Sign(Method[SignSettings]):
         return reading + miss, {"accuracy": correct, "miss": miss}
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
-        """Loose crops, to try finder and reader together, in conditions half as harsh."""
+        """Loose crops, to try finder and reader together, in milder conditions."""
         rng, count = self.streams("sample"), 256
         rows = self.odds.multinomial(count, replacement=True, generator=rng)
         size = self.settings.size
         boxes = scenes.loose_boxes(self.large.proportions[rows], rng)
         backdrops = self._clutter(count, size, rng)
-        images = scenes.shoot(self.large, rows, boxes, backdrops, self.sharper.halved(), rng)
+        conditions = self.sharper.milder(REFUSING if self.abstains else EVERYDAY)
+        images = scenes.shoot(self.large, rows, boxes, backdrops, conditions, rng)
         return to_bytes(images), self.data.labels[rows]
 
     def examples(self) -> tuple[Tensor, Tensor]:

@@ -37,6 +37,8 @@ class SignReader(nn.Module):
         self.side = side
         self.finder = finder
         narrow, middle, wide = widths
+        #: The channels of the reader's last map, and its side.
+        self.features = wide, side // 8
         self.reader = nn.Sequential(
             Tone(),
             *block(4, narrow, 4, 2),
@@ -57,20 +59,23 @@ class SignReader(nn.Module):
         return torch.cat([centres, (extent.log() + found[:, 2:]).clamp(-2.0, 0.3)], 1)
 
     def views(self, images: Tensor) -> list[Tensor]:
-        """What the reader is shown: a view after each of the finder's looks."""
+        """What the reader is shown: the boxes of the finder's looks, closely and loosely."""
         first = self.look(images, torch.zeros_like(images[:, 0, 0, :4]), 1)
         second = self.look(images, first, LOOK)
         if isinstance(self.finder, Spotter):
-            third = self.look(images, second, LOOK), 1.05 * FILL
+            more = [(second, 1.1 * FILL), (self.look(images, second, LOOK), 0.85 * FILL)]
         else:  # whose third look would drift inwards, to the symbol on the sign
-            third = first + (first.new_tensor(USUAL_BOX) - first).clamp(-PULL, PULL), FILL
-        fills = ((second, 0.92 * FILL), (first, FILL), third)
+            more = [(first + (first.new_tensor(USUAL_BOX) - first).clamp(-PULL, PULL), FILL)]
+        fills = [(second, 0.92 * FILL), (first, FILL), *more]
         return [view(images, boxes, fill, self.side) for boxes, fill in fills]
 
     def forward(self, images: Tensor) -> Tensor:
-        """The logarithm of the views' summed probabilities."""
-        answers = [self.reader(each).log_softmax(1) for each in self.views(images)]
-        return torch.stack(answers).logsumexp(0)
+        """The logarithm of each answer's highest probability, or with a regressor of their sum.
+
+        A real symbol is seldom as large as it was drawn, so only some views fit it.
+        """
+        answers = torch.stack([self.reader(each).log_softmax(1) for each in self.views(images)])
+        return answers.amax(0) if isinstance(self.finder, Spotter) else answers.logsumexp(0)
 
 
 def build(shape: tuple[int, ...], outputs: int) -> nn.Module:

@@ -41,6 +41,6 @@ class Conditions(Section):
         """With these shares of some effects."""
         return self.model_copy(update={k: share * getattr(self, k) for k, share in shares.items()})
 
-    def halved(self) -> Self:
+    def milder(self, share: float) -> Self:
         """Training overdoes every effect. These are nearer to everyday photographs."""
-        return self.scaled(**dict.fromkeys(type(self).model_fields, 0.5))
+        return self.scaled(**dict.fromkeys(type(self).model_fields, share))

@@ -53,6 +53,13 @@ class Sheets:
             sheets.to(device), proportions.to(device), inks.to(device) if inks.any() else None
         )
 
+    def thumbnails(self, side: int) -> Tensor:
+        """(drawings, 3, side, side): each as drawn, in colours from -1 to 1, and 0 around it."""
+        edge = round(self.pixels.shape[-1] * (1 - 1 / MARGIN) / 2)
+        drawn = self.pixels[:, 0, :, edge:-edge, edge:-edge].cpu() / 255
+        colours = (2 * drawn[:, :3] - 1) * (drawn[:, 3:] < 0.5)
+        return F.adaptive_avg_pool2d(colours, side).to(self.pixels.device)
+
     def sample(
         self, rows: Tensor, grid: Tensor, conditions: Conditions, rng: torch.Generator
     ) -> tuple[Tensor, Tensor]:
