@@ -36,6 +36,16 @@ def test_a_record_is_stale_once_any_job_behind_it_has_changed(stage, change):
     assert kept.is_stale(changed, job)
 
 
+def test_a_mark_names_the_settings_that_are_current():
+    states = {"old": [1, 1, 1, 1], "new": [0, 0, 0, 0], "mixed": [0, 1, 0, 0]}
+    runs = [
+        {"study": "s", "experiment": name, "setting": setting, "stale": bool(stale)}
+        for name, each in states.items()
+        for setting, stale in zip(["99", "99", "95", "95"], each, strict=True)
+    ]
+    assert kept.marks({"runs": runs}, "s") == {"old": "old †", "mixed": "mixed † (not at 95)"}
+
+
 def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):
     runs = Runs(Config(preset=kept.PRESET))
     path = tmp_path / runs.job(runs.requested()[0]).folder / "record.json"

@@ -29,6 +29,7 @@ CASES = [(name, {}) for name in registry.names("methods")] + [
     ("erm", VIEWS | {"augment": "jitter"}),
     ("irmcon-ipw", VIEWS | {"augment": "turns", "embed_views": True}),
     ("context-encoder", {"candidates": 100, "choice": "highest", "mixed": 8, "class_loss": 1}),
+    ("sign", {"decoys": 4, "decoy_drawings": 2, "reconstruction": 1}),
     ("erm", {"augment": "uda-randaugment"}),
     ("context-agnostic", {"network": "small-sign-net", "size": 16, "templates": "signs"}),
 ]

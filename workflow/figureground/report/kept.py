@@ -10,6 +10,7 @@ from figureground.errors import FiguregroundError
 from figureground.plan.graph import Run
 from figureground.plan.job import Job, declaration
 from figureground.plan.runs import Runs
+from figureground.report.means import runs_of
 from figureground.report.summary import Summary, summarise
 from figureground.specs.config import Config
 from figureground.support import files, layout
@@ -86,6 +87,14 @@ def kept() -> Summary:
 
 
 def marks(summary: Summary, study: str) -> dict[str, str]:
-    """The names of a study's experiments that have a stale record, each with its mark."""
-    stale = (run["experiment"] for run in summary["runs"] if run["study"] == study and run["stale"])
-    return {name: f"{name} {MARK}" for name in stale}
+    """The names of a study's experiments that have a stale record, each with its mark.
+
+    The mark names any settings at which all its records are current.
+    """
+    marked = {}
+    for name, runs in runs_of(summary, study).groupby("experiment"):
+        stale = runs.groupby("setting", sort=False)["stale"].any()
+        if stale.any():
+            current = ", ".join(stale.index[~stale])
+            marked[str(name)] = f"{name} {MARK}" + f" (not at {current})" * bool(current)
+    return marked
