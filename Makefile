@@ -8,7 +8,7 @@ run: .venv/installed
 	@$(BIN)/figureground run $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -35,6 +35,11 @@ if "FIGUREGROUND_MIRROR" in os.environ:
 MIRROR = os.environ.get("FIGUREGROUND_TEST_MIRROR")
 
 
+def pytest_collection_modifyitems(items):
+    """The long tests go first, so that the short ones keep every worker busy to the end."""
+    items.sort(key=lambda item: item.path.parent.name != "workflow")
+
+
 @pytest.fixture(scope="session")
 def mirror():
     if not MIRROR:

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -13,7 +14,7 @@ import torch
 import yaml
 from filelock import FileLock
 
-from figureground.plan import code
+from figureground.plan import code, process
 from figureground.plan.workflow import Plan
 from figureground.specs.settings import PRECISION
 from figureground.stages import _process
@@ -148,3 +149,14 @@ def run_here(tmp_path, monkeypatch):
     yield run
     torch.set_flush_denormal(False)
     code.forget()
+
+
+@pytest.fixture
+def commands_run_here(run_here, monkeypatch):
+    """The same for the jobs of `learn`, `audit` and `debias`."""
+
+    def snakemake(arguments, folder, *_):
+        with contextlib.chdir(folder):
+            run_here(**yaml.safe_load(Path("config.yaml").read_bytes()))
+
+    monkeypatch.setattr(process, "snakemake", snakemake)

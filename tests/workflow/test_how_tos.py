@@ -1,6 +1,5 @@
 """The commands of the how-tos as they are printed, with short trainings and few images."""
 
-import contextlib
 import re
 import runpy
 import shlex
@@ -13,7 +12,6 @@ import yaml
 from typer.testing import CliRunner
 
 from figureground.cli import app
-from figureground.plan import process
 from figureground.plan.workflow import Plan
 from figureground.support import layout
 
@@ -33,17 +31,12 @@ def commands(page):
 
 
 @pytest.fixture
-def typed(run_here, monkeypatch):
-    def snakemake(arguments, folder, *_):
-        with contextlib.chdir(folder):
-            run_here(**yaml.safe_load(Path("config.yaml").read_bytes()))
-
+def typed(commands_run_here):
     def run(words):
         done = CliRunner().invoke(app, [*words, *SHORT.get(words[0], ())], catch_exceptions=False)
         assert done.exit_code == 0, (words, done.output)
         return done.stdout
 
-    monkeypatch.setattr(process, "snakemake", snakemake)
     shutil.copytree(layout.ROOT / "examples", "examples")
     return run
 
