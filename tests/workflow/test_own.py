@@ -132,7 +132,7 @@ def test_audit_ranks_counter_examples_and_lists_what_is_wrong(installed, coloure
     assert "&lt;b&gt;é" in (out / "report.html").read_text(encoding="utf-8")
 
 
-def test_debias_beside_ordinary_training(coloured, tmp_path, keeps_columns):
+def test_debias_beside_ordinary_training(commands_run_here, coloured, tmp_path, keeps_columns):
     out = tmp_path / "out"
     options = {"effort": "quick", "settings": {"network": "mlp", "epochs": 25, "crop_area": 1}}
     with pytest.raises(

@@ -7,11 +7,14 @@ import zipfile
 
 import figureground
 from figureground.data.own.spreadsheets import table_text
+from figureground.plan.process import snakemake
 
 EACH = {"train": 40, "test": 15}
 
 
-def test_from_an_audit_to_a_model_that_works_in_other_places(mirror, pretrained, tmp_path):
+def test_from_an_audit_to_a_model_that_works_in_other_places(
+    mirror, pretrained, commands_run_here, monkeypatch, tmp_path
+):
     with zipfile.ZipFile(mirror / "bar" / "BAR-master.zip") as archive:
         for name in (name for name in archive.namelist() if name.endswith(".jpg")):
             _, part, file = name.split("/")
@@ -31,6 +34,7 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(mirror, pretrained,
     commonest = [kinds[0]["context"] for kinds in audit["contexts"].values()]
     assert len(set(commonest)) == 3
 
+    monkeypatch.setattr("figureground.plan.process.snakemake", snakemake)  # the real one again
     report = figureground.debias(photos, model, effort="quick", reuse=checked)
     passes = [json.loads(path.read_bytes()) for path in model.glob("**/tokens/*/*/record.json")]
     assert [sum(each["results"][key] for each in passes) for key in ("images", "passed")] == [
