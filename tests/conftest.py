@@ -26,8 +26,6 @@ from figureground.synthesis.templates import prepare_glyphs, prepare_signs
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)
-# A job's idle threads would spin on the core that the other worker needs.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 # Only the tests that ask for the mirror get it. Its other name carries it to pytest's workers.
 if "FIGUREGROUND_MIRROR" in os.environ:

@@ -25,6 +25,9 @@ def main() -> None:
     arguments, folder = _parser().parse_args(), None
     keep_freed_memory()
     exit_quickly()
+    # Beside any other busy program, threads that spin for as long as OpenMP lets them by default
+    # make a step of a small network tens of times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # A scheduler's first warning. Leaving in order frees the lock for the next attempt.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     layout.use_fetched(arguments.results)
