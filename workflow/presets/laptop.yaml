@@ -159,7 +159,8 @@ studies:
         batch_size: 48
         decoys: 32
         decoy_drawings: 1080
-        reconstruction: 10
+        reconstruction: 3
+        label_smoothing: 0.3
 
   scenes:
     kind: template

@@ -122,11 +122,10 @@ class Sign(Method[SignSettings]):
     def _rows(self, rng: torch.Generator) -> Tensor:
         """The drawings of one update: the more often the worse they are read. Decoys come last."""
         settings, drawn = self.settings, len(self.reading_odds)
+        parts = self.difficulty.clamp_min(1e-12).tensor_split([drawn])  # all may be 0
         own, others = (
             1 + focus * (part / part.mean() - 1)
-            for part, focus in zip(
-                self.difficulty.tensor_split([drawn]), (settings.focus, DECOY_FOCUS), strict=True
-            )
+            for part, focus in zip(parts, (settings.focus, DECOY_FOCUS), strict=True)
         )
         odds = self.reading_odds * own
         rows = odds.multinomial(settings.batch_size, replacement=True, generator=rng)
@@ -157,8 +156,8 @@ class Sign(Method[SignSettings]):
         if more:
             images, labels = torch.cat([images, more[0]]), torch.cat([labels, more[1]])
         with mixed_precision(rng.device):
-            features = reader.train()[:-2](images)
-            logits = reader[-2:](features).float()
+            features, logits = self.network.train().read(images)
+        logits = logits.float()
         doubt = 1 - logits.detach().softmax(1).gather(1, labels[:, None])[:count, 0]
         memory = torch.where(rows < len(self.reading_odds), MEMORY, DECOY_MEMORY)
         self.difficulty.index_add_(0, rows, (doubt.square() - self.difficulty[rows]) / memory)

@@ -51,6 +51,11 @@ class SignReader(nn.Module):
         )
         self.to(memory_format=torch.channels_last)
 
+    def read(self, views: Tensor) -> tuple[Tensor, Tensor]:
+        """The reader's last map, and its logits."""
+        features = self.reader[:-2](views)
+        return features, self.reader[-2:](features)
+
     def look(self, images: Tensor, boxes: Tensor, fill: float) -> Tensor:
         """Where the finder puts each sign, when it is shown `boxes`."""
         found = self.finder(view(images, boxes, fill, self.finder.side))

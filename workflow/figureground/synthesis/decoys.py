@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from figureground.synthesis import lettering, marks
+from figureground.synthesis import doodles, lettering, marks
 from figureground.synthesis.parts import Colour, Part, inked, parts_of, placed, recoloured
 from figureground.synthesis.spelling import SHORT, Spelling
 
@@ -22,8 +22,8 @@ MISSPELT, UNRELATED = 0.6, 0.1
 #: The share of the others that keep their symbol, in another ink or struck through.
 REFRAMED = 0.12
 TURNS = list(Image.Transpose)
-#: How many times as many decoys a drawing with a short text gets, and how often a text is set anew.
-LETTERED, RESET = 3, 8
+#: How often a text is set anew, and how many times as much of everything a short one gets.
+RESET, LETTERED = 8, 3
 
 
 def _mark(rng: np.random.Generator, ink: Colour, others: list[Part], aspect: float) -> Image.Image:
@@ -32,10 +32,10 @@ def _mark(rng: np.random.Generator, ink: Colour, others: list[Part], aspect: flo
         cutting = others[rng.integers(len(others))].cutting
         cutting = cutting.transpose(TURNS[rng.integers(7)]) if rng.random() < 0.5 else cutting
         return inked(cutting.getchannel("A"), ink) if rng.random() < 0.5 else cutting
-    if choice < 0.65:
+    if choice < 0.5:
         length = int(np.clip(round(aspect * rng.uniform(1.1, 2)), 1, 10))
         return inked(lettering.word(rng, length), ink)
-    return inked(lettering.symbol(rng), ink)
+    return inked(lettering.symbol(rng) if choice < 0.75 else doodles.bars(rng), ink)
 
 
 def _colour(rng: np.random.Generator) -> Colour:
@@ -66,16 +66,6 @@ def _struck(rng: np.random.Generator, drawing: Image.Image) -> Image.Image:
     return struck
 
 
-def _silhouette(rng: np.random.Generator, part: Part) -> Image.Image:
-    """A solid shape of its size and ink: a box, or a few boxes and ellipses on one another."""
-    mask = Image.new("L", (64, 64), 255 * (rng.random() < 0.3))
-    draw = ImageDraw.Draw(mask)
-    for _ in range(rng.integers(2, 5)):
-        corners = [*rng.integers(0, 30, 2).tolist(), *rng.integers(34, 64, 2).tolist()]
-        (draw.rectangle if rng.random() < 0.6 else draw.ellipse)(corners, 255)
-    return inked(mask.crop(mask.getbbox()), part.ink)
-
-
 def _altered(
     rng: np.random.Generator,
     drawing: Image.Image,
@@ -98,17 +88,18 @@ def _altered(
         inset = rng.uniform(0.2, 0.33) * np.array([right - left, bottom - top])
         box = (left + inset[0], top + inset[1], right - inset[0], bottom - inset[1])
         return placed(drawing, _mark(rng, _colour(rng), others, 1), tuple(map(round, box)), 0.7)
-    part = own[rng.integers(len(own))]
+    sizes = np.array([np.asarray(each.cutting.getchannel("A")).sum() for each in own])
+    part = own[rng.choice(len(own), p=sizes / sizes.sum())]
+    margins = rng.normal(0, 0.1, 4).clip(-0.3) * np.tile(part.cutting.size, 2) * (-1, -1, 1, 1)
+    room = tuple(map(round, part.box + margins))
     if choice > 0.8:
-        margin = rng.uniform(0, 0.15) * np.array(part.cutting.size)
-        grown = np.array(part.box) + np.concatenate([-margin, margin])
-        return placed(part.rest, _silhouette(rng, part), tuple(map(round, grown)), 0)
+        return placed(part.rest, inked(doodles.blob(rng), part.ink), room, 0)
     if choice < 0.25:
         return part.rest
     if choice < 0.35:
         return placed(part.rest, part.cutting.transpose(TURNS[rng.integers(7)]), part.box, 1)
     mark = _mark(rng, part.ink, others, part.cutting.width / part.cutting.height)
-    return placed(part.rest, mark, part.box, rng.random() ** 2)
+    return placed(part.rest, mark, room, rng.random() ** 2)
 
 
 def _sketch(drawing: Image.Image) -> Tensor:
@@ -140,19 +131,22 @@ def decoys(artwork: Tensor, count: int, seed: int) -> tuple[Tensor, Tensor]:
     others = [part for own in parts for part in own]
     spellings = [Spelling.of(*pair) for pair in zip(drawings, parts, strict=True)]
     texts = [spelling.text for spelling in spellings]
+    misspellings = [spelling.misspellings(texts, rng) for spelling in spellings]
     taken, made, shown = set(map(lettering.plain, texts)), [], []
-    for row in [row for row, text in enumerate(texts) if text] * RESET:
+    # Drawings take turns: by chance alone, one might get no decoy that is near it.
+    shares = [LETTERED if 0 < len(text) <= SHORT else 1 for text in texts]
+    turns = rng.permutation(np.repeat(np.arange(len(texts)), shares)).tolist()
+    for row in [row for row in turns if texts[row]] * RESET:
         same = spellings[row].spelt(texts[row], rng)
         if _distances(_sketch(same), sketches)[row] < DISTINCT:  # or else it was misread
             made.append(same)
             shown.append(row)
-    odds = np.array([LETTERED if 0 < len(text) <= SHORT else 1 for text in texts])
     least, refused = DISTINCT, 0
     while len(made) < len(shown) + count:
-        row = rng.choice(len(drawings), p=odds / odds.sum())
+        row = turns[(len(made) - len(shown)) % len(turns)]
         is_misspelt = bool(texts[row]) and rng.random() < MISSPELT
         if is_misspelt:
-            if lettering.plain(text := spellings[row].other_text(rng)) in taken:
+            if lettering.plain(text := next(misspellings[row])) in taken:
                 continue
             decoy = spellings[row].spelt(text, rng)
         elif rng.random() < UNRELATED:

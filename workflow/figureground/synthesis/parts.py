@@ -11,9 +11,10 @@ from scipy import ndimage
 from figureground.synthesis import lettering
 
 INKS = 6  # that a drawing is reduced to, to find its parts
-#: The least and the most of a drawing that a part covers.
-PART_AREA = (0.006, 0.45)
+#: The share of a drawing that a part covers: at least, at most as a symbol, and at most.
+PART_AREA = (0.006, 0.2, 0.45)
 Colour = tuple[int, ...]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,20 @@ class Part:
     letter: tuple[str, list[lettering.Face]] | None = None
 
     @classmethod
-    def of(cls, pixels: NDArray[np.uint8], mask: NDArray[np.bool_], ink: Colour) -> Self:
-        hole = ndimage.binary_dilation(mask, iterations=3)
-        rows, columns = ndimage.distance_transform_edt(hole, None, False, True)
+    def of(cls, pixels: NDArray[np.uint8], mask: Mask, ink: Colour) -> Self:
         cutting = Image.fromarray(np.dstack([pixels[..., :3], pixels[..., 3] * mask]))
         box = cutting.getbbox() or (0, 0, *cutting.size)
         is_inked = np.linalg.norm(pixels[..., :3] - np.array(ink), axis=2) < 150
         letter = lettering.recognise(Image.fromarray(np.uint8(255) * (mask & is_inked)).crop(box))
-        return cls(cutting.crop(box), box, ink, Image.fromarray(pixels[rows, columns]), letter)
+        return cls(cutting.crop(box), box, ink, _erased(pixels, mask), letter)
+
+
+def _erased(pixels: NDArray[np.uint8], mask: Mask) -> Image.Image:
+    """With the colour that most surrounds `mask` in its place, and over its soft edge."""
+    hole = ndimage.binary_dilation(mask, np.ones((3, 3)), iterations=2)
+    around = pixels[ndimage.binary_dilation(hole) & ~hole]
+    nearest = np.abs(around - np.median(around, 0)).sum(1).argmin()
+    return Image.fromarray(np.where(hole[..., None], around[nearest], pixels))
 
 
 def _inks(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.int64], list[Colour]]:
@@ -52,20 +59,47 @@ def _inks(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.int64], list[Colour]]:
     return np.where(is_solid, nearest, -1), [tuple(map(round, ink)) for ink in inks]
 
 
+def _patches(is_inked: Mask, least: float) -> list[Mask]:
+    """The largest, with the specks beside them and all that they enclose.
+
+    Hairlines count for no area, as the soft edge between two inks looks like one of a third.
+    """
+    patches, count = ndimage.label(is_inked, np.ones((3, 3)))
+    solid = ndimage.binary_opening(is_inked, np.ones((2, 2)))
+    areas = np.bincount(patches[solid], minlength=count + 1)
+    largest = [index for index in np.argsort(-areas)[:8] if areas[index] >= least]
+    specks = np.flatnonzero((areas > 0) & (areas < least))
+    masks = []
+    for index in largest:
+        near = patches[ndimage.binary_dilation(patches == index, iterations=len(patches) // 16)]
+        masks.append(np.isin(patches, [index, *np.intersect1d(near, specks)]))
+    return [ndimage.binary_fill_holes(mask) for mask in masks]
+
+
 def parts_of(pixels: NDArray[np.uint8]) -> list[Part]:
-    """Of an RGBA drawing (H, W, 4): each patch, and all the patches of each ink together."""
+    """Of an RGBA drawing (H, W, 4): each patch, all of each ink, and all the symbols together.
+
+    A hole in a symbol is no part: blur closes it in a photograph of the drawing itself.
+    """
     nearest, inks = _inks(pixels)
-    least, most = np.multiply(PART_AREA, (nearest >= 0).sum())
-    parts = []
-    for number, ink in enumerate(inks):
-        patches, _ = ndimage.label(ndimage.binary_opening(nearest == number))
-        areas = np.bincount(patches.ravel())[1:]
-        largest = [index + 1 for index in np.argsort(-areas)[:8] if areas[index] >= least]
-        masks = [ndimage.binary_fill_holes(patches == index) for index in largest]
-        masks = [mask for mask in masks if mask.sum() <= most]
-        parts += [Part.of(pixels, mask, ink) for mask in masks]
-        if len(masks) > 1:
-            parts.append(replace(Part.of(pixels, np.any(masks, 0), ink), letter=None))
+    least, symbol, most = np.multiply(PART_AREA, (nearest >= 0).sum())
+    found = [(ink, mask) for n, ink in enumerate(inks) for mask in _patches(nearest == n, least)]
+    symbols = [(ink, mask) for ink, mask in found if mask.sum() <= symbol]
+
+    def is_hole(ink: Colour, mask: Mask) -> bool:
+        return any(other != ink and around[mask].all() for other, around in symbols)
+
+    found = [(ink, mask) for ink, mask in found if mask.sum() <= most and not is_hole(ink, mask)]
+    symbols = [(ink, mask) for ink, mask in found if mask.sum() <= symbol]
+    groups = [[patch for patch in found if patch[0] == ink] for ink in inks]
+    groups += [symbols] * (len({ink for ink, _ in symbols}) > 1)
+    parts = [Part.of(pixels, mask, ink) for ink, mask in found]
+    for group in groups:
+        if len(group) > 1:
+            used, masks = zip(*group, strict=True)
+            parts.append(
+                replace(Part.of(pixels, np.any(masks, 0), min(used, key=sum)), letter=None)
+            )
     return parts
 
 

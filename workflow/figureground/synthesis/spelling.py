@@ -1,8 +1,9 @@
 """Sets the lettering of a drawing anew, with the same characters or with others."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from figureground.synthesis.parts import Colour, Part, inked, placed
 SHORT = 3
 #: The share of other spellings that have one character more, if they stay short.
 LONGER = 0.2
+#: The share of unchanged letters that are set anew too, or the typeface would tell.
+ANEW = 0.7
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,28 @@ class Spelling:
     def text(self) -> str:
         return "".join(part.letter[0] for part in self.letters if part.letter)
 
-    def other_text(self, rng: np.random.Generator) -> str:
-        """With one character changed, or most of a long text, and perhaps one more in front."""
-        text, characters = list(self.text), lettering.alphabet(self.text)
-        for place in rng.permutation(len(text))[: 1 if len(text) <= SHORT else -1]:
-            own = lettering.plain(text[place])
-            text[place] = rng.choice([each for each in characters if lettering.plain(each) != own])
-        is_longer = len(text) < SHORT and rng.random() < LONGER
-        return rng.choice(list(characters)) * is_longer + "".join(text)
+    def misspellings(self, texts: list[str], rng: np.random.Generator) -> Iterator[str]:
+        """With one character changed, or most of a long text, and perhaps one more in front.
+
+        Each place takes the characters in turn. One where many of the classes' `texts` agree,
+        counted from their ends, is seldom changed, as their siblings will agree there too.
+        """
+        characters, own = lettering.alphabet(self.text), lettering.plain(self.text)
+        others = [[each for each in characters if lettering.plain(each) != kept] for kept in own]
+        turns = [cycle(rng.permutation(each)) for each in others]
+        alike = {lettering.plain(text) for text in texts if lettering.alphabet(text) == characters}
+        seen = Counter(pair for text in alike for pair in enumerate(reversed(text)))
+        odds = np.array([seen[pair] ** -2.0 for pair in enumerate(reversed(own))])[::-1]
+        changed = 1 if len(own) <= SHORT else len(own) - 1
+        while True:
+            text = list(self.text)
+            for place in rng.choice(len(text), changed, replace=False, p=odds / odds.sum()):
+                text[place] = next(turns[place])
+            is_longer = len(text) < SHORT and rng.random() < LONGER
+            yield rng.choice(list(characters)) * is_longer + "".join(text)
 
     def spelt(self, text: str, rng: np.random.Generator) -> Image.Image:
-        """One letter that stays the same may be set anew too, or the typeface would tell."""
+        """In a typeface that is like the drawing's own."""
         _, faces = self.letters[0].letter or ("", [])
         face, drawing = faces[rng.integers(len(faces))], self.drawing
         if len(text) != len(self.letters):
@@ -60,9 +74,8 @@ class Spelling:
             whole = (*boxes[:, :2].min(0), *boxes[:, 2:].max(0))
             mark = inked(lettering.glyph(text, *face), self.letters[0].ink)
             return placed(drawing, mark, whole, 0.5)
-        anew = rng.integers(len(text) * (1 if text == self.text else 2))
         for place, part in enumerate(self.letters):
-            if place == anew or text[place] != self.text[place]:
+            if rng.random() < ANEW or text[place] != self.text[place]:
                 mark = inked(lettering.glyph(text[place], *face), part.ink)
                 keep = 0.8 * (mark.width < 0.45 * mark.height)  # an I would become a block
                 drawing = placed(_without(drawing, part, self.drawing), mark, part.box, keep)

@@ -18,7 +18,8 @@ UPDATES = {
 }
 SCALES = {"quick": (0.75, 8), "standard": (0.6, 8), "long": (0.75, 8)}
 #: What teaches a reader of signs "none of these", and how many times the updates that takes.
-DECOYS, REJECTING = {"batch_size": 48, "decoys": 32, "reconstruction": 10}, 1.5
+DECOYS = {"batch_size": 48, "decoys": 32, "reconstruction": 3, "label_smoothing": 0.3}
+REJECTING = 1.5
 #: The side of photographs, unless they are smaller. A network of timm gets twice as much.
 SIDES = {"quick": 48, "standard": 64, "long": 112}
 #: The same for a frozen transformer, which reads even small images best when they are enlarged.
