@@ -73,3 +73,9 @@ def test_misspellings_try_every_character_where_the_classes_differ():
     assert max(among_fives.values()) - min(among_fives.values()) <= 1
     assert among_fives.total() > 80
     assert sum(text[0] == "3" for text in endings(["35", "37", "39"])) > 80
+
+
+def test_artwork_that_is_all_stripes_has_parts():
+    flag = np.full((98, 98, 4), 255, np.uint8)
+    flag[np.arange(98) // 7 % 2 == 0, :, :3] = 0
+    assert {part.cutting.size for part in parts_of(flag)} == {(98, 7)}

@@ -41,7 +41,7 @@ class Part:
 def _erased(pixels: NDArray[np.uint8], mask: Mask) -> Image.Image:
     """With the colour that most surrounds `mask` in its place, and over its soft edge."""
     hole = ndimage.binary_dilation(mask, np.ones((3, 3)), iterations=2)
-    around = pixels[ndimage.binary_dilation(hole) & ~hole]
+    around = pixels[ndimage.binary_dilation(hole) & ~mask]
     nearest = np.abs(around - np.median(around, 0)).sum(1).argmin()
     return Image.fromarray(np.where(hole[..., None], around[nearest], pixels))
 
@@ -95,11 +95,10 @@ def parts_of(pixels: NDArray[np.uint8]) -> list[Part]:
     groups += [symbols] * (len({ink for ink, _ in symbols}) > 1)
     parts = [Part.of(pixels, mask, ink) for ink, mask in found]
     for group in groups:
-        if len(group) > 1:
-            used, masks = zip(*group, strict=True)
-            parts.append(
-                replace(Part.of(pixels, np.any(masks, 0), min(used, key=sum)), letter=None)
-            )
+        whole = np.any([mask for _, mask in group], 0)
+        if len(group) > 1 and whole.sum() <= most:
+            darkest = min((ink for ink, _ in group), key=sum)
+            parts.append(replace(Part.of(pixels, whole, darkest), letter=None))
     return parts
 
 
