@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from figureground.plan.estimate import estimate
+from figureground.plan.estimate import estimate, expected_seconds
 from figureground.plan.workflow import Plan
 from figureground.support import files
 
@@ -20,6 +20,7 @@ def test_one_finished_training_times_the_others():
     plan = Plan({"preset": "paper", "studies": "bar", "experiments": "erm", "seeds": "0,1"})
     jobs, hours, untimed = total(plan)
     assert (hours, untimed) == (0, 4)
+    assert list(expected_seconds(plan).values()).count(None) == 4
     record = plan.root / plan.evaluations[0].inputs["train"].folder / "record.json"
     files.write_document(record, "record", {"provenance": {"seconds": 1800}})
     assert total(plan) == [jobs - 2, 1.5, 0]  # its split is no longer needed either

@@ -72,3 +72,12 @@ def test_the_time_left_follows_the_clock():
     display.seconds, display.shares = {"a": 300, "b": 300}, {"a": 1, "b": 0}
     assert display.position(300) == (0.5, "1 of 2 jobs, about 0:05:00 left")
     assert display.position(630)[1].endswith("about 0:10:00 left")
+
+
+def test_no_time_is_given_for_untimed_trainings_until_one_shows_its_rate():
+    display = Display()
+    display.seconds, display.shares = {"a": None, "b": None}, {"a": 0, "b": 0}
+    display.advance("a", 0.01, now=36)
+    assert display.position(36)[1] == "0 of 2 jobs, time left unknown"
+    display.advance("a", 0.02, now=72)
+    assert display.position(72)[1] == "0 of 2 jobs, about 1:58:48 left"

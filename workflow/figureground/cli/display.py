@@ -4,16 +4,19 @@ import threading
 import time
 from datetime import timedelta
 from pathlib import Path
+from statistics import fmean
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from figureground.plan.process import Message
 
-#: Without a terminal, a line is printed at the start and at each such share of the work.
+#: Without a terminal, a line is printed at first, with the first estimate, and at each such share.
 STEP = 0.34
 #: Seconds of the clock after which it counts as much as the plan's estimate.
 TRUSTED = 30
+#: Seconds that stand for a training until one has shown its rate. The clock corrects them.
+UNTIMED = 30
 
 
 class Display:
@@ -22,10 +25,13 @@ class Display:
         columns = BarColumn(20), TextColumn("{task.description}", markup=False)
         self.bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False)
         self.task = self.bar.add_task("", total=1)
-        #: For each record that is to come, the seconds expected and the share that is done.
-        self.seconds: dict[str, float] = {}
+        #: For each record that is to come, the seconds expected, if any, and the share done.
+        self.seconds: dict[str, float | None] = {}
         self.shares: dict[str, float] = {}
-        self.cores, self.began, self.printed = 1, time.monotonic(), -1
+        #: For the others, the time and share of their first report, and the seconds at their rate.
+        self.first: dict[str, tuple[float, float]] = {}
+        self.measured: dict[str, float] = {}
+        self.cores, self.began, self.printed = 1, time.monotonic(), (False, -1)
         self.said: set[str] = set()
         self.finished = threading.Event()
         self.watcher = threading.Thread(target=self._watch, daemon=True)
@@ -49,7 +55,19 @@ class Display:
             for record in (
                 r for r in self.shares if r.endswith(f"{message['folder']}/record.json")
             ):
-                self.shares[record] = min(share, 0.99)
+                self.advance(record, share, time.monotonic())
+
+    def advance(self, record: str, share: float, now: float) -> None:
+        self.shares[record] = min(share, 0.99)
+        then, earlier = self.first.setdefault(record, (now, share))
+        if self.seconds[record] is None and share > earlier:
+            self.measured = self.measured | {record: (now - then) / (share - earlier)}
+
+    @property
+    def has_estimate(self) -> bool:
+        """Not while there are trainings of unknown length, and none has shown a rate or ended."""
+        untimed = [self.shares[record] for record, s in self.seconds.items() if s is None]
+        return not untimed or bool(self.measured) or 1 in untimed
 
     def _once(self, text: str) -> None:
         if text not in self.said:
@@ -58,14 +76,14 @@ class Display:
 
     def position(self, elapsed: float) -> tuple[float, str]:
         """The share of the work that is done, and that in words."""
-        total = sum(self.seconds.values())
-        done = sum(self.seconds[record] * share for record, share in self.shares.items())
+        usual = fmean(self.measured.values()) if self.measured else UNTIMED
+        seconds = {r: s or self.measured.get(r, usual) for r, s in self.seconds.items()}
+        total = sum(seconds.values())
+        done = sum(seconds[record] * share for record, share in self.shares.items())
         pace = (elapsed + TRUSTED) / (done + TRUSTED * self.cores)
         left, count = round((total - done) * pace), sum(s == 1 for s in self.shares.values())
-        return (
-            done / total,
-            f"{count:,} of {len(self.shares):,} jobs, about {timedelta(seconds=left)} left",
-        )
+        rest = f"about {timedelta(seconds=left)} left" if self.has_estimate else "time left unknown"
+        return done / total, f"{count:,} of {len(self.shares):,} jobs, {rest}"
 
     def _watch(self) -> None:
         """Records tell of a job's end even from a cluster's nodes."""
@@ -77,8 +95,9 @@ class Display:
                     self.shares[record] = 1
             share, text = self.position(time.monotonic() - self.began)
             self.bar.update(self.task, completed=share, description=text)
-            if not self.console.is_terminal and share // STEP > self.printed:
-                self.printed = int(share // STEP)
+            reached = self.has_estimate, int(share // STEP) * self.has_estimate
+            if not self.console.is_terminal and reached > self.printed:
+                self.printed = reached
                 self.console.print(text)
             if self.finished.wait(1 + len(self.seconds) / 1000):
                 break

@@ -16,8 +16,8 @@ from figureground.support.jobs import RECORD
 #: The stages that take nearly all the time.
 FITTED = ("score", "context", "probe", "audition", "fallback", "need", "train")
 
-#: Seconds for any job to start, and for a training of unknown length.
-START, UNTIMED = 4, 30
+#: Seconds for any job to start.
+START = 4
 
 Kind = tuple[str, str, str]  # study, stage, experiment
 
@@ -44,15 +44,17 @@ def _costs(plan: Plan) -> dict[Kind, float]:
     return costs | {key: fmean(seconds) for key, seconds in own.items()}
 
 
-def expected_seconds(plan: Plan) -> dict[str, float]:
-    """For each record that is to come. A guess will do, as a display corrects it by the clock."""
+def expected_seconds(plan: Plan) -> dict[str, float | None]:
+    """For each record that is to come; None for a training of unknown length."""
     costs, last = _costs(plan), [job for name, job in plan.singles.items() if name != "fetch"]
-    return {
-        str(Path(plan.record(job)).absolute()): START
-        + (costs.get(kind(job.stage, job.names), UNTIMED) if job.stage in FITTED else 0)
-        for job in (*plan.pending, *last)
-        if not plan.is_done(job)
-    }
+    expected: dict[str, float | None] = {}
+    for job in (*plan.pending, *last):
+        if not plan.is_done(job):
+            cost = costs.get(kind(job.stage, job.names)) if job.stage in FITTED else 0
+            expected[str(Path(plan.record(job)).absolute())] = (
+                None if cost is None else START + cost
+            )
+    return expected
 
 
 def estimate(plan: Plan) -> str:
