@@ -90,6 +90,8 @@ def test_from_drawings_to_an_onnx_file(installed, tmp_path, drawings):
     report = json.loads((tmp_path / out / "report.json").read_text(encoding="utf-8"))
     assert report["false_accepts"] is None
     assert "cannot be known" in done.stdout
+    assert "may refuse many real photos" in done.stdout
+    assert "well below the accuracy" in done.stdout
     assert "<b>é" not in (tmp_path / out / "preview.html").read_text(encoding="utf-8")
 
     (tmp_path / out / "model.json").unlink()

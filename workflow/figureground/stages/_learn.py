@@ -37,7 +37,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     photos, unknown = parts.get("photos"), parts.get("unknown")
     known, basis = (photos.store if photos else None), "your photos"
     if known is None or len(known) < FEWEST_PHOTOS:
-        known, basis = synthetic(job, parts, SAMPLES, device), "synthetic images"
+        known, basis = synthetic(job, parts, SAMPLES, device), learned.SYNTHETIC
     answers = Answers.of(model, known, unknown.store if unknown else None)
     model.temperature, model.threshold = answers.fit(reject)
 
@@ -45,7 +45,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     probabilities, accepted = answers.cross_fitted(reject)
     strangers = accepted[len(known) :]
     probabilities, accepted = probabilities[: len(known)], accepted[: len(known)]
-    scored, described = (photos.store, "real photos") if photos else (known, "synthetic images")
+    scored, described = (photos.store, "real photos") if photos else (known, learned.SYNTHETIC)
     if scored is not known:
         probabilities = model.predict(scored.inputs)
         accepted = accepts(probabilities.max(1), model.threshold)

@@ -3,8 +3,11 @@
 from typing import Any
 
 from figureground.analysis.calibration import KEPT, REFUSED
+from figureground.plan.products import FEWEST_PHOTOS
 from figureground.predictor.classifier import Classifier
 from figureground.report.own.page import percent
+
+SYNTHETIC = "synthetic images"
 
 
 def finding(model: Classifier, scores: dict[str, Any], scored: str, basis: str) -> str:
@@ -16,6 +19,8 @@ def finding(model: Classifier, scores: dict[str, Any], scored: str, basis: str) 
     if scored != "real photos":
         text += "That is no measure of real photos: to get one, give a few with --photos. "
     text += f"Its confidence is calibrated on {basis}. "
+    if model.abstains:
+        text += "It leaves room for 'none of these', and so can be well below the accuracy. "
     if model.detects:
         return text + (
             "Those are crops. `figureground detect` searches whole photos, and `figureground "
@@ -54,12 +59,19 @@ def products(
 def rejection(threshold: float, false_accepts: dict[str, Any] | None, basis: str) -> str:
     text = f"It answers 'none of these' below a confidence of {threshold:g}, "
     if false_accepts is None:
-        return text + (
+        text += (
             f"which {KEPT:.0%} of its right answers on {basis} reach. How often it accepts other "
             "things cannot be known without photos of some: give them with --unknown."
         )
-    rate = percent(*(false_accepts[key] for key in ("rate", "low", "high")))
-    return text + (
-        f"set to refuse at least {REFUSED:.0%} of things like your unknown images. Of those "
-        f"{false_accepts['images']:,} it accepts {rate}, by cross-validation."
-    )
+    else:
+        rate = percent(*(false_accepts[key] for key in ("rate", "low", "high")))
+        text += (
+            f"set to refuse at least {REFUSED:.0%} of things like your unknown images. Of those "
+            f"{false_accepts['images']:,} it accepts {rate}, by cross-validation."
+        )
+    if basis == SYNTHETIC:
+        text += (
+            " It may refuse many real photos of its own classes: to set the threshold by those, "
+            f"give {FEWEST_PHOTOS} or more with --photos."
+        )
+    return text
