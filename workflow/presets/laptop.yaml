@@ -77,6 +77,7 @@ studies:
         size: 32
         augmentation: {rotation: 4, shift: 0.03, scale: [0.95, 1.08], perspective: 0}
     experiments:
+      full-quarter: null
       tuned:
         about: >-
           Our recipe. Each drawing is printed, weathered, set in clutter and photographed; one

@@ -73,6 +73,12 @@ studies:
       full:
         <<: *full
         analyses: &all [theory, attack, saliency]
+      full-quarter:
+        about: As full, at a quarter of the width and with one image a class in an update, for a CPU.
+        base: full
+        network: quarter-sign-net
+        rounds: 1
+        analyses: []
       real2sim:
         about: The same network, trained on real photographs.
         analyses: *all
