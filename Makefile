@@ -24,7 +24,7 @@ cuda: .venv/installed
 	$(BIN)/python tests/benchmarks/speed.py --device cuda $(ARGS)
 	$(BIN)/pytest tests/training/test_cuda.py
 
-# Keeps finished laptop and demo runs under results/reference/ and rewrites docs/results.md from them.
+# Keeps finished runs under results/reference/ and rewrites the tables of the docs from them.
 reference: .venv/installed
 	$(BIN)/python -m figureground.report.reference $(ARGS)
 

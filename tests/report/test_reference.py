@@ -17,10 +17,11 @@ def test_the_results_page_and_the_readme_are_what_the_kept_records_give():
         assert text == path.read_text(encoding="utf-8"), "run: make reference"
 
 
-def test_every_kept_record_is_of_a_run_that_the_preset_has():
-    runs = Runs(Config(preset=kept.PRESET))
-    expected = {kept.record_path(run) for run in runs.requested()}
-    assert set((layout.PUBLISHED.parent / kept.PRESET).rglob("*.json")) - expected == set()
+@pytest.mark.parametrize("preset", kept.PRESETS)
+def test_every_kept_record_is_of_a_run_that_the_preset_has(preset):
+    runs = Runs(Config(preset=preset))
+    expected = {kept.record_path(run, preset) for run in runs.requested()}
+    assert set((layout.PUBLISHED.parent / preset).rglob("*.json")) - expected == set()
 
 
 @pytest.mark.parametrize("stage", ["decode", "split", "train"])

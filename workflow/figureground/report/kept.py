@@ -17,6 +17,8 @@ from figureground.support import files, layout
 from figureground.support.jobs import RECORD, read_record
 
 PRESET = "laptop"
+#: All whose records are kept.
+PRESETS = ("demo", PRESET, "paper")
 #: What follows the name of an experiment with a stale record.
 MARK = "†"
 
@@ -75,10 +77,10 @@ def _made_by(jobs: Iterable[dict[str, Any]]) -> set[str]:
     }
 
 
-def kept() -> Summary:
+def kept(preset: str = PRESET) -> Summary:
     """Each of its runs says whether it is `stale`."""
-    runs = Runs(Config(preset=PRESET))
-    paths = {run: record_path(run) for run in runs.requested()}
+    runs = Runs(Config(preset=preset))
+    paths = {run: record_path(run, preset) for run in runs.requested()}
     records = {run: files.read_document(p, "record") for run, p in paths.items() if p.is_file()}
     summary = summarise(runs, records)
     for row, (run, record) in zip(summary["runs"], records.items(), strict=True):
