@@ -19,7 +19,8 @@ def bars(rng: np.random.Generator) -> Image.Image:
         if (start == end).all():
             draw.ellipse([*(start - 0.7 * width), *(start + 0.7 * width)], 255)
         else:
-            draw.line(start.tolist() + end.tolist(), 255, width)
+            # mypy picks the overload of `where` that returns indices.
+            draw.line(start.tolist() + end.tolist(), 255, width)  # type: ignore[attr-defined]
     mask = ImageChops.lighter(mask, ImageOps.mirror(mask)) if rng.random() < 0.6 else mask
     return mask.crop(mask.getbbox())
 
