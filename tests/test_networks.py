@@ -2,6 +2,8 @@ import pytest
 import torch
 
 from figureground import networks
+from figureground.networks._resnet import Convolution
+from figureground.support import mps
 from figureground.synthesis.views import augment
 
 
@@ -20,6 +22,26 @@ def test_resnet18_has_the_usual_number_of_weights():
         sum(w.numel() for w in networks.build("resnet18", (3, 224, 224), 1000).parameters())
         == 11_689_512
     )
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("size", [(1, 1), (1, 2), (2, 1), (2, 2), (2, 3)])
+def test_a_convolution_of_a_small_map_has_the_plain_outputs_and_gradients(size, stride):
+    torch.manual_seed(0)
+    layer, maps = Convolution(3, 5, 3, stride), torch.randn(4, 3, *size, requires_grad=True)
+
+    def results(outputs):
+        return outputs, *torch.autograd.grad(outputs.square().sum(), (maps, layer.weight))
+
+    plain = torch.nn.functional.conv2d(maps, layer.weight, stride=stride, padding=1)
+    torch.testing.assert_close(results(layer(maps)), results(plain))
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 2), (2, 2), (2, 3), (7, 7)])
+def test_pooling_a_small_map_gives_what_torch_does(size):
+    maps = torch.randn(4, 3, *size, generator=torch.Generator().manual_seed(0))
+    plain = torch.nn.functional.adaptive_avg_pool2d(maps, 2)
+    torch.testing.assert_close(mps.AdaptiveAvgPool2d(2)(maps), plain)
 
 
 def test_a_patch_network_cannot_see_where_a_patch_is():

@@ -33,6 +33,8 @@ class AdaptiveAvgPool2d(nn.Module):
         self.side = side
 
     def forward(self, maps: Tensor) -> Tensor:
+        if all(side in (1, self.side) for side in maps.shape[2:]):  # torch is slow over these
+            return maps.expand(-1, -1, self.side, self.side)
         return adaptive_avg_pool2d(maps, self.side)
 
 
