@@ -79,6 +79,10 @@ studies:
         network: quarter-sign-net
         rounds: 1
         analyses: []
+      full-quarter-cosine:
+        about: The same at ten times the learning rate, which then decays to nothing.
+        base: full-quarter
+        optimiser: {lr: 1e-3, cosine: true}
       real2sim:
         about: The same network, trained on real photographs.
         analyses: *all
