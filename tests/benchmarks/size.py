@@ -117,17 +117,16 @@ def jobs(folder, count):
 
 
 def starts(folder):
-    """For the rerun, every job of `laptop` has a stand-in for its record."""
-    plan = Plan({"preset": "laptop", "results": str(folder / "results")})
-    summary = plan.path(plan.singles["tables"].folder, "summary.txt")
-    for path in map(Path, [*map(plan.record, plan.jobs), *plan.goals, summary]):
-        files.write_text(path, "")
-        os.utime(path, (1e9, 1e9))
-    commands = {
-        "help": ["--help"],
-        "no-op laptop": ["run", "--config", "preset=laptop"],
-        "dry paper": ["run", "--dry-run", "--config", "preset=paper", "results=none"],
-    }
+    """For a rerun, every job of the preset has a stand-in for its record."""
+    commands = {"help": ["--help"]}
+    for preset in ("demo", "laptop"):
+        plan = Plan({"preset": preset, "results": str(folder / preset)})
+        summary = plan.path(plan.singles["tables"].folder, "summary.txt")
+        for path in map(Path, [*map(plan.record, plan.jobs), *plan.goals, summary]):
+            files.write_text(path, "")
+            os.utime(path, (1e9, 1e9))
+        commands[f"no-op {preset}"] = ["run", "--config", f"preset={preset}", f"results={preset}"]
+    commands["dry paper"] = ["run", "--dry-run", "--config", "preset=paper", "results=none"]
     return {
         name: median(run(folder, *words)["seconds"] for _ in range(3))
         for name, words in commands.items()
