@@ -3,6 +3,7 @@ import torch
 
 from figureground import networks
 from figureground.networks._resnet import Convolution
+from figureground.specs.settings import PRECISION
 from figureground.support import mps
 from figureground.synthesis.views import augment
 
@@ -28,13 +29,35 @@ def test_resnet18_has_the_usual_number_of_weights():
 @pytest.mark.parametrize("size", [(1, 1), (1, 2), (2, 1), (2, 2), (2, 3)])
 def test_a_convolution_of_a_small_map_has_the_plain_outputs_and_gradients(size, stride):
     torch.manual_seed(0)
-    layer, maps = Convolution(3, 5, 3, stride), torch.randn(4, 3, *size, requires_grad=True)
+    layer, maps = Convolution(3, 5, 3, stride).eval(), torch.randn(4, 3, *size, requires_grad=True)
 
     def results(outputs):
         return outputs, *torch.autograd.grad(outputs.square().sum(), (maps, layer.weight))
 
     plain = torch.nn.functional.conv2d(maps, layer.weight, stride=stride, padding=1)
     torch.testing.assert_close(results(layer(maps)), results(plain))
+
+
+@pytest.mark.parametrize(
+    ("is_native", "precision", "training", "expected"),
+    [
+        (True, "mixed", True, torch.bfloat16),
+        (True, "mixed", False, torch.float32),
+        (True, "full", True, torch.float32),
+        (False, "mixed", True, torch.float32),
+    ],
+)
+def test_a_resnet_is_in_bfloat16_only_to_train_on_a_cpu_that_has_it(
+    monkeypatch, is_native, precision, training, expected
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": is_native})
+    monkeypatch.setenv(PRECISION, precision)
+    torch.manual_seed(0)
+    network, images = networks.build("narrow-resnet18", (3, 32, 32), 5), torch.rand(16, 3, 32, 32)
+    assert network.train(training)[:-4](images).dtype == expected
+    logits = network(images)
+    monkeypatch.setenv(PRECISION, "full")
+    torch.testing.assert_close(logits, network(images), atol=0.2, rtol=0)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 2), (2, 2), (2, 3), (7, 7)])

@@ -1,11 +1,20 @@
 """The basic residual block (He et al. 2016), and the eight of a ResNet-18."""
 
+import os
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from figureground.specs.settings import PRECISION
+
+
+def _cpu_training_type() -> torch.dtype:
+    """Unlike the small networks, a ResNet trains about twice as fast in a CPU's own bfloat16."""
+    is_native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")
+    return torch.bfloat16 if is_native and os.environ.get(PRECISION) != "full" else torch.float32
 
 
 class Convolution(nn.Conv2d):
@@ -19,17 +28,26 @@ class Convolution(nn.Conv2d):
         super().__init__(inputs, outputs, size, stride, size // 2, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        height, width = maps.shape[2:]
-        if maps.device.type != "cpu" or self.kernel_size != (3, 3) or max(height, width) > 2:
+        if maps.device.type != "cpu":
             return super().forward(maps)
+        if self.training and maps.dtype == torch.float32:
+            maps = maps.to(_cpu_training_type())
+        height, width = maps.shape[2:]
+        if self.kernel_size != (3, 3) or max(height, width) > 2:
+            return self._conv_forward(maps, self.weight.to(maps.dtype), None)
         rows, columns = range(0, height, self.stride[0]), range(0, width, self.stride[1])
-        kernel = self.weight.permute(0, 2, 3, 1)
-        parts = [
-            kernel[:, 1 - y : 1 - y + height, 1 - x : 1 - x + width].flatten(1)
-            for y in rows
-            for x in columns
+        if len(rows) == len(columns) == 1:
+            part = self.weight[:, :, 1 : 1 + height, 1 : 1 + width].to(maps.dtype)
+            return F.linear(maps.flatten(1), part.flatten(1))[..., None, None]
+        taps = [
+            3 * (1 + down - y) + 1 + across - x
+            for y, x, down, across in product(rows, columns, range(height), range(width))
         ]
-        outputs = F.linear(maps.permute(0, 2, 3, 1).flatten(1), torch.cat(parts))
+        # With the taps first, each is gathered, and its gradient added, as one block of memory.
+        kernel = self.weight.to(maps.dtype).reshape(-1, 9).T.contiguous()
+        blocks = kernel.index_select(0, torch.tensor(taps))
+        matrix = blocks.view(-1, height * width, *self.weight.shape[:2]).transpose(1, 2)
+        outputs = F.linear(maps.permute(0, 2, 3, 1).flatten(1), matrix.flatten(2).flatten(0, 1))
         return outputs.unflatten(1, (len(rows), len(columns), -1)).permute(0, 3, 1, 2)
 
 
@@ -47,15 +65,17 @@ class Block(nn.Module):
             normalised(inputs, outputs, 3, stride), nn.ReLU(), normalised(outputs, outputs, 3, 1)
         )
         self.shortcut = normalised(inputs, outputs, 1, stride) if projects else nn.Identity()
-        self.activate = nn.ReLU()
+        self.activate, self.is_last = nn.ReLU(), False
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.activate(self.residual(features) + self.shortcut(features))
+        features = self.activate(self.residual(features) + self.shortcut(features))
+        return features.float() if self.is_last and features.dtype == torch.bfloat16 else features
 
 
 def body(channels: int, stem: int, projects: Callable[[int, int], bool]) -> list[nn.Module]:
     widths = (stem, 64, 64, 128, 128, 256, 256, 512, 512)
     blocks = [Block(*pair, projects(*pair)) for pair in pairwise(widths)]
+    blocks[-1].is_last = True
     # The maps take the stem's layout. In the larger kernels it would slow the optimiser.
     first = normalised(channels, stem, 7, 2).to(memory_format=torch.channels_last)
     return [first, nn.ReLU(), nn.MaxPool2d(3, 2, 1), *blocks]
