@@ -3,6 +3,7 @@
 The names in `__all__` are the public API. Every other module is internal.
 """
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from figureground.api import audit, debias, detect, evaluate, explain, export, learn, predict
@@ -25,6 +26,9 @@ __all__ = [
     "predict",
 ]
 __version__ = "0.1.0"
+
+# onnxruntime would otherwise send telemetry while a model is exported or audited.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import yaml
 from numpy.typing import NDArray
 from PIL import Image
@@ -29,6 +28,8 @@ SIDE = 224
 
 class OnnxModel:
     def __init__(self, path: Path, classes: Sequence[str], threads: int = 1) -> None:
+        import onnxruntime  # which is slow to import, and can start a thread
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         self.path = path

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from figureground.data.own import manifests
+from figureground.data.own.onnx_models import OnnxModel
 from figureground.errors import FiguregroundError
 from figureground.plan.experiments import check_method
 from figureground.plan.heads import head_settings
@@ -49,8 +50,6 @@ def _own_model(images: Images, study: Audit) -> dict[str, str]:
     if study.predictions:
         manifests.read_predictions(images.entries, study.predictions)
     if study.model:
-        from figureground.data.own.onnx_models import OnnxModel  # onnxruntime is slow to import
-
         OnnxModel(study.model, images.classes)
     given = {key: path for key in ("model", "predictions") if (path := getattr(study, key))}
     images.builder.places |= {key: str(path.absolute()) for key, path in given.items()}
