@@ -31,8 +31,11 @@ RECORDS = layout.PUBLISHED.with_name("size")
 COPIER = """
 import base64, glob, json, os, shutil, sys, zlib
 
-for spec in (word[7:] for word in sys.argv if word.startswith("--spec=")):
-    job = json.loads(zlib.decompress(base64.urlsafe_b64decode(spec)))
+def copy(event, arguments):
+    if event != "os.mkdir" or not (specs := [w[7:] for w in sys.argv if w.startswith("--spec=")]):
+        return
+    job = json.loads(zlib.decompress(base64.urlsafe_b64decode(specs[0])))
+    sys.argv.clear()
     if job["names"].get("seed"):
         folder = os.path.join("results", job["folder"])
         head, _, tail = folder.rpartition("/seed")
@@ -41,6 +44,8 @@ for spec in (word[7:] for word in sys.argv if word.startswith("--spec=")):
         shutil.copytree(first, folder, ignore=skip, copy_function=os.link, dirs_exist_ok=True)
         shutil.copy(first + "/record.json", folder)
         os._exit(0)
+
+sys.addaudithook(copy)
 """
 
 

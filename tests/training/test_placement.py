@@ -132,7 +132,7 @@ def run(job, root):
         run(earlier, root)
     if not (root / job.folder / RECORD).exists():
         (root / job.folder).mkdir(parents=True, exist_ok=True)
-        arguments = _process._parser().parse_args([job.folder, "--results", str(root)])
+        arguments = _process.parser().parse_args([job.folder, "--results", str(root)])
         _process._execute(unpack(pack(job.spec())), arguments)
     return read_record(root / job.folder)
 

@@ -13,13 +13,16 @@ from typing import Any, NoReturn
 import psutil
 import yaml
 from joblib import cpu_count
+from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
 from figureground.errors import FiguregroundError
+from figureground.plan import forkserver
 from figureground.plan.changes import explanation
 from figureground.plan.estimate import estimate, expected_seconds
 from figureground.plan.presets import merge
+from figureground.plan.rules import MODULE
 from figureground.plan.workflow import Plan
 from figureground.specs.config import read_yaml
 from figureground.specs.settings import SHARING
@@ -73,6 +76,7 @@ def begin(workflow: Any, plan: Plan) -> None:
         _stop(error)
     plan.code.keep()
     _end_jobs_on_sigterm(workflow)
+    _fork_jobs(workflow, plan)
     lines = explanation(plan)
     lines[REASONS:] = ["  and more; a dry run lists all"] * (len(lines) > REASONS)
     if messages.is_relayed():
@@ -81,6 +85,25 @@ def begin(workflow: Any, plan: Plan) -> None:
         )
     elif lines:
         print(*lines, sep="\n", file=sys.stderr)
+
+
+def _fork_jobs(workflow: Any, plan: Plan) -> None:
+    """Where a job would run on this machine and in this Python, and a fork is safe."""
+    is_local = workflow.is_main_process and workflow.resource_settings.nodes is None
+    if sys.platform != "linux" or not is_local or workflow.deployment_settings.deployment_method:
+        return
+    servers = forkserver.Servers()
+
+    def run(*given: Any) -> None:
+        params, _, threads, resources, log = given[2:7]  # after the input and output
+        words = [*params.command, "--threads", str(threads), "--log", str(log)]
+        if status := servers.run(words[words.index(MODULE) + 1 :], threads, resources.tmpdir):
+            raise WorkflowError(f"The job ended with status {status}.")
+
+    may_use_gpu = plan.config.device != "cpu" and forkserver.has_gpu_driver()
+    for rule in plan.rules:
+        if not (rule.stage.gpu and may_use_gpu):
+            workflow.get_rule(rule.name).run_func = run
 
 
 def _end_jobs_on_sigterm(workflow: Any) -> None:

@@ -16,6 +16,8 @@ from figureground.support import files, messages
 Message = dict[str, Any]
 #: The lines of the log that are shown when it alone says why the workflow stopped.
 TAIL = 8
+#: As `-m snakemake`, but a fifth of its import would be the search for garbage.
+START = "import gc; gc.set_threshold(100_000); from snakemake.cli import main; main()"
 
 
 def writable_cache(folder: Path) -> dict[str, str]:
@@ -56,7 +58,7 @@ def snakemake(
     environment = os.environ | writable_cache(folder) | {messages.VARIABLE: command}
     if command != messages.RUN:  # whose user knows nothing of Snakemake
         environment = {k: v for k, v in environment.items() if not k.startswith("SNAKEMAKE_")}
-    words, errors = [sys.executable, "-P", "-m", "snakemake", *arguments], []
+    words, errors = [sys.executable, "-P", "-c", START, *arguments], []
     with files.writing(log):
         log.write_bytes(b"")
     with (

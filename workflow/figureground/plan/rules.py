@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from figureground.plan.workflow import Plan
 
 Wildcards = Mapping[str, str]
+#: What runs a job.
+MODULE = "figureground.stages"
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Rule:
         }
         return [
             *self.plan.python,
-            *("-P", "-m", "figureground.stages"),
+            *("-P", "-m", MODULE),
             *(f"--{key}={value}" for key, value in options.items() if value is not None),
             *["--tensorboard"] * config.tensorboard,
             job.folder,

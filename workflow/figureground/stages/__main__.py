@@ -1,5 +1,6 @@
 """Runs one job: `python -m figureground.stages FOLDER`."""
 
-from figureground.stages._process import main
+from figureground.stages._process import main, prepare
 
+prepare()
 main()

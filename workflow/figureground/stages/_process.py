@@ -21,13 +21,17 @@ from figureground.support.allocator import exit_quickly, importing, keep_freed_m
 from figureground.support.jobs import FAILURE, RECORD, SPARE, JobContext, log, read_record, unpack
 
 
-def main() -> None:
-    arguments, folder = _parser().parse_args(), None
+def prepare() -> None:
+    """Before torch is imported."""
     keep_freed_memory()
     exit_quickly()
     # Beside any other busy program, threads that spin for as long as OpenMP lets them by default
     # make a step of a small network tens of times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
+
+def main() -> None:
+    arguments, folder = parser().parse_args(), None
     # A scheduler's first warning. Leaving in order frees the lock for the next attempt.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     layout.use_fetched(arguments.results)
@@ -77,7 +81,7 @@ def _adopt(spec: dict[str, Any], root: Path) -> bool:
     return is_done
 
 
-def _parser() -> argparse.ArgumentParser:
+def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m figureground.stages", description="Run one job.")
     parser.add_argument("folder", type=Path, help="the job's")
     parser.add_argument("--spec", help="as `snakemake -np` prints it; a finished job needs none")
