@@ -38,6 +38,7 @@ rule all:
 # One rule for each module of workflow/figureground/stages/, from its declaration.
 # Most inputs are `ancient`: a folder's name fixes its content, so file times must not redo work.
 # Checkpoints are no outputs, because Snakemake deletes the outputs of a killed job.
+# Where it is safe, `host.begin` has a job forked with the arguments of its shell command instead.
 for each in plan.rules:
 
     rule:

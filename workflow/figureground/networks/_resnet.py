@@ -13,7 +13,7 @@ from figureground.specs.settings import PRECISION
 
 def _cpu_training_type() -> torch.dtype:
     """Unlike the small networks, a ResNet trains about twice as fast in a CPU's own bfloat16."""
-    is_native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")
+    is_native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")  # type: ignore[call-overload]
     return torch.bfloat16 if is_native and os.environ.get(PRECISION) != "full" else torch.float32
 
 

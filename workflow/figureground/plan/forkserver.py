@@ -15,8 +15,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-#: Bytes in a request, which is Linux's limit on one argument of a command.
-LONGEST = 2**17
+#: Bytes in a request: twice Linux's limit on one argument of a command.
+LONGEST = 2**18
 #: What Snakemake sets for a shell command. Libraries read them when they are imported.
 THREADS = tuple(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR"))
 
