@@ -44,7 +44,13 @@ def test_a_mark_names_the_settings_that_are_current():
         for name, each in states.items()
         for setting, stale in zip(["99", "99", "95", "95"], each, strict=True)
     ]
-    assert kept.marks({"runs": runs}, "s") == {"old": "old †", "mixed": "mixed † (not at 95)"}
+    assert kept.marks({"runs": runs}, "s") == {
+        (None, "old"): "old †",
+        ("99", "old"): "old †",
+        ("95", "old"): "old †",
+        (None, "mixed"): "mixed † (not at 95)",
+        ("99", "mixed"): "mixed †",
+    }
 
 
 def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):

@@ -88,15 +88,16 @@ def kept(preset: str = PRESET) -> Summary:
     return summary
 
 
-def marks(summary: Summary, study: str) -> dict[str, str]:
-    """The names of a study's experiments that have a stale record, each with its mark.
+def marks(summary: Summary, study: str) -> dict[tuple[str | None, str], str]:
+    """The marked name of each experiment with a stale record, by setting and name.
 
-    The mark names any settings at which all its records are current.
+    The setting None is for a row that spans them all. Its mark names those that are current.
     """
-    marked = {}
+    marked: dict[tuple[str | None, str], str] = {}
     for name, runs in runs_of(summary, study).groupby("experiment"):
         stale = runs.groupby("setting", sort=False)["stale"].any()
         if stale.any():
-            current = ", ".join(stale.index[~stale])
-            marked[str(name)] = f"{name} {MARK}" + f" (not at {current})" * bool(current)
+            current, text = ", ".join(stale.index[~stale]), f"{name} {MARK}"
+            marked[None, str(name)] = text + f" (not at {current})" * bool(current)
+            marked |= {(setting, str(name)): text for setting in stale.index[stale]}
     return marked

@@ -67,11 +67,12 @@ def _tables(summary: Summary) -> str:
         marked = marks(summary, name)
         for table in found:
             legend = {column: once(text) for column, text in table.legend.items()}
-            place = list(legend).index("Experiment") if "Experiment" in legend else None
-            rows = [
-                [marked.get(cell, cell) if n == place else cell for n, cell in enumerate(row)]
-                for row in table.rows
-            ]
+            rows = []
+            for row in table.rows:
+                cells = dict(zip(legend, row, strict=True))
+                if mark := marked.get((cells.get("Setting"), cells.get("Experiment", ""))):
+                    cells["Experiment"] = mark
+                rows.append(list(cells.values()))
             shown = replace(table, note=once(table.note), legend=legend, rows=rows)
             tables += f"\n{shown.markdown()}"
     return tables
