@@ -56,6 +56,8 @@ def snakemake(
 ) -> None:
     """Run it in `folder`. Errors are raised, and all other messages are shown."""
     environment = os.environ | writable_cache(folder) | {messages.VARIABLE: command}
+    # NumPy's threads would spin while Snakemake starts. Each job is given its own number.
+    environment["OPENBLAS_NUM_THREADS"] = "1"
     if command != messages.RUN:  # whose user knows nothing of Snakemake
         environment = {k: v for k, v in environment.items() if not k.startswith("SNAKEMAKE_")}
     words, errors = [sys.executable, "-P", "-c", START, *arguments], []
