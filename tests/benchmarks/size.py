@@ -131,9 +131,11 @@ def starts(folder):
             files.write_text(path, "")
             os.utime(path, (1e9, 1e9))
         commands[f"no-op {preset}"] = ["run", "--config", f"preset={preset}", f"results={preset}"]
+        run(folder, *commands[f"no-op {preset}"])  # it caches the code's hashes, as a real run has
+    commands["snakemake alone"] = ["run", "--verbose", "--version"]
     commands["dry paper"] = ["run", "--dry-run", "--config", "preset=paper", "results=none"]
     return {
-        name: median(run(folder, *words)["seconds"] for _ in range(3))
+        name: median(run(folder, *words)["seconds"] for _ in range(5))
         for name, words in commands.items()
     }
 
