@@ -31,6 +31,7 @@ studies:
         network: small-digit-net
         updates: 1200
         optimiser: {lr: 4e-3, cosine: true}
+    experiments: {full-batch-norm: null}
 
   colored-mnist:
     note: >-

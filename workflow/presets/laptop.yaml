@@ -14,6 +14,7 @@ studies:
         updates: 2000
         optimiser: {lr: 4e-3, cosine: true}
     experiments:
+      full-batch-norm: null  # this network has none
       tuned:
         about: &tuned Our recipe. Each glyph is traced into strokes and rewritten by an unsteady pen.
         method: stroke

@@ -13,30 +13,35 @@ studies:
     templates: digit-glyphs
     data: mnist
     snapshots: 60  # every 5 of 300 epochs
-    experiments: &variants
-      baseline:
-        about: Warped templates on fresh noise.
-        method: context-agnostic
-        contexts: fresh
-        pgd_steps: 0
-      random-context:
-        about: Noise backgrounds are kept and shuffled among the classes.
-        method: context-agnostic
-        contexts: kept
-        pgd_steps: 0
-      refinement-only:
-        about: As random-context, and each image is nudged to be harder for the model.
-        method: context-agnostic
-        contexts: kept
-      bias-correction:
-        about: Each training image becomes the background of the next, of any class.
-        method: context-agnostic
-        contexts: previous
-        pgd_steps: 0
-      full: &full
-        about: Bias correction and refinement together, the method of Jin and Rinard.
-        method: context-agnostic
-        contexts: previous
+    experiments:
+      <<: &variants
+        baseline:
+          about: Warped templates on fresh noise.
+          method: context-agnostic
+          contexts: fresh
+          pgd_steps: 0
+        random-context:
+          about: Noise backgrounds are kept and shuffled among the classes.
+          method: context-agnostic
+          contexts: kept
+          pgd_steps: 0
+        refinement-only:
+          about: As random-context, and each image is nudged to be harder for the model.
+          method: context-agnostic
+          contexts: kept
+        bias-correction:
+          about: Each training image becomes the background of the next, of any class.
+          method: context-agnostic
+          contexts: previous
+          pgd_steps: 0
+        full: &full
+          about: Bias correction and refinement together, the method of Jin and Rinard.
+          method: context-agnostic
+          contexts: previous
+      full-batch-norm:
+        about: As full, but batch norm trains, as it does in the authors' code for signs.
+        base: full
+        frozen_norm: false
 
   signs:
     kind: template
