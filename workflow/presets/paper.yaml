@@ -216,6 +216,13 @@ studies:
         base: irmcon-ipw
         context: {penalty: scalar}
         settings: &ablated [99.5]
+      irmcon-ipw-cosine:
+        about: >-
+          The context encoder's learning rate decays to nothing, and an environment has one
+          ordinary image in place of three, so the encoder confuses fewer colours.
+        base: irmcon-ipw
+        context: {optimiser: {lr: 8e-3, cosine: true}, common: 1}
+        settings: [99.9, 99.8]
       irmcon-ipw-no-floor: &no-floor
         about: With lambda_w at 0.
         base: irmcon-ipw
@@ -247,6 +254,9 @@ studies:
       penalty:
         title: the IRM penalty (Table 4)
         experiments: [lambda-0, irmcon-ipw, lambda-2, lambda-5, scalar-penalty]
+      encoder:
+        title: the context encoder at the strongest biases
+        experiments: [irmcon-ipw, irmcon-ipw-cosine]
       floor:
         title: the floor on the weights
         sweep: lambda_w
