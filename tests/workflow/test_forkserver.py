@@ -20,8 +20,7 @@ def watch(event, arguments):
     if event == "os.rename" and any(word.startswith("--spec=") for word in sys.argv):
         with open("started.txt", "a") as file:
             print(sys.orig_argv[3], os.environ["OMP_NUM_THREADS"], file=file)
-        if "DIE" in os.environ:
-            os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)
 
 sys.addaudithook(watch)
 """
@@ -31,7 +30,6 @@ def test_a_job_is_forked_and_its_death_stops_the_workflow(project, tmp_path, mon
     (tmp_path / "sitecustomize.py").write_text(WATCHER, encoding="utf-8")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("OMP_NUM_THREADS", "7")
-    monkeypatch.setenv("DIE", "1")
     shutil.rmtree(project.results / "cache" / "report")
     output = project.snakemake(fails=True)
     assert "status -9" in output

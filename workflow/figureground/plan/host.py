@@ -48,6 +48,11 @@ def _stop(error: Exception) -> NoReturn:
     sys.exit(f"Error: {error}")
 
 
+def _is_local(workflow: Any) -> bool:
+    """Whether jobs run on this machine. The executor itself is not known while planning."""
+    return workflow.resource_settings.nodes is None
+
+
 def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
     """Plan the jobs, or stop with a message and no traceback."""
     collect_rarely()
@@ -59,7 +64,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Plan:
         _use_conda(plan)
     _pass_on(plan)
     if workflow.is_main_process:
-        if workflow.resource_settings.nodes is None:  # the executor itself is not known yet
+        if _is_local(workflow):
             _limit_cores(workflow)
             _share_gpus(workflow, plan.config.jobs_per_gpu)
         if plan.notice:
@@ -89,7 +94,7 @@ def begin(workflow: Any, plan: Plan) -> None:
 
 def _fork_jobs(workflow: Any, plan: Plan) -> None:
     """Where a job would run on this machine and in this Python, and a fork is safe."""
-    is_local = workflow.is_main_process and workflow.resource_settings.nodes is None
+    is_local = workflow.is_main_process and _is_local(workflow)
     if sys.platform != "linux" or not is_local or workflow.deployment_settings.deployment_method:
         return
     servers = forkserver.Servers()
@@ -110,7 +115,7 @@ def _end_jobs_on_sigterm(workflow: Any) -> None:
     """As on Ctrl-C. By itself, Snakemake would wait for them to finish."""
 
     def end(*_: object) -> None:
-        is_local = workflow.resource_settings.nodes is None  # a cluster's are cancelled
+        is_local = _is_local(workflow)  # a cluster's are cancelled
         for process in psutil.Process().children(recursive=True) if is_local else ():
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
