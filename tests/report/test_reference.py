@@ -6,7 +6,7 @@ import pytest
 from figureground.errors import FiguregroundError
 from figureground.plan.job import needed
 from figureground.plan.runs import Runs
-from figureground.report import kept, reference
+from figureground.report import headlines, kept, reference
 from figureground.specs.config import Config
 from figureground.support import files, layout
 
@@ -15,6 +15,26 @@ def test_the_results_page_and_the_readme_are_what_the_kept_records_give():
     for path, text in reference.pages().items():
         assert "irmcon-ipw" in reference.GENERATED.findall(text)[-1]
         assert text == path.read_text(encoding="utf-8"), "run: make reference"
+
+
+@pytest.mark.parametrize(
+    ("ours", "gain"),
+    [
+        ([60, 71, 82], "+11.0 (+8.5 to +13.5)"),
+        ([70, 55, 70], "+5.0 (-27.9 to +37.9)"),
+        ([60], "+10.0 (too few seeds)"),
+    ],
+)
+def test_a_headline_says_how_far_its_gain_exceeds_the_noise(ours, gain, monkeypatch):
+    runs = [
+        {"study": "s", "setting": "99", "experiment": name, "seed": seed, "accuracy": accuracy}
+        | {"stale": False}
+        for name, scores in {"plain": [50, 60, 70], "new": ours}.items()
+        for seed, accuracy in enumerate(scores)
+    ]
+    monkeypatch.setattr(headlines, "OURS", [("Some data", "s", "99", "plain", "new")])
+    table = headlines.our_table({"studies": {"s": {"grids": []}}, "runs": runs})
+    assert table.splitlines()[-1].split("|")[-2].strip() == gain
 
 
 @pytest.mark.parametrize("preset", kept.PRESETS)

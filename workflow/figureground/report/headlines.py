@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from figureground.report.comparisons import paired_difference
 from figureground.report.kept import MARK
 from figureground.report.means import over_seeds, plus_minus, runs_of
 from figureground.report.summary import Summary
@@ -30,35 +31,44 @@ PAPERS = (
 )
 
 
-def _cells(summary: Summary, study: str, setting: str | None, name: str) -> tuple[str, str]:
-    """An experiment's figure, and the published one."""
+def _chosen(rows: pd.DataFrame, setting: str | None, name: str) -> pd.DataFrame:
+    rows = rows[rows["experiment"] == name]
+    return rows[rows["setting"] == setting] if setting else rows
 
-    def chosen(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = rows[rows["experiment"] == name]
-        return rows[rows["setting"] == setting] if setting else rows
 
-    if (runs := runs_of(summary, study)).empty or (runs := chosen(runs)).empty:
-        return "-", "-"
+def _measured(summary: Summary, study: str, setting: str | None, names: list[str]) -> list[str]:
+    """The figures of ordinary training and of the method, and the gain with its interval."""
     grids: list[dict[str, Any]] = summary["studies"][study]["grids"]
-    measure = next((grid["measure"] for grid in grids if name in grid["experiments"]), "accuracy")
-    by_seed = runs.groupby("seed")[measure].mean()
-    mark = f" {MARK}" * bool(runs["stale"].any())
-    published = chosen(over_seeds(summary, study))["published"].astype(float).mean()
-    return plus_minus(by_seed.mean(), by_seed.std()) + mark, plus_minus(published)
+    cells, by_seed = [], []
+    for name in names:
+        runs = _chosen(runs_of(summary, study), setting, name)
+        measure = next((g["measure"] for g in grids if name in g["experiments"]), "accuracy")
+        scores = runs.groupby("seed")[measure].mean()
+        mark = f" {MARK}" * bool(runs["stale"].any())
+        cells.append(plus_minus(scores.mean(), scores.std()) + mark)
+        by_seed.append(scores)
+    return [*cells, paired_difference(by_seed[1] - by_seed[0])]
+
+
+def _published(summary: Summary, study: str, setting: str | None, names: list[str]) -> str:
+    means = over_seeds(summary, study)
+    figures = (_chosen(means, setting, name)["published"].astype(float).mean() for name in names)
+    return " to ".join(map(plus_minus, figures))
 
 
 def our_table(summary: Summary) -> str:
     rows = [
-        (words, *(_cells(summary, study, setting, n)[0] for n in names), f"`{names[1]}`")
+        (words, f"`{names[1]}`", *_measured(summary, study, setting, names))
         for words, study, setting, *names in OURS
     ]
-    return tabulate(rows, ("data", "plain training", "ours", "by"), "github", disable_numparse=True)
+    columns = "data", "method", "plain training", "ours", "gain"
+    return tabulate(rows, columns, "github", disable_numparse=True)
 
 
 def papers_table(summary: Summary) -> str:
     rows = []
     for words, study, setting, *names in PAPERS:
-        plain, method = (_cells(summary, study, setting, name) for name in names)
-        rows.append((words, f"`{names[1]}`", plain[0], method[0], plain[1], method[1]))
-    columns = "data", "method", "plain training", "the method", "published: plain", "the method"
+        row = summary, study, setting, names
+        rows.append((words, f"`{names[1]}`", *_measured(*row), _published(*row)))
+    columns = "data", "method", "plain training", "the method", "gain", "published"
     return tabulate(rows, columns, "github", disable_numparse=True)
