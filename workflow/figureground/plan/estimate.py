@@ -13,7 +13,7 @@ from figureground.plan.workflow import Plan
 from figureground.support import files, layout
 from figureground.support.jobs import RECORD
 
-#: The stages that take nearly all the time.
+#: The stages that take nearly all the time, unless a backbone is frozen.
 FITTED = ("score", "context", "probe", "audition", "fallback", "need", "train")
 
 #: Seconds for any job to start.
@@ -77,6 +77,7 @@ def estimate(plan: Plan) -> str:
     )
     note = (
         "Hours are of one job at a time, going by finished jobs of the same kind, or else by our "
-        f"own on one CPU core.{advice * bool(total['untimed'])}"
+        "own on one CPU core. They leave out downloads, decoding and passes through a frozen "
+        f"backbone.{advice * bool(total['untimed'])}"
     )
     return f"{table}\n\n{textwrap.fill(note, 100)}"
