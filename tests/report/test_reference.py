@@ -35,6 +35,9 @@ def test_a_headline_says_how_far_its_gain_exceeds_the_noise(ours, gain, monkeypa
     monkeypatch.setattr(headlines, "OURS", [("Some data", "s", "99", "plain", "new")])
     table = headlines.our_table({"studies": {"s": {"grids": []}}, "runs": runs})
     assert table.splitlines()[-1].split("|")[-2].strip() == gain
+    runs[0]["stale"] = True
+    table = headlines.our_table({"studies": {"s": {"grids": []}}, "runs": runs})
+    assert "60.0 ± 10.0 †" in table and "† marks a [stale]" in table
 
 
 @pytest.mark.parametrize("preset", kept.PRESETS)

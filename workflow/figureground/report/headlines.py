@@ -1,5 +1,6 @@
 """The README's tables, from the kept records."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -27,7 +28,8 @@ PAPERS = (
     ("Colored MNIST, 99.5% biased", "colored-mnist", "99.5", "erm", "irmcon-ipw"),
     ("Corrupted CIFAR-10, 95% biased", "corrupted-cifar", "95", "erm", "irmcon-ipw"),
     ("BAR, 95% biased", "bar", "95", "erm", "irmcon-ipw"),
-    ("PACS, mean of four domains", "pacs", None, "erm", "irmcon-ipw"),
+    # Not the rows on a ResNet-18, whose features were chosen on images of the held-out domains.
+    ("PACS, mean of four domains", "pacs", None, "erm-dinov2", "irmcon-ipw-dinov2"),
 )
 
 
@@ -51,9 +53,15 @@ def _measured(summary: Summary, study: str, setting: str | None, names: list[str
 
 
 def _published(summary: Summary, study: str, setting: str | None, names: list[str]) -> str:
-    means = over_seeds(summary, study)
+    means, names = over_seeds(summary, study), [name.removesuffix("-dinov2") for name in names]
     figures = (_chosen(means, setting, name)["published"].astype(float).mean() for name in names)
     return " to ".join(map(plus_minus, figures))
+
+
+def _table(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> str:
+    table = tabulate(rows, columns, "github", disable_numparse=True)
+    legend = f"\n\n{MARK} marks a [stale](docs/results.md#stale-records) figure."
+    return table + legend * (MARK in table)
 
 
 def our_table(summary: Summary) -> str:
@@ -62,7 +70,7 @@ def our_table(summary: Summary) -> str:
         for words, study, setting, *names in OURS
     ]
     columns = "data", "method", "plain training", "ours", "gain"
-    return tabulate(rows, columns, "github", disable_numparse=True)
+    return _table(rows, columns)
 
 
 def papers_table(summary: Summary) -> str:
@@ -71,4 +79,4 @@ def papers_table(summary: Summary) -> str:
         row = summary, study, setting, names
         rows.append((words, f"`{names[1]}`", *_measured(*row), _published(*row)))
     columns = "data", "method", "plain training", "the method", "gain", "published"
-    return tabulate(rows, columns, "github", disable_numparse=True)
+    return _table(rows, columns)
