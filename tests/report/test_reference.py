@@ -40,6 +40,12 @@ def test_a_headline_says_how_far_its_gain_exceeds_the_noise(ours, gain, monkeypa
     assert "60.0 ± 10.0 †" in table and "† marks a [stale]" in table
 
 
+@pytest.mark.parametrize("table", [headlines.our_table, headlines.papers_table])
+def test_a_headline_without_records_has_dashes(table):
+    last = table({"studies": {}, "runs": []}).splitlines()[-1]
+    assert {cell.strip() for cell in last.split("|")[3:-1]} == {"-"}
+
+
 @pytest.mark.parametrize("preset", kept.PRESETS)
 def test_every_kept_record_is_of_a_run_that_the_preset_has(preset):
     runs = Runs(Config(preset=preset))

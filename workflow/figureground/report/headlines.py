@@ -40,10 +40,12 @@ def _chosen(rows: pd.DataFrame, setting: str | None, name: str) -> pd.DataFrame:
 
 def _measured(summary: Summary, study: str, setting: str | None, names: list[str]) -> list[str]:
     """The figures of ordinary training and of the method, and the gain with its interval."""
+    if (all_runs := runs_of(summary, study)).empty:
+        return ["-"] * 3
     grids: list[dict[str, Any]] = summary["studies"][study]["grids"]
     cells, by_seed = [], []
     for name in names:
-        runs = _chosen(runs_of(summary, study), setting, name)
+        runs = _chosen(all_runs, setting, name)
         measure = next((g["measure"] for g in grids if name in g["experiments"]), "accuracy")
         scores = runs.groupby("seed")[measure].mean()
         mark = f" {MARK}" * bool(runs["stale"].any())
@@ -53,6 +55,8 @@ def _measured(summary: Summary, study: str, setting: str | None, names: list[str
 
 
 def _published(summary: Summary, study: str, setting: str | None, names: list[str]) -> str:
+    if runs_of(summary, study).empty:
+        return "-"
     means, names = over_seeds(summary, study), [name.removesuffix("-dinov2") for name in names]
     figures = (_chosen(means, setting, name)["published"].astype(float).mean() for name in names)
     return " to ".join(map(plus_minus, figures))
