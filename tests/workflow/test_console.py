@@ -76,8 +76,19 @@ def test_the_time_left_follows_the_clock():
 
 def test_no_time_is_given_for_untimed_trainings_until_one_shows_its_rate():
     display = Display()
-    display.seconds, display.shares = {"a": None, "b": None}, {"a": 0, "b": 0}
+    display.seconds, display.shares = {"a": "training", "b": "training"}, {"a": 0, "b": 0}
     display.advance("a", 0.01, now=36)
     assert display.position(36)[1] == "0 of 2 jobs, time left unknown"
     display.advance("a", 0.02, now=72)
     assert display.position(72)[1] == "0 of 2 jobs, about 1:58:48 left"
+
+
+@pytest.mark.parametrize(("training", "words"), [(4, "about"), ("training", "at least")])
+def test_the_rate_of_a_backbones_pass_times_the_other_passes_and_no_training(training, words):
+    display = Display()
+    display.seconds = {"a": "pass", "b": "pass", "c": training}
+    display.shares = dict.fromkeys("abc", 0)
+    assert display.position(1)[1] == "0 of 3 jobs, time left unknown"
+    display.advance("a", 0.25, now=150)
+    display.advance("a", 0.5, now=300)
+    assert display.position(300)[1].startswith(f"0 of 3 jobs, {words} 0:15:0")

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
@@ -11,12 +12,13 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from figureground.plan.process import Message
 
-#: Without a terminal, a line is printed at first, with the first estimate, and at each such share.
+#: Without a terminal, a line is printed at first, as the estimate firms, and at each such share.
 STEP = 0.34
 #: Seconds of the clock after which it counts as much as the plan's estimate.
 TRUSTED = 30
-#: Seconds that stand for a training until one has shown its rate. The clock corrects them.
+#: Seconds that stand for an untimed job until one of its kind shows a rate. The clock corrects.
 UNTIMED = 30
+CERTAINTIES = ("", "at least", "about")
 
 
 class Display:
@@ -25,13 +27,13 @@ class Display:
         columns = BarColumn(20), TextColumn("{task.description}", markup=False)
         self.bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False)
         self.task = self.bar.add_task("", total=1)
-        #: For each record that is to come, the seconds expected, if any, and the share done.
-        self.seconds: dict[str, float | None] = {}
+        #: For each record that is to come, the seconds expected or else its kind; the share done.
+        self.seconds: dict[str, float | str] = {}
         self.shares: dict[str, float] = {}
-        #: For the others, the time and share of their first report, and the seconds at their rate.
+        #: For the untimed, the time and share of their first report, and the seconds at their rate.
         self.first: dict[str, tuple[float, float]] = {}
         self.measured: dict[str, float] = {}
-        self.cores, self.began, self.printed = 1, time.monotonic(), (False, -1)
+        self.cores, self.began, self.printed = 1, time.monotonic(), (0, -1)
         self.said: set[str] = set()
         self.finished = threading.Event()
         self.watcher = threading.Thread(target=self._watch, daemon=True)
@@ -60,14 +62,27 @@ class Display:
     def advance(self, record: str, share: float, now: float) -> None:
         self.shares[record] = min(share, 0.99)
         then, earlier = self.first.setdefault(record, (now, share))
-        if self.seconds[record] is None and share > earlier:
+        if isinstance(self.seconds[record], str) and share > earlier:
             self.measured = self.measured | {record: (now - then) / (share - earlier)}
 
+    def _usual(self) -> dict[str, float]:
+        """Seconds for each kind of untimed job, once one of them has shown a rate or ended."""
+        measured, rates = self.measured, defaultdict[str, list[float]](list)
+        for record, kind in self.seconds.items():
+            if isinstance(kind, str) and (record in measured or self.shares[record] == 1):
+                rates[kind] += [measured[record]] if record in measured else []
+        return {kind: fmean(each or [UNTIMED]) for kind, each in rates.items()}
+
     @property
-    def has_estimate(self) -> bool:
-        """Not while there are trainings of unknown length, and none has shown a rate or ended."""
-        untimed = [self.shares[record] for record, s in self.seconds.items() if s is None]
-        return not untimed or bool(self.measured) or 1 in untimed
+    def certainty(self) -> str:
+        """The words before the time left, or none while it is unknown."""
+        usual = self._usual()
+        known = [
+            kind in usual
+            for record, kind in self.seconds.items()
+            if isinstance(kind, str) and self.shares[record] < 1
+        ]
+        return "about" if all(known) else "at least" if any(known) else ""
 
     def _once(self, text: str) -> None:
         if text not in self.said:
@@ -76,13 +91,16 @@ class Display:
 
     def position(self, elapsed: float) -> tuple[float, str]:
         """The share of the work that is done, and that in words."""
-        usual = fmean(self.measured.values()) if self.measured else UNTIMED
-        seconds = {r: s or self.measured.get(r, usual) for r, s in self.seconds.items()}
+        usual, certainty = self._usual(), self.certainty
+        seconds = {
+            record: self.measured.get(record, usual.get(s, 1)) if isinstance(s, str) else s
+            for record, s in self.seconds.items()
+        }
         total = sum(seconds.values())
         done = sum(seconds[record] * share for record, share in self.shares.items())
         pace = (elapsed + TRUSTED) / (done + TRUSTED * self.cores)
         left, count = round((total - done) * pace), sum(s == 1 for s in self.shares.values())
-        rest = f"about {timedelta(seconds=left)} left" if self.has_estimate else "time left unknown"
+        rest = f"{certainty} {timedelta(seconds=left)} left" if certainty else "time left unknown"
         return done / total, f"{count:,} of {len(self.shares):,} jobs, {rest}"
 
     def _watch(self) -> None:
@@ -95,7 +113,8 @@ class Display:
                     self.shares[record] = 1
             share, text = self.position(time.monotonic() - self.began)
             self.bar.update(self.task, completed=share, description=text)
-            reached = self.has_estimate, int(share // STEP) * self.has_estimate
+            certainty = self.certainty
+            reached = CERTAINTIES.index(certainty), int(share // STEP) * bool(certainty)
             if not self.console.is_terminal and reached > self.printed:
                 self.printed = reached
                 self.console.print(text)

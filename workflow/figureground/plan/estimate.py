@@ -15,6 +15,8 @@ from figureground.support.jobs import RECORD
 
 #: The stages that take nearly all the time, unless a backbone is frozen.
 FITTED = ("score", "context", "probe", "audition", "fallback", "need", "train")
+#: Those that pass images through a frozen backbone. Their time depends on what is cached.
+PASSES = ("tokens", "freeze")
 
 #: Seconds for any job to start.
 START = 4
@@ -44,16 +46,18 @@ def _costs(plan: Plan) -> dict[Kind, float]:
     return costs | {key: fmean(seconds) for key, seconds in own.items()}
 
 
-def expected_seconds(plan: Plan) -> dict[str, float | None]:
-    """For each record that is to come; None for a training of unknown length."""
+def expected_seconds(plan: Plan) -> dict[str, float | str]:
+    """For each record that is to come. One of unknown length is a "training" or a "pass"."""
     costs, last = _costs(plan), [job for name, job in plan.singles.items() if name != "fetch"]
-    expected: dict[str, float | None] = {}
+    expected: dict[str, float | str] = {}
     for job in (*plan.pending, *last):
         if not plan.is_done(job):
+            record = str(Path(plan.record(job)).absolute())
             cost = costs.get(kind(job.stage, job.names)) if job.stage in FITTED else 0
-            expected[str(Path(plan.record(job)).absolute())] = (
-                None if cost is None else START + cost
-            )
+            if job.stage in PASSES:
+                expected[record] = "pass"
+            else:
+                expected[record] = "training" if cost is None else START + cost
     return expected
 
 
