@@ -469,8 +469,9 @@ studies:
   pacs-scratch:
     note: >-
       32 pixels instead of 224, and a network of three small convolutions for 8 epochs instead of a
-      ResNet-18 for 100. So small a training collapses under the published irm and rsc: here the
-      penalty of irm rises at 70% of it, and rsc hides 5% of the features instead of a third.
+      ResNet-18 for 100. So small a training collapses under the published irm, rsc and trm: here
+      the penalty of irm rises at 70% of it, rsc hides 5% of the features instead of a third, and
+      the heads of trm learn at a tenth of their rate.
     seeds: [0]
     size: 32
     snapshots: 3
@@ -484,6 +485,7 @@ studies:
     methods:
       irm: {weight_from: 0.7}
       rsc: {features: 0.05}
+      trm: {head_lr: 0.01}
       irmcon-ipw:
         embed_views: false
         score: {network: tiny-cnn, epochs: 4, frozen_norm: false}

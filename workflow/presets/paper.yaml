@@ -216,6 +216,11 @@ studies:
         base: irmcon-ipw
         context: {penalty: scalar}
         settings: &ablated [99.5]
+      lff-no-memory:
+        about: Weights come from each image's latest losses, and not from their moving averages.
+        base: lff
+        memory: 0
+        settings: [99.9, 99.8]
       irmcon-ipw-cosine:
         about: >-
           The context encoder's learning rate decays to nothing, and an environment has one
@@ -255,8 +260,8 @@ studies:
         title: the IRM penalty (Table 4)
         experiments: [lambda-0, irmcon-ipw, lambda-2, lambda-5, scalar-penalty]
       encoder:
-        title: the context encoder at the strongest biases
-        experiments: [irmcon-ipw, irmcon-ipw-cosine]
+        title: variants at the strongest biases
+        experiments: [lff, lff-no-memory, irmcon-ipw, irmcon-ipw-cosine]
       floor:
         title: the floor on the weights
         sweep: lambda_w
