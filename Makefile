@@ -17,16 +17,16 @@ lint: .venv/installed
 	$(BIN)/snakefmt --check Snakefile
 
 bench: .venv/installed
-	$(BIN)/python tests/benchmarks/speed.py $(ARGS)
+	$(BIN)/python tools/benchmarks/speed.py $(ARGS)
 
 # All that needs a GPU, without Snakemake. It fails where there is none.
 cuda: .venv/installed
-	$(BIN)/python tests/benchmarks/speed.py --device cuda $(ARGS)
+	$(BIN)/python tools/benchmarks/speed.py --device cuda $(ARGS)
 	$(BIN)/pytest tests/training/test_cuda.py
 
 # Keeps finished runs under results/reference/ and rewrites the tables of the docs from them.
 reference: .venv/installed
-	$(BIN)/python -m figureground.report.reference $(ARGS)
+	$(BIN)/python -m tools.reference.pages $(ARGS)
 
 .venv/installed: pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "figureground needs Python 3.11 or newer: make PYTHON=python3.12")'

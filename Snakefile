@@ -3,10 +3,12 @@ import sys
 # In a checkout, the workflow uses the library beside it, whatever is installed.
 sys.path.insert(0, workflow.current_basedir.join("workflow").get_path_or_uri(secret_free=True))
 
-from figureground.plan import host
+from figureground.engine import host
+from figureground.engine.rules import rules
+from figureground.studies.planner import Plan
 
 # Reads config.yaml, with --configfile and --config on top.
-plan = host.start(workflow, config)
+plan = host.start(workflow, config, Plan)
 
 
 onstart:
@@ -39,7 +41,7 @@ rule all:
 # Most inputs are `ancient`: a folder's name fixes its content, so file times must not redo work.
 # Checkpoints are no outputs, because Snakemake deletes the outputs of a killed job.
 # Where it is safe, `host.begin` has a job forked with the arguments of its shell command instead.
-for each in plan.rules:
+for each in rules(plan):
 
     rule:
         name:

@@ -9,18 +9,19 @@ import yaml
 from hypothesis import settings
 from PIL import Image, ImageDraw
 
-from figureground import networks
-from figureground.analysis.descriptors import describe
-from figureground.analysis.probes import Forest
-from figureground.bias.split import plant
-from figureground.data.readers import digit_rows, font
-from figureground.data.slices import slice_classes
-from figureground.data.sources import catalogue
+from figureground.data.benchmarks.digits import read_digit_rows
+from figureground.data.benchmarks.glyphs import read_font
+from figureground.data.benchmarks.sources import catalogue
 from figureground.data.store import Store
+from figureground.data.subsets import slice_classes
+from figureground.engine.declarations import settings_class
 from figureground.methods._base import TrainingData, build
-from figureground.plan.method_settings import settings_class
+from figureground.model import networks
+from figureground.shortcuts.descriptors import describe
+from figureground.shortcuts.probes import Forest
 from figureground.specs import backbones
 from figureground.support.seeding import Streams
+from figureground.synthesis.contexts.planting import plant
 from figureground.synthesis.templates import prepare_glyphs, prepare_signs
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
@@ -80,13 +81,13 @@ def fonts():
 def printed():
     """The demo's ten glyphs, large and light on dark."""
     file = catalogue()["font-digits"].parts["templates"].files[0].installed()
-    return prepare_glyphs(font.read([file], "0123456789", 112, 96))
+    return prepare_glyphs(read_font([file], "0123456789", 112, 96))
 
 
 @pytest.fixture(scope="session")
 def digits():
     """The 5,000 real digits of the demo."""
-    return digit_rows.read([catalogue()["mnist-5k"].parts["train"].files[0].installed()])
+    return read_digit_rows([catalogue()["mnist-5k"].parts["train"].files[0].installed()])
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 import figureground
-from figureground.plan.method_settings import settings_class
-from figureground.plan.source import bindings, parse, source_path
+from figureground.engine.declarations import settings_class
+from figureground.engine.syntax import bindings, parse, source_path
 from figureground.support import layout, registry
 
 #: A module may import from its own package and from any earlier line.
@@ -12,12 +12,14 @@ LAYERS = [
     {"", "errors", "support"},
     {"specs"},
     {"data"},
-    {"networks", "synthesis", "bias"},
-    {"plan"},
-    {"predictor"},
+    {"synthesis"},
+    {"engine"},
+    {"studies"},
+    {"model"},
     {"methods"},
     {"training"},
-    {"analysis"},
+    {"shortcuts"},
+    {"evaluation"},
     {"report"},
     {"stages"},
     {"api"},
@@ -47,22 +49,23 @@ def test_imports_run_one_way():
 
 def test_a_method_imports_no_data_set_and_no_plan():
     reached = {package(b) for a, b in edges() if package(a) == "methods"}
-    assert not reached & {"data", "bias", "plan", "stages"}
+    assert not reached & {"data", "engine", "studies", "stages"}
 
 
 def test_the_planner_names_no_method_for_real_images():
     methods = {
         name for name in registry.names("methods") if settings_class(name).study != "template"
     }
-    for path in (layout.PACKAGE / "plan").rglob("*.py"):
+    for path in (layout.PACKAGE / "studies").rglob("*.py"):
         texts = {getattr(node, "value", None) for node in ast.walk(ast.parse(path.read_bytes()))}
         assert not methods & texts, path
 
 
 def test_planning_and_the_command_line_import_no_torch(tmp_path):
     program = (
-        "import sys, figureground.cli, figureground.plan.host as host\n"
-        "host.Plan({'preset': 'paper'}).rules\n"
+        "import sys, figureground.cli, figureground.engine.host as host\n"
+        "from figureground.studies.planner import Plan\n"
+        "host.rules(Plan({'preset': 'paper'}))\n"
         "print('torch' in sys.modules)"
     )
     assert (

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from figureground.support import files
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 from figureground.support.seeding import Streams, uniform
 
 
@@ -28,7 +28,7 @@ def test_a_stream_depends_on_seed_name_and_step_alone():
 def test_time_left_counts_only_the_steps_of_this_attempt(monkeypatch, caplog):
     clock = iter([0, 5, 30])
     monkeypatch.setattr(
-        "figureground.support.progress.time", type("Clock", (), {"monotonic": clock.__next__})
+        "figureground.support.messages.time", type("Clock", (), {"monotonic": clock.__next__})
     )
     progress = Progress(total=100, done=50)
     with caplog.at_level(logging.INFO):

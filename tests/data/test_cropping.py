@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from figureground.data.cropping import fit_one
-from figureground.synthesis import artwork
+from figureground.data.images.cropping import fit_one
+from figureground.synthesis import templates
 
 
 def rgba(picture):
@@ -43,14 +43,14 @@ def test_drawn_glyphs_of_any_paper_give_one_template(printed):
     ink = Image.fromarray(printed.images[3, 0])
     on_white = Image.fromarray(np.pad(255 - printed.images[3, 0], (0, 70), constant_values=255))
     transparent = [Image.merge("LA", [Image.new("L", ink.size, tone), ink]) for tone in (0, 255)]
-    expected = artwork.as_glyph(rgba(ink))
+    expected = templates.as_glyph(rgba(ink))
     assert all(
-        np.array_equal(artwork.as_glyph(rgba(x)), expected) for x in (on_white, *transparent)
+        np.array_equal(templates.as_glyph(rgba(x)), expected) for x in (on_white, *transparent)
     )
 
 
 def test_the_kind_is_guessed(printed, drawings):
-    assert artwork.guess_kind([rgba(Image.fromarray(g[0])) for g in printed.images]) == "stroke"
-    assert artwork.guess_kind(list(map(rgba, drawings.values()))) == "sign"
-    assert artwork.is_blank(rgba(Image.new("RGB", (9, 9), "white")))
-    assert artwork.is_blank(rgba(Image.new("RGBA", (9, 9))))
+    assert templates.guess_kind([rgba(Image.fromarray(g[0])) for g in printed.images]) == "stroke"
+    assert templates.guess_kind(list(map(rgba, drawings.values()))) == "sign"
+    assert templates.is_blank(rgba(Image.new("RGB", (9, 9), "white")))
+    assert templates.is_blank(rgba(Image.new("RGBA", (9, 9))))

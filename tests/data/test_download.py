@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from PIL import Image
 
-from figureground.data.download import obtain
-from figureground.data.readers import cifar
-from figureground.data.sources import File, catalogue, members_sha256
+from figureground.data.benchmarks import photos
+from figureground.data.benchmarks.download import obtain
+from figureground.data.benchmarks.sources import File, catalogue, members_sha256
 from figureground.errors import FiguregroundError
 
 CONTENT = bytes(range(256)) * 40
@@ -63,7 +63,7 @@ def server(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
         httpd.replies, httpd.asked = ["good"], []
         httpd.resumes, httpd.ranges = False, []
-        monkeypatch.setattr("figureground.data.download.CHUNK", 100)
+        monkeypatch.setattr("figureground.data.benchmarks.download.CHUNK", 100)
         httpd.url = f"http://127.0.0.1:{httpd.server_port}"
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield httpd
@@ -187,6 +187,8 @@ def test_cifar_falls_back_on_its_png_edition(server, target, tmp_path, monkeypat
     assert server.asked == [f"/{binary.name}", f"/{edition.name}"]
     assert not binary.matches(target)
     assert obtain(binary, [], target, None) == "already in place"
-    train, test = (cifar.read([target], **p.options) for p in catalogue()["cifar10"].parts.values())
+    train, test = (
+        photos.read_cifar([target], **p.options) for p in catalogue()["cifar10"].parts.values()
+    )
     assert sorted(zip(train.labels, train.images[:, 0, 0, 0], strict=True)) == [(0, 0), (1, 1)]
     assert test.images[:, :, 0, 0].tolist() == [[2, 7, 9]]

@@ -4,8 +4,8 @@ import zipfile
 import numpy as np
 from PIL import Image
 
-from figureground.data.readers import photo_zip
-from figureground.data.sources import File, catalogue, members_sha256
+from figureground.data.benchmarks import photos
+from figureground.data.benchmarks.sources import File, catalogue, members_sha256
 
 NAMES = ["train/pole vaulting_1.jpg", "train/diving_2.jpg", "test/diving_3.jpg", "assets/x_1.png"]
 
@@ -23,7 +23,9 @@ def pack(path, top, names, **options):
 def test_two_packings_of_the_same_photographs_are_one_data_set(tmp_path):
     one = pack(tmp_path / "a.zip", "BAR-master", NAMES)
     other = pack(tmp_path / "b.zip", "BAR-1364", NAMES[::-1], compression=zipfile.ZIP_DEFLATED)
-    first, second = (photo_zip.read([path], **catalogue()["bar"].options) for path in (one, other))
+    first, second = (
+        photos.read_photo_zip([path], **catalogue()["bar"].options) for path in (one, other)
+    )
     assert first.classes == ("diving", "pole vaulting")
     rows = zip(first.images.mean((1, 2, 3)), first.labels, first.domains, strict=True)
     assert sorted(rows) == [(60, 1, "train"), (120, 0, "train"), (180, 0, "test")]

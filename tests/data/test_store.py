@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from figureground.data.slices import slice_classes
 from figureground.data.store import Store, batches
+from figureground.data.subsets import slice_classes
 from figureground.errors import FiguregroundError
 
 

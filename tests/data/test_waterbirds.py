@@ -3,8 +3,7 @@ import zipfile
 
 from PIL import Image
 
-from figureground.bias import labelled
-from figureground.data.readers import waterbirds
+from figureground.data.benchmarks import photos, splits
 
 
 def test_the_published_splits_keep_their_classes_and_places(tmp_path):
@@ -17,10 +16,10 @@ def test_the_published_splits_keep_their_classes_and_places(tmp_path):
         for number in range(4):
             Image.new("L", (9, 5), 50 * number).save(picture := io.BytesIO(), "PNG")
             archive.writestr(f"top/w/bird/{number}.jpg", picture.getvalue())
-    store = waterbirds.read([tmp_path / "w.zip"], 4)
+    store = photos.read_waterbirds([tmp_path / "w.zip"], 4)
     found = {}
-    for part in waterbirds.SPLITS:
-        dealt = labelled.split(store, part, (0, 1))
+    for part in photos.SPLITS:
+        dealt = splits.split_labelled(store, part, (0, 1))
         found[part] = list(zip(dealt.images[:, 0, 0, 0], dealt.labels, dealt.contexts, strict=True))
     assert found == {
         "train": [(0, 0, 0), (50, 1, 0)],

@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from figureground import networks
-from figureground.bias.split import plant
 from figureground.data.store import Store
 from figureground.errors import FiguregroundError
-from figureground.methods import rebias
-from figureground.plan.workflow import Plan
+from figureground.methods.debiasing import rebias
+from figureground.model import networks
+from figureground.studies.planner import Plan
+from figureground.synthesis.contexts.planting import plant
 from figureground.training.loading import load_data
 
 
@@ -124,7 +124,9 @@ def test_feat_aug_depends_on_the_swap_only_after_the_warm_up(make_method, monkey
         return [make_method("feat-aug", swap_from=0.5).loss(step)[0].item() for step in (7, 8)]
 
     usual = losses()
-    monkeypatch.setattr("figureground.methods.feat_aug.permutation", lambda _, n: torch.arange(n))
+    monkeypatch.setattr(
+        "figureground.methods.debiasing.feat_aug.permutation", lambda _, n: torch.arange(n)
+    )
     unswapped = losses()
     assert unswapped[0] == usual[0]
     assert unswapped[1] != usual[1]

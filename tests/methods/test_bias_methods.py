@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from figureground.bias.split import plant
 from figureground.methods._losses import cross_entropy, generalised, relative_difficulty
 from figureground.methods._settings import Adam
+from figureground.synthesis.contexts.planting import plant
 
 
 def run(method):

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from figureground.methods._refinement import refine, refine_within
+from figureground.methods.drawings._refinement import refine, refine_within
 
 
 def blank(method):
@@ -97,7 +97,9 @@ def test_batch_norm_sees_one_pass_a_round_unless_frozen(make_method, frozen, pas
 
 
 def test_a_sign_is_refined_within_its_bound_but_stored_without_one(make_method, signs, monkeypatch):
-    monkeypatch.setattr("figureground.methods.context_agnostic.equalise", lambda images: images)
+    monkeypatch.setattr(
+        "figureground.methods.drawings.context_agnostic.equalise", lambda images: images
+    )
     options = {"network": "small-sign-net", "drawn_at": 32, "rounds": 1, "refresh": 0, "noise": 1}
     plain, refined = (
         make_method("context-agnostic", templates=signs, pgd_steps=steps, **options)

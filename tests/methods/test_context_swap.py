@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from figureground.bias.split import plant
-from figureground.data.slices import slice_classes
+from figureground.data.subsets import slice_classes
+from figureground.synthesis.contexts.planting import plant
 
 
 def trained(method):

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn.utils import parameters_to_vector as flat
 
 from figureground.errors import FiguregroundError
-from figureground.methods import trm
+from figureground.methods.domains import trm
 
 
 def slope(value, network):
@@ -95,7 +95,9 @@ def test_groupdro_weights_follow_the_summed_risks(make_method, monkeypatch):
     method = make_method("groupdro")
     for step in range(7):
         losses = 1 + 2.0 * (method.data.groups[method.batch(step)[0]] == 1)
-        monkeypatch.setattr("figureground.methods.groupdro.cross_entropy", lambda *_, x=losses: x)
+        monkeypatch.setattr(
+            "figureground.methods.domains.groupdro.cross_entropy", lambda *_, x=losses: x
+        )
         loss = method.loss(step)[0]
     weights = method.pressure.softmax(0)
     assert (weights[1] / weights[0]).item() == pytest.approx(math.exp(2 * 0.01 * 7))

@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from figureground import networks
-from figureground.methods._frozen import LongLinear, frozen
-from figureground.methods._winograd import Winograd
+from figureground.methods.drawings._refinement import LongLinear, frozen
+from figureground.methods.drawings._winograd import Winograd
+from figureground.model import networks
 
 
 def with_gradient(network, images):
@@ -45,7 +45,7 @@ def test_a_frozen_network_is_the_network_without_batch_norm(name, shape, tiled):
 
 
 def test_a_sparse_full_batch_has_the_dense_gradient(make_method, monkeypatch):
-    monkeypatch.setattr("figureground.methods.sampling_scores.PART", 300)
+    monkeypatch.setattr("figureground.methods.debiasing.sampling_scores.PART", 300)
     fast, plain = (make_method("sampling-scores", batch_size=None) for _ in range(2))
     assert len(fast.parts) == 4
     plain.parts = []

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from figureground import networks
-from figureground.analysis import fallback
 from figureground.methods._base import TrainingData, build
-from figureground.methods.figure_ground import Settings, responses
-from figureground.plan.heads import head_settings
+from figureground.methods.debiasing.figure_ground import Settings, responses
+from figureground.model import networks
+from figureground.studies.recipes import head_settings
 from figureground.support.seeding import Streams
+from figureground.training import choices
 
 ORDINARY = Settings.fallbacks["ordinary training"]
 
@@ -70,7 +70,7 @@ def test_responses_follow_the_context_and_not_the_class():
 @pytest.mark.parametrize(
     ("probe", "losses", "form"),
     [
-        ({"verdict": "yes"}, (15, 0), fallback.WHOLE),
+        ({"verdict": "yes"}, (15, 0), choices.WHOLE),
         ({"verdict": "yes"}, (100, 15), "without masks or adjustment"),
         ({"verdict": "yes"}, (100, 100), "ordinary training"),
         ({"verdict": "inconclusive"}, (15, 15), "ordinary training"),
@@ -82,12 +82,12 @@ def test_a_form_is_kept_while_its_loss_is_borne(probe, losses, form):
     def trial(changes):
         return np.arange(1000) >= (*losses, 0)[[{}, *Settings.fallbacks.values()].index(changes)]
 
-    counts = fallback.weights(np.arange(1000) % 2, np.zeros(1000, bool))
-    found = fallback.choose(Settings.fallbacks, probe, counts, trial)
+    counts = choices.image_weights(np.arange(1000) % 2, np.zeros(1000, bool))
+    found = choices.choose_form(Settings.fallbacks, probe, counts, trial)
     assert (found["form"], found["ordinary"]) == (form, form == "ordinary training")
 
 
 def test_rare_images_count_for_more_as_they_grow_many():
     labels = np.arange(10_000) % 2
-    shares = [fallback.weights(labels, np.arange(10_000) < n)[:n].sum() for n in (0, 50, 4950)]
+    shares = [choices.image_weights(labels, np.arange(10_000) < n)[:n].sum() for n in (0, 50, 4950)]
     assert shares == pytest.approx([0, 0.25, 0.495])

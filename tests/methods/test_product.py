@@ -5,11 +5,11 @@ from PIL import Image, ImageDraw
 from skimage import data
 
 from figureground.methods._base import TrainingData, build
-from figureground.networks._products import BINS, features
+from figureground.model.pooling import BINS, features
 from figureground.support.seeding import Streams
-from figureground.synthesis import artwork
-from figureground.synthesis.composites import views
-from figureground.synthesis.products import as_product
+from figureground.synthesis import templates
+from figureground.synthesis.products.catalogue import as_product
+from figureground.synthesis.products.composites import views
 
 
 def fitted(points, labels, synthetic, **options):
@@ -64,8 +64,8 @@ def test_a_pale_product_is_cut_out_whole(backdrop, carton):
 
 def test_photographs_are_told_from_artwork_and_kept_whole_without_a_backdrop(drawings):
     photos = [pixels(Image.fromarray(each)) for each in (data.coffee(), data.chelsea())]
-    assert artwork.guess_kind(photos) == "product"
-    assert artwork.guess_kind([*photos, *map(pixels, drawings.values())]) == "sign"
+    assert templates.guess_kind(photos) == "product"
+    assert templates.guess_kind([*photos, *map(pixels, drawings.values())]) == "sign"
     assert (as_product(photos[0])[3] > 127).mean() == pytest.approx(2 / 3 / 1.04**2, abs=0.01)
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from figureground.methods._muon import orthogonalise
-from figureground.networks import apply, to_unit
-from figureground.networks.sign_reader import view
+from figureground.methods.drawings._muon import orthogonalise
+from figureground.model.networks import apply, to_unit
+from figureground.model.networks.sign_readers import view
 from figureground.synthesis.renderer import observe
 
 

@@ -1,8 +1,8 @@
 import torch
 from torchvision import ops
 
-from figureground.methods.sign_detector import proposal_losses
-from figureground.networks import _proposer as proposer
+from figureground.methods.drawings.sign_detector import proposal_losses
+from figureground.model.networks import proposer
 
 
 def test_maps_that_name_the_true_box_have_no_loss():

@@ -1,4 +1,4 @@
-"""Every method has a test of its distinctive term. tests/benchmarks/remove_terms.py checks them."""
+"""Every method has a test of its distinctive term. tools/benchmarks/remove_terms.py checks them."""
 
 import re
 from pathlib import Path

@@ -19,25 +19,25 @@ import figureground
 import figureground.methods
 from figureground import Classifier
 from figureground.cli import app
-from figureground.data.own import listings
-from figureground.data.own.onnx_models import OnnxModel
-from figureground.data.sources import catalogue
+from figureground.data.benchmarks.sources import catalogue
+from figureground.data.layouts import entries
+from figureground.data.onnx_models import OnnxModel
 from figureground.data.store import Store
+from figureground.engine import delivery, host
+from figureground.engine.declarations import settings_class
 from figureground.methods._base import TrainingData, build
-from figureground.plan import experiments
-from figureground.plan.method_settings import settings_class
-from figureground.plan.own import outputs
-from figureground.plan.own import studies as own
-from figureground.plan.presets import load_preset
-from figureground.plan.runs import Runs
-from figureground.plan.workflow import Plan
-from figureground.report.page import render
+from figureground.report.study_page import render
 from figureground.report.summary import gather
 from figureground.specs import config, studies
+from figureground.studies import experiments
+from figureground.studies import options as own
+from figureground.studies.planner import Plan
+from figureground.studies.presets import load_preset
+from figureground.studies.runs import Runs
 from figureground.support import files, registry
 from figureground.support.seeding import Streams
-from figureground.training.checkpoint import Checkpoint
 from figureground.training.folds import Folds
+from figureground.training.loop import Checkpoint
 
 V1 = Path(__file__).with_name("v1")
 RELEASED = yaml.safe_load(V1.with_name("interface.yaml").read_bytes())
@@ -86,7 +86,7 @@ def test_configs_keep_their_keys_and_names():
 
 
 def test_rules_keep_their_names(tmp_path):
-    rules = Plan({"results": str(tmp_path)}).rules
+    rules = host.rules(Plan({"results": str(tmp_path)}))
     assert lost(RELEASED["rules"], (rule.name for rule in rules)) == {"all"}
 
 
@@ -117,7 +117,9 @@ def test_old_files_serve_their_readers(tmp_path):
         store.save(tmp_path)["sha256"]
         == files.read_document(V1 / "store/store.json", "store")["sha256"]
     )
-    assert [entry.label for entry in listings.read(V1 / "listing.json", "test")] == [*"aabbcc"]
+    assert [entry.label for entry in entries.read_listing(V1 / "listing.json", "test")] == [
+        *"aabbcc"
+    ]
     assert Folds.open(V1).weights.sum() == pytest.approx(1)
     assert "irmcon-ipw" in render(files.read_document(V1 / "summary.json", "summary"), [], tmp_path)
 
@@ -135,7 +137,7 @@ def test_old_files_serve_their_readers(tmp_path):
 
 def test_an_old_output_folder_is_accepted(tmp_path):
     output = shutil.copytree(V1 / "debias", tmp_path / "model")
-    outputs.claim(output, "debias")
+    delivery.claim(output, "debias")
     assert Classifier.load(output).classes == ("a", "b", "c")
 
 

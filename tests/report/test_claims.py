@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from figureground.analysis import comparison
 from figureground.data.store import Store
-from figureground.report.own.claims import Claim
+from figureground.evaluation import comparison
+from figureground.report.debias import Claim
 
 LABELS = np.arange(600) % 6
 TEST = Store(np.zeros((600, 3, 1, 1), "u1"), LABELS, tuple("abcdef"))

@@ -3,17 +3,17 @@ import json
 
 import pytest
 
+from figureground.engine.job import needed
 from figureground.errors import FiguregroundError
-from figureground.plan.job import needed
-from figureground.plan.runs import Runs
-from figureground.report import headlines, kept, reference
 from figureground.specs.config import Config
+from figureground.studies.runs import Runs
 from figureground.support import files, layout
+from tools.reference import headlines, pages, records
 
 
 def test_the_results_page_and_the_readme_are_what_the_kept_records_give():
-    for path, text in reference.pages().items():
-        assert "irmcon-ipw" in reference.GENERATED.findall(text)[-1]
+    for path, text in pages.pages().items():
+        assert "irmcon-ipw" in pages.GENERATED.findall(text)[-1]
         assert text == path.read_text(encoding="utf-8"), "run: make reference"
 
 
@@ -46,24 +46,28 @@ def test_a_headline_without_records_has_dashes(table):
     assert {cell.strip() for cell in last.split("|")[3:-1]} == {"-"}
 
 
-@pytest.mark.parametrize("preset", kept.PRESETS)
+@pytest.mark.parametrize("preset", records.PRESETS)
 def test_every_kept_record_is_of_a_run_that_the_preset_has(preset):
     runs = Runs(Config(preset=preset))
-    expected = {kept.record_path(run, preset) for run in runs.requested()}
+    expected = {records.record_path(run, preset) for run in runs.requested()}
     assert set((layout.PUBLISHED.parent / preset).rglob("*.json")) - expected == set()
 
 
 @pytest.mark.parametrize("stage", ["decode", "split", "train"])
-@pytest.mark.parametrize("change", [{"code": "other"}, {"settings": {"seed": 9}}])
-def test_a_record_is_stale_once_any_job_behind_it_has_changed(stage, change):
+@pytest.mark.parametrize("key", ["revisions", "settings"])
+def test_a_record_is_stale_once_any_job_behind_it_has_changed(stage, key):
     runs = Runs(Config(experiments="erm"))
     job = runs.job(runs.requested()[0])
     upstream = {folder: each.spec() for folder, each in needed(job.inputs.values()).items()}
     record = json.loads(json.dumps({"job": job.spec(), "modules": {}, "upstream": upstream}))
-    assert not kept.is_stale(record, job)
+    assert not records.is_stale(record, job)
     changed = copy.deepcopy(record)
-    next(each for each in changed["upstream"].values() if each["stage"] == stage).update(change)
-    assert kept.is_stale(changed, job)
+    for each in (changed["job"], *changed["upstream"].values()):
+        each.update(code="moved", sources=["renamed"], fingerprint="other")
+    assert not records.is_stale(changed, job)
+    behind = next(each for each in changed["upstream"].values() if each["stage"] == stage)
+    behind[key] = dict.fromkeys(behind[key], 99)
+    assert records.is_stale(changed, job)
 
 
 def test_a_mark_names_the_settings_that_are_current():
@@ -73,7 +77,7 @@ def test_a_mark_names_the_settings_that_are_current():
         for name, each in states.items()
         for setting, stale in zip(["99", "99", "95", "95"], each, strict=True)
     ]
-    assert kept.marks({"runs": runs}, "s") == {
+    assert records.marks({"runs": runs}, "s") == {
         (None, "old"): "old †",
         ("99", "old"): "old †",
         ("95", "old"): "old †",
@@ -83,12 +87,12 @@ def test_a_mark_names_the_settings_that_are_current():
 
 
 def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):
-    runs = Runs(Config(preset=kept.PRESET))
+    runs = Runs(Config(preset=records.PRESET))
     path = tmp_path / runs.job(runs.requested()[0]).folder / "record.json"
     files.write_document(path, "record", {"provenance": {"commit": "abc-dirty"}, "upstream": {}})
     with pytest.raises(FiguregroundError, match="not measured at a commit"):
-        kept.keep(tmp_path)
+        records.keep(tmp_path)
 
 
 def test_the_costs_are_what_the_kept_records_give():
-    assert reference.costs() == layout.COSTS.read_text(encoding="utf-8"), "run: make reference"
+    assert pages.costs() == layout.COSTS.read_text(encoding="utf-8"), "run: make reference"

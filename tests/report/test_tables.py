@@ -2,13 +2,13 @@ import re
 
 import pytest
 
-from figureground.plan.presets import load_preset
 from figureground.report.choices import recovery_table
 from figureground.report.comparisons import grids, groups_table
-from figureground.report.page import headline, render
-from figureground.report.published import counterpart
+from figureground.report.study_page import headline, render
+from figureground.report.summary import counterpart
 from figureground.report.tables import prior_work_table, study_table, theory_table
 from figureground.specs.config import Config
+from figureground.studies.presets import load_preset
 
 TRICKY = r"<script>50% & more_{x}\</script>"
 

@@ -5,10 +5,9 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from figureground.synthesis import lettering
-from figureground.synthesis.decoys import decoys
-from figureground.synthesis.parts import parts_of, recoloured
-from figureground.synthesis.spelling import Spelling
+from figureground.synthesis.signs import lettering
+from figureground.synthesis.signs.decoys import decoys
+from figureground.synthesis.signs.parts import Spelling, parts_of, recoloured
 
 
 def plate(text):

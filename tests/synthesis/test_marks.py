@@ -1,9 +1,9 @@
 import torch
 
-from figureground.synthesis import marks, scenes
-from figureground.synthesis.conditions import Conditions
-from figureground.synthesis.decoys import decoys
-from figureground.synthesis.prints import Sheets
+from figureground.synthesis.settings import Conditions
+from figureground.synthesis.signs import prints, scenes
+from figureground.synthesis.signs.decoys import decoys
+from figureground.synthesis.signs.prints import Sheets
 
 RED, BLUE = (200, 0, 0), (0, 0, 200)
 
@@ -16,13 +16,13 @@ def cross(ink, bar=None):
 
 
 def test_a_mark_has_one_ink_and_no_plate(signs):
-    assert marks.inks([cross(RED)]).any()
-    assert not marks.inks([cross(RED, BLUE)]).any()
+    assert prints.inks_of([cross(RED)]).any()
+    assert not prints.inks_of([cross(RED, BLUE)]).any()
     assert Sheets.of(torch.tensor(signs.images), 24).inks is None
 
 
 def test_colour_that_tells_two_drawings_apart_is_kept():
-    assert not marks.inks([cross(RED), cross(BLUE)]).any()
+    assert not prints.inks_of([cross(RED), cross(BLUE)]).any()
 
 
 def test_decoys_leave_a_mark_free_to_be_printed_in_other_inks():

@@ -4,10 +4,10 @@ import torch
 import torch.nn.functional as F
 from PIL import Image, ImageDraw
 
-from figureground.synthesis.centring import centre_ink
-from figureground.synthesis.handwriting import Handwriting
-from figureground.synthesis.pen import Glyphs, write
-from figureground.synthesis.tracing import trace
+from figureground.synthesis.settings import Handwriting
+from figureground.synthesis.strokes.centring import centre_ink
+from figureground.synthesis.strokes.pen import Glyphs, write
+from figureground.synthesis.strokes.tracing import trace
 
 VARIATIONS = [name for name in Handwriting.model_fields if name not in ("width", "plain_length")]
 STEADY = dict.fromkeys(VARIATIONS, 0) | {"width": (0.08, 0.08)}

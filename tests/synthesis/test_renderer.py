@@ -5,8 +5,7 @@ import torch.nn.functional as F
 from torchvision.transforms import RandomAffine, RandomPerspective, RandomResizedCrop
 
 from figureground.data.store import Store
-from figureground.synthesis.camera import box_blur
-from figureground.synthesis.renderer import augment, random_blur, random_poses
+from figureground.synthesis.renderer import augment, box_blur, random_blur, random_poses
 from figureground.synthesis.settings import Augmentation
 from figureground.synthesis.templates import prepare_glyphs
 from figureground.synthesis.views import crop_and_flip

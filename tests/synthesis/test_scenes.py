@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from figureground.synthesis import masks, scenes
-from figureground.synthesis.conditions import Conditions
-from figureground.synthesis.prints import Sheets
+from figureground.synthesis import masks
+from figureground.synthesis.settings import Conditions
+from figureground.synthesis.signs import scenes
+from figureground.synthesis.signs.prints import Sheets
 
 CALM = Conditions(**dict.fromkeys(Conditions.model_fields, 0))
 

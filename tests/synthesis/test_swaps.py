@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from figureground.methods._settings import OPERATORS as NAMES
-from figureground.synthesis.swaps import OPERATORS, swap
+from figureground.synthesis.contexts.swaps import OPERATORS, swap
 
 
 def noise(seed, shape=(4, 3, 24, 32)):

@@ -150,8 +150,8 @@ def gpu(monkeypatch):
     for target, value in {
         "torch.Generator": Generator,
         "torch.cuda.mem_get_info": lambda _: (2**34, 2**34),
-        "figureground.methods._precision._has_bfloat16": lambda _: False,
-        "figureground.methods._precision.DEVICES": (),
+        "figureground.model.precision._has_bfloat16": lambda _: False,
+        "figureground.model.precision.DEVICES": (),
         "figureground.support.mps._is_on_mps": is_on_gpu,
     }.items():
         monkeypatch.setattr(target, value)

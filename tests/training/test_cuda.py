@@ -9,8 +9,7 @@ from torch.utils._pytree import tree_leaves
 from figureground.specs.settings import PRECISION
 from figureground.support import registry
 from figureground.support.provenance import Stopwatch
-from figureground.training.checkpoint import Checkpoint
-from figureground.training.loop import fit
+from figureground.training.loop import Checkpoint, fit
 
 VIEWS = {"crop_area": 0.5, "flip": True}
 # `product` is solved in one step. test_placement.py has it.
@@ -103,7 +102,7 @@ def test_the_imitation_notices_waiting(waiting):
 @every_method
 def test_no_step_would_wait_for_a_gpu(make, name, monkeypatch):
     monkeypatch.setattr("figureground.support.seeding.Streams.on_host", lambda *_: HostGenerator())
-    monkeypatch.setattr("figureground.methods._frozen._for_cpu", lambda layer: layer)
+    monkeypatch.setattr("figureground.methods.drawings._refinement._for_cpu", lambda layer: layer)
     method = make()
     kept = ("scores", "labels", "ranked") if name == "context-encoder" else ()
     for key in kept:
@@ -124,9 +123,9 @@ def types_in(method):
 
 @pytest.fixture
 def bfloat16(monkeypatch):
-    monkeypatch.setattr("figureground.methods._frozen._for_cpu", lambda layer: layer)
-    monkeypatch.setattr("figureground.methods._precision.DEVICES", ("cpu",))
-    monkeypatch.setattr("figureground.methods._precision._has_bfloat16", lambda _: True)
+    monkeypatch.setattr("figureground.methods.drawings._refinement._for_cpu", lambda layer: layer)
+    monkeypatch.setattr("figureground.model.precision.DEVICES", ("cpu",))
+    monkeypatch.setattr("figureground.model.precision._has_bfloat16", lambda _: True)
 
 
 @every_method

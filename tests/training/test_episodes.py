@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from figureground.data.episodes import draw_episodes
+from figureground.data.subsets import draw_episodes
 from figureground.errors import FiguregroundError
 from figureground.support.jobs import JobContext
 from figureground.training.jobs import fit_stage

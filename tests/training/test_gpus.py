@@ -12,7 +12,7 @@ import torch
 from figureground.cli.display import Display
 from figureground.errors import FiguregroundError
 from figureground.support import messages
-from figureground.training import devices, gpus
+from figureground.training import devices
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
 
@@ -45,7 +45,7 @@ def machine(monkeypatch, tmp_path, caplog):
         monkeypatch.setattr("torch.cuda.get_arch_list", lambda: KERNELS[cuda] if starts else [])
 
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv(gpus.VISIBLE, raising=False)
+    monkeypatch.delenv(devices.VISIBLE, raising=False)
     monkeypatch.setattr("tempfile.gettempdir", lambda: str(tmp_path))
     monkeypatch.setattr("torch.cuda.set_device", lambda index: None)
     yield describe
@@ -126,9 +126,9 @@ def test_hidden_gpus_are_left_alone_and_a_wrong_list_is_named(machine, monkeypat
     machine("13.0", 580, "A100")
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     monkeypatch.setattr("torch.cuda.init", refuse)
-    monkeypatch.setenv(gpus.VISIBLE, "")
+    monkeypatch.setenv(devices.VISIBLE, "")
     assert (chosen(), caplog.text) == ("cpu", "")
-    monkeypatch.setenv(gpus.VISIBLE, "4")
+    monkeypatch.setenv(devices.VISIBLE, "4")
     assert chosen() == "cpu"
     assert "No CUDA GPUs are available. Check the driver and CUDA_VISIBLE_DEVICES" in caplog.text
 
@@ -139,11 +139,12 @@ def test_jobs_take_different_mig_instances_of_a_card(machine, monkeypatch, insta
     machine("13.0", 580, "A100")
     when_cuda_starts = []
     monkeypatch.setattr(
-        "torch.cuda.is_available", lambda: when_cuda_starts.append(os.environ[gpus.VISIBLE]) or True
+        "torch.cuda.is_available",
+        lambda: when_cuda_starts.append(os.environ[devices.VISIBLE]) or True,
     )
     monkeypatch.setattr("time.sleep", lambda _: pytest.fail("a job waits"))
     with ExitStack() as jobs:
         for instance in instances:
-            monkeypatch.setenv(gpus.VISIBLE, instance if is_cluster else ",".join(instances))
+            monkeypatch.setenv(devices.VISIBLE, instance if is_cluster else ",".join(instances))
             assert str(jobs.enter_context(devices.acquire("auto", 1))) == "cuda:0"
     assert tuple(when_cuda_starts) == instances

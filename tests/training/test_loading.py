@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from figureground import networks
 from figureground.data.store import Store
 from figureground.methods._base import build
+from figureground.model import networks
 from figureground.support.disk_images import DiskImages
 from figureground.support.seeding import Streams
 from figureground.training import loading

@@ -6,8 +6,7 @@ import torch
 from figureground.errors import FiguregroundError
 from figureground.support import files, registry
 from figureground.support.provenance import Stopwatch
-from figureground.training.checkpoint import Checkpoint
-from figureground.training.loop import evenly, fit
+from figureground.training.loop import Checkpoint, evenly, fit
 from figureground.training.selection import select
 
 METHODS = [name for name in registry.names("methods") if name != "product"]  # solved in one step

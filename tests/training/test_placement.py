@@ -10,19 +10,18 @@ import torch.nn.functional as F
 from PIL import Image
 
 from figureground import Classifier
-from figureground.analysis import attack, diagnostics, fallback, theory
-from figureground.analysis.subject import Subject, Weighted
-from figureground.data.slices import spread
-from figureground.plan.method_settings import settings_class
-from figureground.plan.workflow import Plan
+from figureground.data.subsets import spread
+from figureground.engine import runner
+from figureground.engine.declarations import settings_class
+from figureground.evaluation.analyses import attack, diagnostics, theory
+from figureground.evaluation.analyses.subject import Subject, Weighted
 from figureground.specs.settings import PRECISION
-from figureground.stages import _process
-from figureground.support import layout, registry
+from figureground.studies.planner import Plan
+from figureground.support import registry
 from figureground.support.jobs import RECORD, pack, read_record, unpack
 from figureground.support.provenance import Stopwatch
-from figureground.training import devices
-from figureground.training.checkpoint import Checkpoint
-from figureground.training.loop import fit
+from figureground.training import choices, devices
+from figureground.training.loop import Checkpoint, fit
 
 VIEWS = {"crop_area": 0.5, "flip": True}
 CASES = [(name, {}) for name in registry.names("methods")] + [
@@ -34,11 +33,6 @@ CASES = [(name, {}) for name in registry.names("methods")] + [
     ("context-agnostic", {"network": "small-sign-net", "size": 16, "templates": "signs"}),
 ]
 BRIEF = {"rounds": 1, "pgd_steps": 1, "fits": 1, "choices": [1]}
-ANALYSES = sorted(
-    path.stem
-    for path in layout.PACKAGE.glob("analysis/*.py")
-    if "\ndef analyse(" in path.read_text("utf-8")
-)
 NOISE = np.random.default_rng(0).integers(0, 256, (4, 3, 16, 16), "u1")
 UNTIMED = {"seconds": None}
 FAULTS = {
@@ -99,18 +93,18 @@ def test_marks_are_printed_on_the_device(make_method, signs, gpu):
     assert method.large.inks.is_cuda and method.step(0)["accuracy"].is_cuda
 
 
-@pytest.mark.parametrize("name", ANALYSES)
+@pytest.mark.parametrize("name", registry.names("analyses"))
 def test_every_analysis_agrees_with_the_cpu(name, signs, few, tmp_path, monkeypatch, request):
     for key, value in {"BUDGETS": (0, 8), "STEPS": 1, "IMAGES": 4}.items():
         monkeypatch.setattr(attack, key, value)
     monkeypatch.setattr(theory, "OBJECTS", 4)
     monkeypatch.setattr(diagnostics, "POINTS", 12)
-    analyse = registry.load("analysis", name).analyse
+    analyse = registry.load("analyses", name)
 
     def on(device):
         torch.manual_seed(0)
         if name == "scenes":
-            monkeypatch.setattr("figureground.predictor.detector.LIKELY", 0)  # it is untrained
+            monkeypatch.setattr("figureground.model.detector.LIKELY", 0)  # it is untrained
             model = Classifier("sign-detector", (3, 64, 64), signs.classes, abstains=True)
             boxes = np.array([[[2, 2, 15, 15, label]] for label in signs.labels], "f4")
             scenes = replace(signs, images=NOISE, boxes=boxes)
@@ -132,8 +126,8 @@ def run(job, root):
         run(earlier, root)
     if not (root / job.folder / RECORD).exists():
         (root / job.folder).mkdir(parents=True, exist_ok=True)
-        arguments = _process.parser().parse_args([job.folder, "--results", str(root)])
-        _process._execute(unpack(pack(job.spec())), arguments)
+        arguments = runner.parser().parse_args([job.folder, "--results", str(root)])
+        runner._execute(unpack(pack(job.spec())), arguments)
     return read_record(root / job.folder)
 
 
@@ -143,7 +137,7 @@ def study(gpu, tmp_path, monkeypatch):
     monkeypatch.setenv(PRECISION, "mixed")  # which a job sets
     monkeypatch.setattr(devices, "acquire", lambda *_: nullcontext(gpu))
     monkeypatch.setattr(devices, "describe", lambda device: {"device": str(device)})
-    monkeypatch.setattr("figureground.analysis.probes.TREES", 10)
+    monkeypatch.setattr("figureground.shortcuts.probes.TREES", 10)
     monkeypatch.setattr("figureground.support.provenance.environment", dict)
 
     def records(command, pictures, **values):
@@ -181,10 +175,10 @@ def test_the_stages_of_debias_on_pixels(study, photos):
 
 
 def test_the_stages_of_debias_on_a_transformer(study, photos, tiny_backbone, monkeypatch):
-    def as_with_a_shortcut(forms, probe, *rest, choose=fallback.choose):
+    def as_with_a_shortcut(forms, probe, *rest, choose=choices.choose_form):
         return choose(forms, probe | {"verdict": "yes"}, *rest)
 
-    monkeypatch.setattr(fallback, "choose", as_with_a_shortcut)
+    monkeypatch.setattr(choices, "choose", as_with_a_shortcut)
     options = {"backbone": str(tiny_backbone), "size": 56, "settings": {"epochs": 1}}
     found = study("debias", dict(list(photos.items())[::3]), **options)
     assert found["tokens"]["passed"] and found["fallback"]["tried"]

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from figureground.data.store import Store
-from figureground.predictor.classifier import Classifier
+from figureground.model.classifier import Classifier
 from figureground.support import files
 from figureground.training.folds import Folds
 from figureground.training.jobs import snapshot_folder

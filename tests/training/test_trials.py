@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from figureground.support.jobs import JobContext
-from figureground.training import trials
+from figureground.training import choices
 from figureground.training.folds import Folds
 
 
@@ -15,11 +15,11 @@ def test_a_restarted_audition_repeats_no_trial_unless_its_notes_are_damaged(
 
     def attempt():
         stage = JobContext(settings, "a", tmp_path, tmp_path, {}, "cpu", 1, 60, None)
-        return trials.Trials(stage, method.data, folds).run({"operators": ["colour"]})
+        return choices.Trials(stage, method.data, folds).run({"operators": ["colour"]})
 
     first = attempt()
     with monkeypatch.context() as patch:
-        patch.setattr(trials, "build", lambda *_: pytest.fail("it was trained again"))
+        patch.setattr(choices, "build", lambda *_: pytest.fail("it was trained again"))
         assert np.array_equal(attempt(), first)
     (tmp_path / "trials.json").write_text("{")
     assert np.array_equal(attempt(), first)

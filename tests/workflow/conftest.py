@@ -14,10 +14,9 @@ import torch
 import yaml
 from filelock import FileLock
 
-from figureground.plan import code, process
-from figureground.plan.workflow import Plan
+from figureground.engine import fingerprints, launch, runner
 from figureground.specs.settings import PRECISION
-from figureground.stages import _process
+from figureground.studies.planner import Plan
 from figureground.support import layout
 
 BASE = {
@@ -123,7 +122,7 @@ def run_here(tmp_path, monkeypatch):
     monkeypatch.setenv(PRECISION, "mixed")
 
     def run(last="tables", **config):
-        code.forget()
+        fingerprints.forget()
         plan = Plan({"device": "cpu"} | config)
         places = {"results": plan.root, "mirror": plan.config.mirror_folder}
         machine = {"device": "cpu", "threads": 1, "checkpoint_seconds": 60}
@@ -135,7 +134,7 @@ def run_here(tmp_path, monkeypatch):
                 for earlier in (*job.inputs.values(), *job.after):
                     make(earlier)
                 (plan.root / job.folder).mkdir(parents=True, exist_ok=True)
-                _process._execute(json.loads(json.dumps(job.spec())), arguments)
+                runner._execute(json.loads(json.dumps(job.spec())), arguments)
                 plan.ran.append(job.label)
 
         for job in (*plan.own, *[plan.singles.get(last)] * plan.has_report):
@@ -148,7 +147,7 @@ def run_here(tmp_path, monkeypatch):
 
     yield run
     torch.set_flush_denormal(False)
-    code.forget()
+    fingerprints.forget()
 
 
 @pytest.fixture
@@ -159,4 +158,4 @@ def commands_run_here(run_here, monkeypatch):
         with contextlib.chdir(folder):
             run_here(**yaml.safe_load(Path("config.yaml").read_bytes()))
 
-    monkeypatch.setattr(process, "snakemake", snakemake)
+    monkeypatch.setattr(launch, "snakemake", snakemake)

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from figureground.plan import forkserver, host
-from figureground.plan.workflow import Plan
+from figureground.engine import forkserver, host
+from figureground.studies.planner import Plan
 from figureground.support import layout
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked on Linux alone")
@@ -35,7 +35,7 @@ def test_a_job_is_forked_and_its_death_stops_the_workflow(project, tmp_path, mon
     assert "status -9" in output
     assert "Traceback" not in output
     started = (project.folder / "started.txt").read_text("utf-8")
-    assert started == "figureground.stages._forkserver 1\n"
+    assert started == "figureground.engine._forkserver 1\n"
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_only_jobs_for_this_python_and_no_gpu_are_forked(
 ):
     monkeypatch.setattr(forkserver, "has_gpu_driver", lambda: has_driver)
     plan = Plan({"results": str(tmp_path), "device": device, "studies": "digits"})
-    rules = {rule.name: SimpleNamespace(run_func=None) for rule in plan.rules}
+    rules = {rule.name: SimpleNamespace(run_func=None) for rule in host.rules(plan)}
     workflow = SimpleNamespace(
         is_main_process=True,
         resource_settings=SimpleNamespace(nodes=nodes),

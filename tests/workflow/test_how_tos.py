@@ -12,7 +12,7 @@ import yaml
 from typer.testing import CliRunner
 
 from figureground.cli import app
-from figureground.plan.workflow import Plan
+from figureground.studies.planner import Plan
 from figureground.support import layout
 
 SHORT = {

@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 import figureground
-from figureground.plan import code
-from figureground.plan.changes import explanation
-from figureground.plan.workflow import Plan
+from figureground.engine import fingerprints
+from figureground.engine.changes import explanation
+from figureground.studies.planner import Plan
 from figureground.support import layout
 
 BRIEF = {"epochs": 8, "network": "mlp"}
@@ -91,7 +91,7 @@ def test_a_method_with_a_cached_need_is_one_file_and_one_line(run_here, tmp_path
         return {"experiments": "erm,odd", "settings": 95, "overrides": overrides}
 
     def pending(**changes):
-        code.forget()
+        fingerprints.forget()
         return sorted(job.stage for job in Plan(config(**changes)).pending)
 
     assert "need colored-mnist 95 seed 0" in run_here(studies="colored-mnist", **config()).ran

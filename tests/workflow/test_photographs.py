@@ -6,8 +6,8 @@ import shlex
 import zipfile
 
 import figureground
-from figureground.data.own.spreadsheets import table_text
-from figureground.plan.process import snakemake
+from figureground.data.layouts.spreadsheets import table_text
+from figureground.engine.launch import snakemake
 
 EACH = {"train": 40, "test": 15}
 
@@ -34,7 +34,7 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(
     commonest = [kinds[0]["context"] for kinds in audit["contexts"].values()]
     assert len(set(commonest)) == 3
 
-    monkeypatch.setattr("figureground.plan.process.snakemake", snakemake)  # the real one again
+    monkeypatch.setattr("figureground.engine.launch.snakemake", snakemake)  # the real one again
     report = figureground.debias(photos, model, effort="quick", reuse=checked)
     passes = [json.loads(path.read_bytes()) for path in model.glob("**/tokens/*/*/record.json")]
     assert [sum(each["results"][key] for each in passes) for key in ("images", "passed")] == [

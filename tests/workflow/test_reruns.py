@@ -34,17 +34,19 @@ def test_one_experiments_override(project):
 
 
 def test_an_edit_to_one_methods_code(project):
-    project.edit(f"{LIBRARY}/methods/lff.py", "(weights * main).mean()", "(weights * main).sum()")
+    project.edit(
+        f"{LIBRARY}/methods/debiasing/lff.py", "(weights * main).mean()", "(weights * main).sum()"
+    )
     assert project.pending() == retrained("lff 0")
 
 
 def test_an_edit_to_a_helper_reruns_the_methods_that_import_it(project):
-    project.edit(f"{LIBRARY}/synthesis/camera.py", "p=1", "p=2")
+    project.edit(f"{LIBRARY}/synthesis/renderer.py", "p=1", "p=2")
     assert project.pending() == retrained("full 0")
 
 
 def test_an_edit_to_an_analysis_trains_nothing(project):
-    project.edit(f"{LIBRARY}/analysis/theory.py", "MISLEADING = 8", "MISLEADING = 4")
+    project.edit(f"{LIBRARY}/evaluation/analyses/theory.py", "MISLEADING = 8", "MISLEADING = 4")
     assert project.pending() == sorted(["evaluate full 0", *SUMMARIES])
 
 
@@ -59,13 +61,15 @@ def test_a_penalty_change_keeps_the_sampling_scores(project):
 
 
 def test_comments_wording_layout_and_code_that_no_job_reaches(project):
-    project.edit(f"{LIBRARY}/methods/lff.py", "Learning from Failure", "LfF")
+    project.edit(f"{LIBRARY}/methods/debiasing/lff.py", "Learning from Failure", "LfF")
     project.edit(f"{LIBRARY}/training/loop.py", "CURVE_POINTS = 50", "# new\nCURVE_POINTS = (50)")
     project.edit("workflow/presets/paper.yaml", "studies:", "# new\nstudies:")
     project.edit("Snakefile", "rule all:", "# new\nrule all:")
     project.edit(f"{LIBRARY}/training/loop.py", "Training diverged", "It has diverged")
     project.edit(f"{LIBRARY}/training/loop.py", "resuming at", "going on from")
-    project.edit(f"{LIBRARY}/networks/_timm.py", "requires_grad_(True)", "requires_grad_(False)")
+    project.edit(
+        f"{LIBRARY}/model/networks/timm.py", "requires_grad_(True)", "requires_grad_(False)"
+    )
     project.edit(f"{LIBRARY}/methods/_losses.py", "\n\ndef ", "\n\nUNUSED = 1\n\n\ndef ")
     assert project.pending() == []
 

@@ -87,7 +87,7 @@ def test_a_run_records_how_it_was_made(finished):
 
 
 def test_a_narrowed_run_keeps_the_others_and_drops_only_the_outdated(project):
-    project.edit("workflow/figureground/methods/lff.py", "main).mean()", "main).sum()")
+    project.edit("workflow/figureground/methods/debiasing/lff.py", "main).mean()", "main).sum()")
     output = project.snakemake("--config", "experiments=erm", "seeds=7")
     runs = [(row["experiment"], row["seed"]) for row in project.rows()]
     assert runs == [("full", "0"), ("erm", "0"), ("erm", "7"), ("irmcon-ipw", "0")]
@@ -95,7 +95,7 @@ def test_a_narrowed_run_keeps_the_others_and_drops_only_the_outdated(project):
     assert "colored-mnist, 95, lff, seed 0" in (project.results / "report.html").read_text("utf-8")
 
     # Undoing the edit is a cache hit, and the tables do not stay behind.
-    project.edit("workflow/figureground/methods/lff.py", "main).sum()", "main).mean()")
+    project.edit("workflow/figureground/methods/debiasing/lff.py", "main).sum()", "main).mean()")
     assert project.pending() == ["all", "figures", "report", "tables"]
 
 
@@ -126,7 +126,7 @@ def by_hand(project, folder):
 
 def test_a_job_refuses_code_that_no_longer_matches(project):
     folder = (project.results / project.rows()[1]["folder"]).parent
-    project.edit("workflow/figureground/methods/erm.py", ".mean()", ".sum()")
+    project.edit("workflow/figureground/methods/debiasing/erm.py", ".mean()", ".sum()")
     done = by_hand(project, folder)
     assert done.returncode == 1
     assert "code changed after this job was planned" in done.stderr

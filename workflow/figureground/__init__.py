@@ -10,7 +10,7 @@ from figureground.api import audit, debias, detect, evaluate, explain, export, l
 from figureground.errors import FiguregroundError
 
 if TYPE_CHECKING:
-    from figureground.predictor.classifier import Classifier
+    from figureground.model.classifier import Classifier
 
 __all__ = [
     "Classifier",
@@ -34,7 +34,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 def __getattr__(name: str) -> Any:
     # On demand, because planning a workflow must not wait for torch.
     if name == "Classifier":
-        from figureground.predictor.classifier import Classifier
+        from figureground.model.classifier import Classifier
 
         return Classifier
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

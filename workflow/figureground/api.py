@@ -10,15 +10,15 @@ from figureground.errors import FiguregroundError
 from figureground.support import files
 
 if TYPE_CHECKING:
-    from figureground.predictor.classifier import Classifier
-    from figureground.predictor.photos import Photo
+    from figureground.model.classifier import Classifier
+    from figureground.model.photos import Photo
 
 Place: TypeAlias = "str | os.PathLike[str]"
 Model: TypeAlias = "Classifier | Place"
 
 
 def _study(command: str, output: Place, result: str, **options: Any) -> dict[str, Any]:
-    from figureground.plan.launch import run_study
+    from figureground.studies.launch import run_study
 
     folder = Path(output).expanduser()
     run_study(command, folder, options)
@@ -45,7 +45,7 @@ def debias(images: Place, output: Place, **options: Any) -> dict[str, Any]:
 
 def opened(model: Model, threshold: float | None = None) -> "Classifier":
     """A model or its folder, with `threshold` in place of its own."""
-    from figureground.predictor.classifier import Classifier
+    from figureground.model.classifier import Classifier
 
     found = copy(model) if isinstance(model, Classifier) else Classifier.load(model)
     if threshold is not None:
@@ -62,7 +62,7 @@ def predict(
 
     It also takes photographs as `Classifier.prepare` does. Their `path` is None.
     """
-    from figureground.predictor import inference
+    from figureground.model import inference
 
     return inference.predict_any(opened(model, threshold), images)
 
@@ -79,7 +79,7 @@ def detect(
     It takes what `predict` does, and a model learned with `scenes=True`. `coco` is a JSON file to
     write the boxes to, and `draw` a folder for the photos with their boxes drawn.
     """
-    from figureground.predictor import detector, inference
+    from figureground.model import detector, inference
     from figureground.report import detections
 
     places = (Path(place) if place else None for place in (coco, draw))
@@ -103,10 +103,10 @@ def evaluate(
     `unknown` holds images of none of the model's classes, on which false accepts are counted.
     Photos with COCO or YOLO boxes give the average precision of `detect` instead.
     """
-    from figureground.analysis import evaluation
+    from figureground.evaluation import user_files
 
     columns, strangers = (Path(place) if place else None for place in (metadata, unknown))
-    return evaluation.evaluate_any(
+    return user_files.evaluate_any(
         opened(model, threshold), Path(images), threshold, columns, strangers, skip_broken
     )
 
@@ -123,6 +123,6 @@ def explain(model: Model, image: Place, output: Place) -> None:
 
 def export(model: Model, output: Place, threshold: float | None = None) -> None:
     """Write one ONNX file that goes from raw photographs to class names, or to named boxes."""
-    from figureground.predictor import exporting
+    from figureground.model import export as exporting
 
     exporting.export(opened(model, threshold), Path(output), threshold)

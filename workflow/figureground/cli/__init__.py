@@ -51,12 +51,12 @@ def run(context: typer.Context) -> None:
 
     Example: figureground run --config preset=laptop studies=digits seeds=0
     """
-    from figureground.plan import process
+    from figureground.engine import launch
 
     arguments = snakemake_arguments([word for word in context.args if word != "--verbose"])
     if is_verbose(context.args):
         collect_rarely()
-        os.environ.update(process.writable_cache(Path()))
+        os.environ.update(launch.writable_cache(Path()))
         from snakemake.cli import main as snakemake
 
         return snakemake(arguments)
@@ -64,7 +64,7 @@ def run(context: typer.Context) -> None:
 
     log = Path(".snakemake", "log", f"{time.strftime('%Y-%m-%dT%H%M%S')}.figureground.log")
     with commands.reporting(), closing(Display()) as display:
-        process.snakemake(arguments, Path(), log, messages.RUN, display.show)
+        launch.snakemake(arguments, Path(), log, messages.RUN, display.show)
     return None
 
 

@@ -87,7 +87,7 @@ def reporting() -> Iterator[None]:
 
 def _nested(changes: list[str]) -> dict[str, Any]:
     """`a.b=1` as {"a": {"b": 1}}."""
-    from figureground.plan.presets import merge
+    from figureground.specs.config import merge
 
     settings: dict[str, Any] = {}
     for change in changes:
@@ -186,8 +186,8 @@ def predict(
     threshold: Threshold = None,
 ) -> None:
     """Print path,label,confidence for each image."""
-    from figureground.data.own.spreadsheets import table_text
-    from figureground.predictor import inference
+    from figureground.data.layouts.spreadsheets import table_text
+    from figureground.model import inference
 
     with reporting():
         rows, broken = inference.predict(api.opened(model, threshold), images)

@@ -10,7 +10,7 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from figureground.plan.process import Message
+from figureground.engine.launch import Message
 
 #: Without a terminal, a line is printed at first, as the estimate firms, and at each such share.
 STEP = 0.34

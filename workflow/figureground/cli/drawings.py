@@ -81,8 +81,8 @@ def detect(
     ] = None,
 ) -> None:
     """Print path,label,confidence,x1,y1,x2,y2 for each object in whole photos."""
-    from figureground.data.own.spreadsheets import table_text
-    from figureground.predictor import detecting, detector, inference
+    from figureground.data.layouts.spreadsheets import table_text
+    from figureground.model import detector, inference
     from figureground.report import detections
 
     keep_freed_memory()
@@ -90,7 +90,7 @@ def detect(
         finder = detector.Detector(api.opened(model, threshold), threshold)
         rows, broken = detections.detect(finder, images, coco, draw)
         cells = ([*(row | {"confidence": f"{row['confidence']:.4f}"}).values()] for row in rows)
-        text = table_text(detecting.COLUMNS, cells)
+        text = table_text(detector.COLUMNS, cells)
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
         sys.stdout.flush()
         if broken:

@@ -1,1 +1,1 @@
-"""Sources, their readers, and the decoded image store."""
+"""The image store, and the readers of benchmarks and of users' files."""

@@ -12,11 +12,11 @@ from figureground.methods._settings import DomainSettings, MinibatchSettings
 
 if TYPE_CHECKING:
     from figureground.methods._base import MinibatchMethod
-    from figureground.methods._domains import DomainMethod
+    from figureground.methods.domains._base import DomainMethod
 
 __all__ = ["DomainMethod", "DomainSettings", "MinibatchMethod", "MinibatchSettings"]
 
-_NEED_TORCH = {"MinibatchMethod": "_base", "DomainMethod": "_domains"}
+_NEED_TORCH = {"MinibatchMethod": "_base", "DomainMethod": "domains._base"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from figureground.errors import FiguregroundError
-from figureground.methods._precision import mixed
 from figureground.methods._settings import Adam, MinibatchSettings
-from figureground.networks import to_unit
-from figureground.predictor.classifier import Classifier
+from figureground.model.classifier import Classifier
+from figureground.model.networks import to_unit
+from figureground.model.precision import mixed
 from figureground.specs.settings import MethodSettings
 from figureground.support import registry
 from figureground.support.disk_images import DiskImages

@@ -9,15 +9,14 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
-from figureground.data.own.entries import Entry
+from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
-from figureground.predictor import detecting, inference
-from figureground.predictor.detecting import Searched
-from figureground.predictor.detector import Detector
-from figureground.report.own.page import percent, table
+from figureground.model import inference
+from figureground.model.detector import Detector, Searched, search
+from figureground.report.page import percent, table
 from figureground.report.table import Table
 from figureground.support import files
-from figureground.synthesis.lettering import font
+from figureground.synthesis.signs.lettering import font
 
 SUFFIX = "-boxes.jpg"
 INK, PAPER = "black", (255, 235, 0)
@@ -40,7 +39,7 @@ def detect(
         given: list[Any] = []
         for image in inference.several(images):
             given += _entries(Path(image), scratch) if inference.is_path(image) else [image]
-        for photo in detecting.search(detector, given, len(given), broken):
+        for photo in search(detector, given, len(given), broken):
             rows += photo.rows(detector.classes)
             _add_to_coco(document, photo)
             if pictures:

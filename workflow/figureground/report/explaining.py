@@ -9,15 +9,14 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from figureground import networks
-from figureground.analysis import cams
-from figureground.data.own.entries import Entry
-from figureground.data.own.pictures import Broken, enough_for
+from figureground.data.images.pictures import Broken, enough_for
+from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
-from figureground.predictor import inference
-from figureground.predictor.classifier import Classifier
+from figureground.evaluation import cams
+from figureground.model import inference, networks
+from figureground.model.classifier import Classifier
 from figureground.support import files
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 
 #: The side of a panel and the height of a line of text, in pixels.
 SIDE, LINE = 256, 22

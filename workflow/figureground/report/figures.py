@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from figureground.data.slices import spread
 from figureground.data.store import Store
+from figureground.data.subsets import spread
 from figureground.errors import FiguregroundError
-from figureground.report import diagnostic_plots, plots
+from figureground.report import plots
 from figureground.report.comparisons import grid_rows
 from figureground.report.means import over_seeds
 from figureground.report.sheets import headed, sheet, strips
@@ -200,12 +200,12 @@ def _diagnostics(
             f"Accuracy of the network that should read the context ({diagnosed[-1]['setting']})"
             ". One that reads nothing else does no better than chance where context says nothing."
         )
-        yield Captioned("context-reader", diagnostic_plots.reader_accuracy(points), caption)
+        yield Captioned("context-reader", plots.reader_accuracy(points), caption)
     for name, record in shown.items():
         if (path := root / record["job"]["folder"] / "embedding.json").is_file():
             places = pd.DataFrame(files.read_document(path, "embedding")["points"])
             caption = f"The context embedding of {name}, by t-SNE. Only contexts should cluster."
-            yield Captioned(f"embedding-{name}", diagnostic_plots.embedding(places), caption)
+            yield Captioned(f"embedding-{name}", plots.embedding(places), caption)
 
 
 def _real_sheet(record: dict[str, Any], form: str, root: Path) -> Iterator[Captioned]:

@@ -1,67 +1,101 @@
-"""The report: one HTML file that loads nothing from elsewhere."""
+"""Fills the templates beside it. Every value is escaped.
+
+Shows transparency. It is apart from `sheets`, as matplotlib is slow to import.
+
+The pages of learn, audit and debias. Names are HTML text, so any script shows and is found.
+"""
 
 import base64
-from collections.abc import Mapping, Sequence
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from figureground.report.comparisons import grids
-from figureground.report.html import render_template
-from figureground.report.means import over_seeds
-from figureground.report.summary import Summary
-from figureground.report.tables import study_table
-from figureground.report.writing import further_tables
+import jinja2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from figureground import __version__
+from figureground.report.table import Table
+from figureground.support import files
 
 
-def headline(summary: Summary, study: str) -> str:
-    """The best and worst experiment, in the hardest setting that was run."""
-    means = over_seeds(summary, study).dropna(subset="accuracy")
-    opening = "The"
-    if means.empty:
-        return "Every run diverged."
-    if summary["studies"][study].get("scenes"):
-        top = means.nlargest(1, "accuracy").iloc[0]
-        return f"The best mAP is that of {top['experiment']}, {top['accuracy']:.1f}%."
-    if summary["studies"][study]["kind"] == "domain":
-        accuracies = means.pivot_table("accuracy", "experiment", "setting")
-        if accuracies.dropna().empty:  # no experiment has every domain
-            accuracies = accuracies.iloc[:, :1]
-        means = accuracies.dropna().mean(axis=1).rename("accuracy").reset_index()
-        opening = f"With {', '.join(accuracies.columns)} held out in turn, the"
-    elif summary["studies"][study]["kind"] == "bias":
-        setting = max(means["setting"], key=float)
-        means, opening = means[means["setting"] == setting], f"At a bias of {setting}%, the"
-    elif means["episodes"].any():
-        setting = max(means["setting"], key=lambda name: int(name.partition("-")[0]))
-        means, opening = means[means["setting"] == setting], f"In {setting} episodes, the"
-    best, *others = means.sort_values("accuracy", ascending=False).to_dict("records")
-    if not others:
-        return (
-            f"{opening} one experiment, {best['experiment']}, gets {best['accuracy']:.1f}% right."
-        )
-    return (
-        f"{opening} most accurate experiment is {best['experiment']}, with {best['accuracy']:.1f}% "
-        f"right. The least is {others[-1]['experiment']}, with {others[-1]['accuracy']:.1f}%."
+def render_template(name: str, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    return environment.get_template(name).render(version=__version__, **values)
 
 
-def render(summary: Summary, figures: Sequence[Mapping[str, str]], root: Path) -> str:
-    """`figures` holds each picture's study, caption and PNG path under `root`."""
-    studies = []
-    for name, study in summary["studies"].items():
-        pictures = [
-            {**figure, "data": base64.b64encode((root / figure["png"]).read_bytes()).decode()}
-            for figure in figures
-            if figure["study"] == name
-        ]
-        studies.append(
-            {
-                **study,
-                "name": name,
-                "headline": headline(summary, name),
-                "grids": grids(summary, name).values(),
-                "table": study_table(summary, name),
-                "further": further_tables(summary, name).values(),
-                "figures": pictures,
-            }
-        )
-    return render_template("page.html", summary=summary, studies=studies)
+def on_checks(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """RGBA images (N, 4, H, W) over a chequer, so that their masks show. Others stay the same."""
+    if images.shape[1] != 4:
+        return images
+    rows, columns = np.indices(images.shape[2:]) * 10 // max(images.shape[2:])
+    opacity = images[:, 3:] / 255
+    checks = 130 + 40 * ((rows + columns) % 2)
+    return (opacity * images[:, :3] + (1 - opacity) * checks).round().astype(np.uint8)
+
+
+#: The most pixels a side, and those beyond which a colour picture is worth compressing.
+LARGEST, COMPRESSED = 128, 64
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: NDArray[np.uint8]  # (C, H, W)
+    caption: str = ""
+    #: Shown when the pointer rests on it.
+    name: str = ""
+
+    @property
+    def source(self) -> str:
+        image = Image.fromarray(on_checks(self.pixels[None])[0].transpose(1, 2, 0).squeeze())
+        image.thumbnail((LARGEST, LARGEST))
+        buffer = io.BytesIO()
+        kind = "jpeg" if len(self.pixels) == 3 and image.width > COMPRESSED else "png"
+        image.save(buffer, kind, quality=85)
+        return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    note: str
+    #: Each line's heading, and its pictures in one or more groups.
+    lines: Sequence[tuple[str, Sequence[Sequence[Picture]]]]
+    large: bool = False
+
+
+@dataclass
+class Page:
+    title: str
+    #: The conclusion, in a sentence or two.
+    finding: str
+    warnings: list[str] = field(default_factory=list)
+    sections: list[Table | Gallery] = field(default_factory=list)
+    #: Further paragraphs under the finding, and a command to type next.
+    remarks: list[str] = field(default_factory=list)
+    command: str = ""
+
+    def save(self, path: Path) -> None:
+        files.write_text(path, render_template("own_page.html", page=self))
+
+
+def table(title: str, note: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    return Table(title, note, dict.fromkeys(columns, ""), [list(map(str, row)) for row in rows])
+
+
+def percent(
+    value: float, low: float | None = None, high: float | None = None, *, sign: str = ""
+) -> str:
+    """With its interval, if it has one."""
+    ends = (
+        "" if low is None or high is None else f" ({100 * low:{sign}.1f} to {100 * high:{sign}.1f})"
+    )
+    return f"{100 * value:{sign}.1f}{' points' if sign else '%'}{ends}"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from figureground.analysis.calibration import KEPT
-from figureground.data.own.names import the
+from figureground.data.layouts.names import the
 from figureground.data.store import Store
-from figureground.report.own.page import Gallery, Picture, percent, table
+from figureground.evaluation.calibration import KEPT
+from figureground.report.page import Gallery, Picture, percent, table
 from figureground.report.table import Table
 
 GROUPS, MISTAKES = 20, 24  # the most that are shown

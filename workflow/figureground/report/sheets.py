@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from figureground.data.store import Store
-from figureground.report.chequer import on_checks
+from figureground.report.page import on_checks
 
 GAP = 2  # pixels
 

@@ -1,23 +1,38 @@
-"""Which tables a study gets, and their files."""
+"""Which tables a study gets, and their files.
 
+Keeps the fixed-name tables, figures and page in step with the job that made them.
+"""
+
+import json
+import shutil
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
-from figureground.report import choices, comparisons, open_world
+from figureground.report import choices, comparisons
 from figureground.report.means import SELECTIONS, over_seeds
 from figureground.report.summary import Summary
 from figureground.report.table import Table
-from figureground.report.tables import attack_table, prior_work_table, study_table, theory_table
+from figureground.report.tables import (
+    attack_table,
+    prior_work_table,
+    rejection_table,
+    scenes_table,
+    study_table,
+    theory_table,
+)
 from figureground.support import files
+from figureground.support.jobs import JobContext
 
 
 def further_tables(summary: Summary, name: str) -> dict[str, Table]:
     study = summary["studies"][name]
     makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
     makers |= {"diagnostics": comparisons.diagnostics_table, "search": comparisons.search_table}
-    makers |= {"scenes": open_world.scenes_table, "rejection": open_world.rejection_table}
+    makers |= {"scenes": scenes_table, "rejection": rejection_table}
     tables = {k.replace("_", "-"): f(summary, name) for k, f in makers.items() if study.get(k)}
     if study["auditions"]:
         tables["operators"] = choices.operators_table(summary, name)
@@ -86,3 +101,26 @@ def write_tables(summary: Summary, folder: Path) -> list[Path]:
             files.write_text(latex, table.latex(stem))
             written += [csv, markdown, latex]
     return written
+
+
+@contextmanager
+def replacing(job: JobContext) -> Iterator[list[Path]]:
+    """Yield a list for the paths written, and remove what only an earlier job wrote.
+
+    Earlier jobs of the stage lose their records first. Otherwise undoing a change would find
+    such a record, and take the newer files for that job's.
+    """
+    listing = job.folder.parent / "written.json"
+    before = json.loads(listing.read_bytes()) if listing.exists() else []
+    for earlier in job.folder.parent.glob("*"):
+        if earlier.is_dir() and earlier != job.folder:
+            shutil.rmtree(earlier)
+    for pattern in (f"{job.folder.parent.name}/.*", f".*.{job.folder.parent.name}.html"):
+        for left_by_a_kill in filter(files.is_scratch, job.root.glob(pattern)):
+            left_by_a_kill.unlink()
+    written: list[Path] = []
+    yield written
+    names = [path.relative_to(job.root).as_posix() for path in written]
+    for name in set(before) - set(names):
+        (job.root / name).unlink(missing_ok=True)
+    files.write_text(listing, json.dumps(names))

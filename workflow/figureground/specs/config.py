@@ -1,6 +1,7 @@
 """The keys of `config.yaml`."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -75,3 +76,14 @@ class Config(Section):
     def mirror_folder(self) -> Path | None:
         folder = self.mirror or os.environ.get("FIGUREGROUND_MIRROR")
         return Path(folder).expanduser().absolute() if folder else None
+
+
+def merge(base: Any, changes: Any) -> Any:
+    """Mappings merge key by key; anything else is replaced. Keys become text, so 95 is "95"."""
+    if not isinstance(changes, Mapping):
+        return changes
+    merged = dict(base) if isinstance(base, Mapping) else {}
+    for key, value in changes.items():
+        name = f"{key:g}" if isinstance(key, float) else str(key)
+        merged[name] = merge(merged.get(name), value)
+    return merged

@@ -52,6 +52,8 @@ class Section(BaseModel):
 class MethodSettings(Section):
     """What the plan needs to know of any method."""
 
+    #: Raise it with any change that moves its results, which makes the published records stale.
+    revision: ClassVar[int] = 1
     #: The kind of study it trains in, "template" or "bias"; None if it is only a stage.
     study: ClassVar[str | None] = "bias"
     #: In a template study, the kinds of artwork that it takes.
@@ -80,7 +82,7 @@ class MethodSettings(Section):
     #: What else it is given beyond class labels. Tables print this beside its rows.
     given: ClassVar[str] = ""
 
-    #: A module of `figureground.networks`.
+    #: A module of `figureground.model.networks`.
     network: str = "mlp"
 
     @classmethod

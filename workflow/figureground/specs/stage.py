@@ -47,6 +47,8 @@ class Stage:
     local: bool = False
     #: Whether its settings alone fix its files, however they are fetched.
     downloads: bool = False
+    #: Raise it with any change that moves its results, which makes the published records stale.
+    revision: int = 1
 
     def check(self, name: str, settings: Iterable[str], inputs: Iterable[str]) -> None:
         """A job that breaks the declaration is a bug in the plan."""

@@ -1,6 +1,6 @@
 """Runs one job: `python -m figureground.stages FOLDER`."""
 
-from figureground.stages._process import main, prepare
+from figureground.engine.runner import main, prepare
 
 prepare()
 main()

@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from figureground.analysis import data_checks, own_model, probes
-from figureground.analysis.columns import column_features, probe_columns
-from figureground.analysis.parts import Part, all_broken
-from figureground.analysis.probed import Probed
-from figureground.analysis.rarity import counter_examples, rarity
-from figureground.data.own.broken import broken_lines
-from figureground.data.own.spreadsheets import table_text
-from figureground.plan.own.outputs import DELIVERED
-from figureground.report.own import audit, checks, galleries, shortcuts
-from figureground.report.own.own_model import describe
-from figureground.report.own.page import Page
+from figureground.data.checks import inspect
+from figureground.data.images.limits import broken_lines
+from figureground.data.layouts.spreadsheets import table_text
+from figureground.data.parts import Part, all_broken
+from figureground.engine.delivery import DELIVERED
+from figureground.report import audit, cues, previews
+from figureground.report.audit import describe
+from figureground.report.page import Page
+from figureground.shortcuts import own_model, probes
+from figureground.shortcuts.columns import column_features, probe_columns
+from figureground.shortcuts.probed import Probed
+from figureground.shortcuts.rarity import counter_examples, rarity
 from figureground.support import files
 from figureground.support.jobs import JobContext
 
@@ -41,28 +42,28 @@ def assess(job: JobContext, device: torch.device) -> None:
     elif others and others.entries:
         odds["others"] = probed.head(train.seen, device)(others.seen)
 
-    flaws, classes = data_checks.inspect(parts), train.store.classes
+    flaws, classes = inspect(parts), train.store.classes
     counts, is_shortcut = (
         counter_examples(odds["train"], train.store),
         best["verdict"] == "yes",
     )
     page = Page("Does the context give the class away?", audit.finding(best, classes))
-    page.warnings += checks.warnings(flaws) + audit.untestable(train)
-    page.warnings += shortcuts.scarcity(counts) * is_shortcut
+    page.warnings += previews.flaw_warnings(flaws) + audit.untestable(train)
+    page.warnings += cues.scarcity(counts) * is_shortcut
     result: dict[str, Any] = {"shortcut": is_shortcut, "verdict": best["verdict"]}
     if job.settings.keys() & {"model", "predictions"}:
         checked = own_model.check(job, parts, odds, best)
         finding, page.sections = describe(checked)
         page.finding, result["model"] = f"{finding} {page.finding}", checked.figures
     page.remarks = [
-        shortcuts.route(job.settings["route"], "It looked at"),
+        cues.route(job.settings["route"], "It looked at"),
         audit.NEXT[best["verdict"]],
     ]
     page.command = job.settings["next"]
-    gallery, result["contexts"] = galleries.contexts(train, odds["train"])
+    gallery, result["contexts"] = cues.contexts(train, odds["train"])
     page.sections += [audit.evidence_table(evidence, best, classes, bool(others)), gallery]
-    page.sections += [audit.extremes(train, odds["train"], is_shortcut), *galleries.masks(train)]
-    page.sections += [audit.counts_table(train, counts)] * is_shortcut + checks.tables(flaws)
+    page.sections += [audit.extremes(train, odds["train"], is_shortcut), *cues.masks(train)]
+    page.sections += [audit.counts_table(train, counts)] * is_shortcut + previews.flaw_tables(flaws)
 
     ranked = [
         p

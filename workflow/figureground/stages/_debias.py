@@ -6,22 +6,21 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from figureground.analysis import comparison
-from figureground.analysis.calibration import calibrate, false_accept_rate
-from figureground.analysis.parts import Part
-from figureground.analysis.predictions import tabulate
-from figureground.analysis.probed import Probed
-from figureground.analysis.rarity import counter_examples
-from figureground.analysis.scoring import score
-from figureground.data.own.spreadsheets import table_text
+from figureground.data.layouts.spreadsheets import table_text
+from figureground.data.parts import Part
 from figureground.data.store import Store
-from figureground.plan.own.outputs import DELIVERED
-from figureground.predictor.classifier import Classifier
-from figureground.predictor.frozen import Frozen
-from figureground.report.own import claims, galleries, previews, shortcuts, swapping
-from figureground.report.own.comparison_tables import comparison_tables
-from figureground.report.own.page import Page
+from figureground.engine.delivery import DELIVERED
+from figureground.evaluation import comparison
+from figureground.evaluation.calibration import calibrate, false_accept_rate
+from figureground.evaluation.scores import score, tabulate
+from figureground.model.classifier import Classifier
+from figureground.model.frozen import Frozen
+from figureground.report import cues, debias, previews
+from figureground.report.debias import comparison_tables
+from figureground.report.page import Page
 from figureground.report.scores import mistakes, rejection_table, score_tables
+from figureground.shortcuts.probed import Probed
+from figureground.shortcuts.rarity import counter_examples
 from figureground.specs.settings import CONTROL
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
@@ -58,24 +57,24 @@ def assess(job: JobContext, device: torch.device) -> None:
     compared = comparison.compare(answers, test, split)
     contexts = [entry.context for entry in test.entries]
     scores = score(tabulate(model, first, test.store.labels, contexts), model.threshold)
-    claim = claims.Claim(methods[0], is_corrected, probed.best, split, compared, first, test.store)
+    claim = debias.Claim(methods[0], is_corrected, probed.best, split, compared, first, test.store)
     warnings = read_record(job.inputs["preview"])["results"]["warnings"]
     if probed.best["verdict"] == "yes" and not chosen.get("chosen", {}).get("operators"):
-        warnings += shortcuts.scarcity(counter_examples(probed.odds, train.store))
+        warnings += cues.scarcity(counter_examples(probed.odds, train.store))
 
     page = Page(claim.title, claim.finding, warnings)
     page.remarks = [
-        shortcuts.route(job.settings["route"], f"{methods[0]} trained on"),
-        claims.correction(probed.best, train.store.classes, chosen),
+        cues.route(job.settings["route"], f"{methods[0]} trained on"),
+        debias.correction(probed.best, train.store.classes, chosen),
     ]
     described = f"test images, for the delivered model: {methods[0]} with seed {seeds[0]}"
     if "train refit" in job.inputs:
         described = "test images"
         page.remarks.append(
-            claims.refit(len(train.entries), sum(len(p.entries) for p in parts.values()))
+            debias.refit(len(train.entries), sum(len(p.entries) for p in parts.values()))
         )
-    page.sections += [*comparison_tables(compared, split, len(seeds)), *galleries.masks(train)]
-    page.sections += swapping.sections(job.inputs["audition"]) if "audition" in job.inputs else []
+    page.sections += [*comparison_tables(compared, split, len(seeds)), *cues.masks(train)]
+    page.sections += debias.sections(job.inputs["audition"]) if "audition" in job.inputs else []
     page.sections += score_tables(scores, described)
     result: dict[str, Any] = {
         "finding": page.finding,

@@ -4,19 +4,18 @@ from typing import Any
 
 import torch
 
-from figureground.analysis.calibration import Answers, false_accepts
-from figureground.analysis.parts import Part
-from figureground.analysis.predictions import tabulate
-from figureground.analysis.samples import synthetic
-from figureground.analysis.scoring import score
-from figureground.plan.own.outputs import DELIVERED
-from figureground.plan.products import FEWEST_PHOTOS
-from figureground.predictor.classifier import Classifier
-from figureground.predictor.rejection import accepts
-from figureground.report.own import learned, previews
-from figureground.report.own.page import Page
+from figureground.data.parts import Part
+from figureground.engine.delivery import DELIVERED
+from figureground.evaluation.calibration import Answers, false_accepts
+from figureground.evaluation.drawings import synthetic
+from figureground.evaluation.scores import score, tabulate
+from figureground.model.classifier import Classifier
+from figureground.model.rejection import accepts
+from figureground.report import learn, previews
+from figureground.report.page import Page
 from figureground.report.scores import mistakes, score_tables
 from figureground.stages import _products
+from figureground.studies.products import FEWEST_PHOTOS
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
 from figureground.training.jobs import snapshot_folders
@@ -37,7 +36,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     photos, unknown = parts.get("photos"), parts.get("unknown")
     known, basis = (photos.store if photos else None), "your photos"
     if known is None or len(known) < FEWEST_PHOTOS:
-        known, basis = synthetic(job, parts, SAMPLES, device), learned.SYNTHETIC
+        known, basis = synthetic(job, parts, SAMPLES, device), learn.SYNTHETIC
     answers = Answers.of(model, known, unknown.store if unknown else None)
     model.temperature, model.threshold = answers.fit(reject)
 
@@ -45,7 +44,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     probabilities, accepted = answers.cross_fitted(reject)
     strangers = accepted[len(known) :]
     probabilities, accepted = probabilities[: len(known)], accepted[: len(known)]
-    scored, described = (photos.store, "real photos") if photos else (known, learned.SYNTHETIC)
+    scored, described = (photos.store, "real photos") if photos else (known, learn.SYNTHETIC)
     if scored is not known:
         probabilities = model.predict(scored.inputs)
         accepted = accepts(probabilities.max(1), model.threshold)
@@ -53,7 +52,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     predictions = tabulate(model, probabilities, scored.labels, [e.context for e in entries])
     scores = score(predictions.assign(accepted=accepted), model.threshold)
 
-    finding = learned.finding(model, scores, described, basis)
+    finding = learn.finding(model, scores, described, basis)
     warnings = read_record(job.inputs["preview"])["results"]["warnings"]
     page = Page("A classifier learned from drawings", finding, warnings)
     page.sections += score_tables(scores, f"{described}, which it was not trained on")
@@ -61,7 +60,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     result |= {"scored_on": described, "scores": scores}
     if model.threshold is not None:
         result["false_accepts"] = rate = false_accepts(strangers) if len(strangers) else None
-        result["explanation"] = learned.rejection(model.threshold, rate, basis)
+        result["explanation"] = learn.rejection(model.threshold, rate, basis)
         page.remarks.append(result["explanation"])
     page.sections += mistakes(scored, probabilities, [entry.name for entry in entries])
 

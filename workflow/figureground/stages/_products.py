@@ -6,21 +6,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from figureground import networks
-from figureground.analysis.calibration import FOLDS, Answers, false_accepts
-from figureground.analysis.parts import Part
-from figureground.analysis.predictions import tabulate
-from figureground.analysis.scoring import score
+from figureground.data.parts import Part
 from figureground.data.store import Store
+from figureground.engine.delivery import DELIVERED
+from figureground.evaluation.calibration import FOLDS, Answers, false_accepts
+from figureground.evaluation.scores import score, tabulate
 from figureground.methods._base import build
-from figureground.plan.own.outputs import DELIVERED
-from figureground.plan.products import FEWEST_PHOTOS
-from figureground.predictor.classifier import Classifier
-from figureground.predictor.frozen import Frozen
-from figureground.predictor.rejection import accepts
-from figureground.report.own import learned
-from figureground.report.own.page import Page
+from figureground.model import networks
+from figureground.model.classifier import Classifier
+from figureground.model.frozen import Frozen
+from figureground.model.rejection import accepts
+from figureground.report import learn
+from figureground.report.page import Page
 from figureground.report.scores import mistakes, score_tables
+from figureground.studies.products import FEWEST_PHOTOS
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
 from figureground.support.seeding import Streams
@@ -64,14 +63,14 @@ def _scored(
     predictions = tabulate(model, probabilities, photos.store.labels, contexts)
     scores = score(predictions.assign(accepted=accepted[:count]), model.threshold)
 
-    page.finding = learned.products(model, scores, is_trained, is_calibrated)
+    page.finding = learn.products(model, scores, is_trained, is_calibrated)
     how = "each by a model that was not trained on it" if is_trained else "none trained on"
     page.sections += score_tables(scores, f"real photos, {how}")
     page.sections += mistakes(photos.store, probabilities, [e.name for e in photos.entries])
     result: dict[str, Any] = {"scored_on": "real photos", "scores": scores}
     if model.threshold is not None:
         result["false_accepts"] = rate = false_accepts(accepted[count:]) if unknown else None
-        result["explanation"] = learned.rejection(model.threshold, rate, "your photos")
+        result["explanation"] = learn.rejection(model.threshold, rate, "your photos")
         page.remarks.append(result["explanation"])
     return result
 
@@ -80,7 +79,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     parts = Part.all(job)
     model = Classifier.load(snapshot_folders(job.inputs["train"])[-1], device)
     warnings = read_record(job.inputs["preview"])["results"]["warnings"]
-    page = Page("A classifier learned from catalogue pictures", learned.products(model), warnings)
+    page = Page("A classifier learned from catalogue pictures", learn.products(model), warnings)
     result: dict[str, Any] = {"scored_on": None, "scores": None}
     if "photos" in parts:
         result = _scored(job, model, parts, page, device)

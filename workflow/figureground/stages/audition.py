@@ -4,18 +4,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from figureground import networks
-from figureground.analysis.metrics import Correct, percent
-from figureground.analysis.operator_search import Chain, Effect, OperatorSearch
-from figureground.analysis.probed import Probed
 from figureground.data.store import Store
+from figureground.model import networks
+from figureground.shortcuts.probed import Probed
 from figureground.specs.stage import SEEDED, Fitting, Stage
+from figureground.support.intervals import Correct, percent
 from figureground.support.jobs import JobContext, log
-from figureground.synthesis.swaps import swap
+from figureground.synthesis.contexts.swaps import swap
 from figureground.training import devices
+from figureground.training.choices import Chain, Effect, OperatorSearch, Trials
 from figureground.training.folds import Folds
 from figureground.training.loading import load_data
-from figureground.training.trials import Trials
 
 PAIRS, SHOWN = 400, 10
 

@@ -13,7 +13,7 @@ from figureground.specs import backbones
 from figureground.specs.stage import Stage
 from figureground.support import files
 from figureground.support.jobs import JobContext, log
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 
 
 class Settings(TypedDict, total=False):

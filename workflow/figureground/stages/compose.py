@@ -9,8 +9,8 @@ from figureground.data.growing import GrowingStore
 from figureground.data.store import Store
 from figureground.specs.stage import SEEDED, STORE, Stage
 from figureground.support.jobs import JobContext
-from figureground.support.progress import Progress
-from figureground.synthesis.composites import views
+from figureground.support.messages import Progress
+from figureground.synthesis.products.composites import views
 
 
 class Settings(TypedDict):

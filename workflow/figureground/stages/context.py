@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from figureground.predictor.classifier import save_weights
+from figureground.model.classifier import save_weights
 from figureground.specs.stage import SEEDED, Fitting, Stage
 from figureground.support.jobs import JobContext
 from figureground.training.jobs import fit_stage, save_array

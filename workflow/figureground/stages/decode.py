@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict
 
-from figureground.data.slices import slice_classes
+from figureground.data.subsets import slice_classes
 from figureground.specs.stage import STORE, Stage
 from figureground.support import registry
 from figureground.support.jobs import JobContext
@@ -23,5 +23,5 @@ STAGE = Stage(
 def run(job: JobContext[Settings]) -> None:
     settings = job.settings
     paths = [job.inputs["download"] / name for name in settings["files"]]
-    store = registry.load("data.readers", settings["reader"]).read(paths, **settings["options"])
+    store = registry.load("readers", settings["reader"])(paths, **settings["options"])
     job.results |= slice_classes(store, settings["span"]).save(job.folder)

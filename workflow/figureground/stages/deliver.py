@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import TypedDict
 
-from figureground.plan.own.outputs import deliver
+from figureground.engine.delivery import deliver
 from figureground.specs.stage import Stage
 from figureground.support.jobs import JobContext
 

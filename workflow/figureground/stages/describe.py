@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from figureground import networks
 from figureground.data.store import Store, batches
 from figureground.data.tokens import Tokens
-from figureground.networks._products import features
+from figureground.model import networks
+from figureground.model.pooling import features
 from figureground.specs.stage import SEEDED, STORE, Stage
 from figureground.support.jobs import JobContext
 

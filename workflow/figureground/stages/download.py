@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from figureground.data.download import obtain
-from figureground.data.sources import Source, shipped
+from figureground.data.benchmarks.download import obtain
+from figureground.data.benchmarks.sources import Source, shipped
 from figureground.specs.stage import Stage
 from figureground.support.jobs import JobContext, log
 

@@ -6,14 +6,14 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import torch
 
-from figureground.analysis import metrics
-from figureground.analysis.predictions import predict, write_predictions
-from figureground.analysis.subject import Subject, Weighted, weighted
 from figureground.data.store import Store
-from figureground.predictor.classifier import Classifier
-from figureground.predictor.frozen import Frozen
+from figureground.evaluation.analyses.subject import Subject, Weighted, weighted
+from figureground.evaluation.scores import breakdown, oracle, predict, write_predictions
+from figureground.model.classifier import Classifier
+from figureground.model.frozen import Frozen
 from figureground.specs.stage import RUN, Stage
 from figureground.support import registry
+from figureground.support.intervals import percent
 from figureground.support.jobs import JobContext, read_record
 from figureground.training import devices
 from figureground.training.jobs import model_folders, snapshot_folder
@@ -85,7 +85,7 @@ def _score(job: JobContext, choice: Choice, device: torch.device) -> None:
             subject = Subject(selected, Store.open(job.inputs["templates"]), test, job.folder)
         else:
             subject = weighted(job.root, trial, selected[0], test, job.folder)
-        job.results |= {name: registry.load("analysis", name).analyse(subject) for name in names}
+        job.results |= {name: registry.load("analyses", name)(subject) for name in names}
     if audition := job.inputs.get(f"{choice.trial}-audition"):
         job.results["audition"] = read_record(audition)["results"]
         if (audition / "swaps").is_dir():
@@ -101,9 +101,9 @@ def _score(job: JobContext, choice: Choice, device: torch.device) -> None:
     write_predictions(job.folder / "predictions.csv", predicted[choice.index])
 
     correct = np.stack([table["label"] == table["prediction"] for table in predicted])
-    best, oracle_accuracy = metrics.oracle(correct, job.settings["oracle_holdout"])
+    best, oracle_accuracy = oracle(correct, job.settings["oracle_holdout"])
     job.results |= {
-        **metrics.breakdown(predicted[choice.index]),
+        **breakdown(predicted[choice.index]),
         "trial": choice.trial,
         "step": choice.step,
         "validation_accuracy": choice.validation_accuracy,
@@ -111,8 +111,7 @@ def _score(job: JobContext, choice: Choice, device: torch.device) -> None:
         "oracle_step": snapshots[best]["step"],
         "test_images": correct.shape[1],
         "snapshots": [
-            row | {"accuracy": metrics.percent(hits)}
-            for row, hits in zip(snapshots, correct, strict=True)
+            row | {"accuracy": percent(hits)} for row, hits in zip(snapshots, correct, strict=True)
         ],
     }
 

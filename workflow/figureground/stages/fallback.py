@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from figureground import networks
-from figureground.analysis import fallback, probes
-from figureground.analysis.metrics import Correct
-from figureground.analysis.probed import Probed
 from figureground.data.store import Store
+from figureground.engine.declarations import settings_class
 from figureground.methods._base import build
-from figureground.plan.method_settings import settings_class
+from figureground.model import networks
+from figureground.shortcuts import probes
+from figureground.shortcuts.probed import Probed
 from figureground.specs.stage import SEEDED, Fitting, Stage
+from figureground.support.intervals import Correct
 from figureground.support.jobs import JobContext, log
 from figureground.support.seeding import Streams, derive
-from figureground.training import devices
+from figureground.training import choices, devices
 from figureground.training.folds import is_rare
 from figureground.training.loading import load_data
 
@@ -44,9 +44,9 @@ def run(job: JobContext[Fitting]) -> None:
             log.info("a trial gets %.1f%% of the held-out images right", 100 * correct.mean())
             return correct
 
-        counts = fallback.weights(store.labels, is_rare(probed.odds, store.labels))
+        counts = choices.image_weights(store.labels, is_rare(probed.odds, store.labels))
         forms = settings_class(settings["method"]).fallbacks
-        job.results |= fallback.choose(forms, probed.best, counts, trial)
+        job.results |= choices.choose_form(forms, probed.best, counts, trial)
         job.results["verdict"] = probed.best["verdict"]
         job.machine |= devices.describe(device)
     log.info("chose %s", job.results["form"])

@@ -3,7 +3,7 @@
 import shutil
 from typing import TypedDict
 
-from figureground.data import fonts
+from figureground.data.benchmarks import sources
 from figureground.specs import weights
 from figureground.specs.stage import Stage
 from figureground.support import files
@@ -21,7 +21,7 @@ STAGE = Stage("downloads/fetched-{key}", Settings, inputs=("downloads/*",), loca
 def run(job: JobContext[Settings]) -> None:
     downloads = job.root / "downloads"
     for name in job.settings["fonts"]:
-        files.write_bytes(downloads / "fonts" / name, fonts.installed()[name].read_bytes())
+        files.write_bytes(downloads / "fonts" / name, sources.installed_fonts()[name].read_bytes())
     for name in job.settings["weights"]:
         source, target = weights.locate(name), f"{name.removeprefix('timm/')}.safetensors"
         with files.atomic(downloads / "weights" / target) as scratch:

@@ -1,7 +1,7 @@
 """Draw each study's plots and sheets."""
 
 from figureground.report.figures import study_figures
-from figureground.report.outputs import replacing
+from figureground.report.writing import replacing
 from figureground.specs.stage import Stage
 from figureground.support import files
 from figureground.support.jobs import JobContext

@@ -6,14 +6,14 @@ from typing import TypedDict
 import numpy as np
 import torch
 
-from figureground import networks
 from figureground.data.store import Store
-from figureground.networks._frozen import Describer
-from figureground.predictor.classifier import save_weights
-from figureground.predictor.frozen import LINKED
+from figureground.model import networks
+from figureground.model.classifier import save_weights
+from figureground.model.encoders.timm import Describer
+from figureground.model.frozen import LINKED
 from figureground.specs.stage import STORE, Stage
 from figureground.support.jobs import JobContext
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 from figureground.training import devices
 
 PIXELS = 8 * 224**2  # in a batch: few enough for a CPU's cache

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from figureground.data.growing import GrowingStore
-from figureground.data.own import drawings, listings
-from figureground.data.own.broken import broken_lines
-from figureground.data.own.entries import Entry, checksum_of
-from figureground.data.own.pictures import Broken, enough_for
+from figureground.data.images.limits import broken_lines
+from figureground.data.images.pictures import Broken, enough_for
+from figureground.data.layouts import drawings
+from figureground.data.layouts.entries import Entry, checksum_of, read_listing
 from figureground.errors import FiguregroundError
 from figureground.specs.stage import STORE, Stage
 from figureground.support.jobs import JobContext, log
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 
 #: In a batch, after which progress is saved: the most files, and the most bytes of pixels.
 FILES, BYTES = 2000, 2**26
@@ -43,19 +43,19 @@ STAGE = Stage("cache/ingest/{study}/{part}-{key}", Settings, outputs=(STORE,), t
 
 
 def _template(entry: Entry, kind: str) -> NDArray[np.uint8]:
-    from figureground.synthesis import artwork
-    from figureground.synthesis.products import as_product
+    from figureground.synthesis import templates
+    from figureground.synthesis.products.catalogue import as_product
 
     drawing = drawings.open_drawing(entry)
-    if artwork.is_blank(drawing):
+    if templates.is_blank(drawing):
         raise Broken("it is blank")
     if kind == "product":
         return as_product(drawing)
-    return artwork.as_sign(drawing) if kind == "sign" else artwork.as_glyph(drawing)
+    return templates.as_sign(drawing) if kind == "sign" else templates.as_glyph(drawing)
 
 
 def _photo(entry: Entry, settings: Settings) -> NDArray[np.uint8]:
-    from figureground.data.cropping import fit_one
+    from figureground.data.images.cropping import fit_one
 
     side, (kind, share) = settings["side"], settings["crop"]
     photo = fit_one(entry.pixels(enough_for(side, kind, share)), side, kind, share)
@@ -87,7 +87,7 @@ def _decode(settings: Settings, entry: Entry) -> NDArray[np.uint8] | str:
 
 def run(job: JobContext[Settings]) -> None:
     settings, store = job.settings, GrowingStore(job.folder)
-    entries = listings.read(Path(job.places["listing"]), job.places["part"])
+    entries = read_listing(Path(job.places["listing"]), job.places["part"])
     places = {name: place for place, name in enumerate(settings["classes"])}
     job.scratch.append(store.progress)
     done, broken = store.notes.get("done", 0), store.notes.get("broken", [])

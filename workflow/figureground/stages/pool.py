@@ -7,16 +7,15 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from figureground import networks
-from figureground.analysis.masks import fit_pooling, overlap
 from figureground.data.store import Store, release
 from figureground.data.tokens import Arrays, Tokens
-from figureground.networks._pooling import FILE, Pooling
-from figureground.predictor.classifier import save_weights
+from figureground.model import networks
+from figureground.model.classifier import save_weights
+from figureground.model.pooling import FILE, Pooling, fit_pooling, overlap
 from figureground.specs.stage import SEEDED, STORE, Stage
 from figureground.support import mps
 from figureground.support.jobs import JobContext
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 
 BATCH, THUMBNAIL = 64, 56
 #: A background crop is clear of the object if no patch in it is likelier than this to be figure.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from figureground.plan.own.outputs import deliver
+from figureground.engine.delivery import deliver
 from figureground.specs.stage import Stage
 from figureground.support import registry
 from figureground.support.jobs import JobContext, log

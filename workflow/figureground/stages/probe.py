@@ -4,11 +4,11 @@ from typing import Any, NotRequired, TypedDict
 
 import torch
 
-from figureground.analysis import background, probes
-from figureground.analysis.descriptors import PLAIN, describe
-from figureground.analysis.parts import Part
-from figureground.data.own import splits
+from figureground.data.layouts import splits
+from figureground.data.parts import Part
 from figureground.data.store import Store, write_array
+from figureground.shortcuts import background, probes
+from figureground.shortcuts.descriptors import PLAIN, describe
 from figureground.specs.stage import SEEDED, Stage
 from figureground.support.jobs import JobContext, log
 from figureground.training import devices

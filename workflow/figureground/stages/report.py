@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from figureground.report.outputs import replacing
-from figureground.report.page import render
+from figureground.report.study_page import render
+from figureground.report.writing import replacing
 from figureground.specs.stage import Stage
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import TypedDict
 
-from figureground.analysis.probed import Probed
 from figureground.data.store import Store
+from figureground.shortcuts.probed import Probed
 from figureground.specs.stage import SEEDED, Stage
 from figureground.support.jobs import JobContext
 from figureground.training import devices, selection

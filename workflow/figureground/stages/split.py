@@ -4,12 +4,12 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from figureground.bias.split import plant
-from figureground.data.slices import slice_classes
 from figureground.data.store import Store
+from figureground.data.subsets import slice_classes
 from figureground.specs.stage import SEEDED, STORE, Stage
 from figureground.support import registry
 from figureground.support.jobs import JobContext
+from figureground.synthesis.contexts.planting import plant
 
 
 class Settings(TypedDict, total=False):
@@ -34,8 +34,8 @@ def run(job: JobContext[Settings]) -> None:
         store = plant(store, **settings["bias"])
         job.results |= store.save(job.folder)
     else:
-        splitter = registry.load("bias", settings["splitter"])
-        store = splitter.split(source.listing(), **settings["options"])
+        splitter = registry.load("splitters", settings["splitter"])
+        store = splitter(source.listing(), **settings["options"])
         job.results |= store.save(job.folder, job.inputs["data"])
         job.borrowed += [job.inputs["data"] / name for name in (STORE, "images.npy")]
     if store.aligned is not None:

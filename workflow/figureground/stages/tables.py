@@ -2,12 +2,11 @@
 
 from typing import Any, TypedDict
 
-from figureground.plan.runs import Runs
-from figureground.report.outputs import replacing
 from figureground.report.summary import gather
-from figureground.report.writing import terminal_text, write_tables
+from figureground.report.writing import replacing, terminal_text, write_tables
 from figureground.specs.config import Config
 from figureground.specs.stage import Stage
+from figureground.studies.runs import Runs
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
 from figureground.training import tensorboard

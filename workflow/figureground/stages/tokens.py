@@ -6,16 +6,16 @@ from typing import TypedDict
 import numpy as np
 import torch
 
-from figureground import networks
 from figureground.data import tokens
 from figureground.data.store import Store, batches, release
-from figureground.methods._precision import fastest_type, mixed_precision
-from figureground.networks._vit import Transformer
-from figureground.plan.code import code_hash
-from figureground.plan.job import digest
+from figureground.engine.fingerprints import code_hash
+from figureground.engine.job import digest
+from figureground.model import networks
+from figureground.model.encoders.dinov2 import Transformer
+from figureground.model.precision import fastest_type, mixed_precision
 from figureground.specs.stage import Stage
 from figureground.support.jobs import JobContext, log, read_record
-from figureground.support.progress import Progress
+from figureground.support.messages import Progress
 from figureground.training import devices
 
 #: Images in a chunk, which is the most that a killed job loses, and in a batch for a core or a GPU.

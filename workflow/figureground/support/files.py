@@ -17,7 +17,7 @@ from figureground.errors import FiguregroundError
 
 #: The newest version of each stored format. All earlier ones are read. See docs/formats.md.
 FORMATS = {
-    "record": 2,
+    "record": 3,
     "store": 2,
     "model": 3,
     "checkpoint": 1,

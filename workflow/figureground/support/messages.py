@@ -1,11 +1,15 @@
 """What the workflow tells a command that started it: a line of JSON each, on standard output.
 
 Snakemake's own talk goes to standard error, so a command can keep that from the user.
+
+Progress as whole lines, which stay readable when jobs share a terminal or a log.
 """
 
 import json
 import logging
 import os
+import time
+from datetime import timedelta
 from typing import Any
 
 #: It holds `RUN`, or else the name of a command whose options stand for the config's keys.
@@ -42,3 +46,24 @@ class Relay(logging.Handler):
             send(level, f"[{self.label}] {text}", folder=self.folder, share=share, device=device)
         elif level == "warning" or is_for_command():  # a run's errors come last, from every host
             send(level, text)
+
+
+log = logging.getLogger("figureground")
+
+
+class Progress:
+    """Logs position and time left, at most once in `interval` seconds."""
+
+    def __init__(self, total: int, done: int = 0, interval: float = 20, unit: str = "step") -> None:
+        self.total, self.first, self.interval, self.unit = total, done, interval, unit
+        self.started = self.shown = time.monotonic()
+
+    def update(self, done: int, detail: str = "") -> None:
+        now = time.monotonic()
+        if now - self.shown < self.interval:
+            return
+        self.shown = now
+        left = (now - self.started) / (done - self.first) * (self.total - done)
+        position = f"{self.unit} {done}/{self.total} ({done / self.total:.0%})"
+        text = f"{position}, {timedelta(seconds=round(left))} left  {detail}"
+        log.info("%s", text, extra={"share": done / self.total})

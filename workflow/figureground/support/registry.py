@@ -1,49 +1,55 @@
-"""Finds methods, networks and readers by name.
+"""Finds methods, networks, readers and other interchangeable parts by name.
 
 No module imports them all, so an edit to one changes the fingerprint of no other's jobs.
 """
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module, util
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from figureground.errors import FiguregroundError, suggest
 from figureground.support import layout
+
+#: Kind -> the package that holds its members, and the verb of their functions.
+#: Without a verb, each module is a member, unless its name starts with an underscore. With one,
+#: each function `VERB_NAME` is, and so is a plain `VERB`, which takes the name of its file.
+KINDS: dict[str, tuple[str, str | None]] = {
+    "stages": ("stages", None),
+    "methods": ("methods", None),
+    "networks": ("model.networks", "build"),
+    "readers": ("data.benchmarks", "read"),
+    "splitters": ("data.benchmarks", "split"),
+    "contexts": ("synthesis.contexts", "apply"),
+    "analyses": ("evaluation.analyses", "analyse"),
+}
 
 #: While a job runs, the sources that are in its fingerprint.
 _hashed: list[set[str]] = []
 
 
-@contextmanager
-def limited_to(sources: Iterable[str]) -> Iterator[None]:
-    _hashed.append({source.partition("::")[0] for source in sources})
-    try:
-        yield
-    finally:
-        _hashed.pop()
+@cache
+def members(kind: str) -> dict[str, str]:
+    """Name -> source, which is `MODULE` or `MODULE::FUNCTION`. Nothing is imported."""
+    package, verb = KINDS[kind]
+    found = {}
+    for path in layout.PACKAGE.joinpath(*package.split(".")).rglob("[a-z]*.py"):
+        module = ".".join(path.relative_to(layout.PACKAGE.parent).with_suffix("").parts)
+        if verb is None:
+            found[path.stem] = module
+            continue
+        for suffix in re.findall(rf"^def {verb}(_\w+)?\(", path.read_text("utf-8"), re.MULTILINE):
+            found[suffix[1:] or path.stem] = f"{module}::{verb}{suffix}"
+    return {name.replace("_", "-"): found[name] for name in sorted(found)}
 
 
-def require_hashed(source: str) -> None:
-    """Or else an edit to it would leave this job's old result standing."""
-    if _hashed and source not in _hashed[-1]:
-        raise FiguregroundError(
-            f"This job would load {source}, which is not in its fingerprint. A method names each "
-            "network that it builds in a setting whose name ends in `network`."
-        )
-
-
-def imported(module: str) -> ModuleType:
-    require_hashed(module)
-    return _load_file(Path(module).expanduser()) if is_file(module) else import_module(module)
-
-
-def names(package: str) -> list[str]:
-    """The members of a package such as `methods`. A leading underscore marks a helper."""
-    found = layout.PACKAGE.joinpath(*package.split(".")).glob("[a-z]*.py")
-    return sorted(path.stem.replace("_", "-") for path in found)
+def names(kind: str) -> list[str]:
+    return list(members(kind))
 
 
 def is_file(name: str) -> bool:
@@ -51,21 +57,54 @@ def is_file(name: str) -> bool:
     return name.endswith(".py")
 
 
-def module_name(package: str, name: str) -> str:
-    if is_file(name):
+def source(kind: str, name: str) -> str:
+    """Where a member is defined, in the form that a job lists among its `modules`."""
+    if kind == "methods" and is_file(name):
         return name
-    return f"figureground.{package}.{name.replace('-', '_')}"
+    if name not in members(kind):
+        raise FiguregroundError(f"'{name}' is not among the {kind}. {suggest(name, names(kind))}")
+    return members(kind)[name]
 
 
-def load(package: str, name: str) -> ModuleType:
-    if not (package == "methods" and is_file(name)) and name not in names(package):
+def load(kind: str, name: str) -> Any:
+    """A member's module, or its function if the kind has a verb."""
+    return imported(source(kind, name))
+
+
+def imported(source: str) -> Any:
+    require_hashed(source)
+    name, _, function = source.partition("::")
+    module = _load_file(Path(name).expanduser()) if is_file(name) else import_module(name)
+    return getattr(module, function) if function else module
+
+
+@contextmanager
+def limited_to(sources: Iterable[str]) -> Iterator[None]:
+    """Refuse meanwhile to load anything else."""
+    _hashed.append(set(sources))
+    try:
+        yield
+    finally:
+        _hashed.pop()
+
+
+def require_hashed(source: str) -> None:
+    """Stop a job from loading code that is not in its fingerprint, where edits would go unseen."""
+    if not _hashed:
+        return
+    module, _, function = source.partition("::")
+    listed = _hashed[-1] if function else {each.partition("::")[0] for each in _hashed[-1]}
+    if source not in listed and module not in listed:
         raise FiguregroundError(
-            f"'{name}' is not among the {package}. {suggest(name, names(package))}"
+            f"This job would load {source}, which is not in its fingerprint. A method names each "
+            "network that it builds in a setting whose name ends in `network`."
         )
-    return imported(module_name(package, name))
 
 
 def _load_file(path: Path) -> ModuleType:
+    # The method's own helpers lie beside it. Last on the path, they can hide no installed package.
+    if (folder := str(path.absolute().parent)) not in sys.path:
+        sys.path.append(folder)
     spec = util.spec_from_file_location(f"figureground_method_{path.stem}", path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = util.module_from_spec(spec)

@@ -1,12 +1,31 @@
-"""Random poses of templates, and their observation in a context (Jin and Rinard 2021)."""
+"""Effects of a lens or sensor, with separate parameters for every image of a batch.
+
+Random poses of templates, and their observation in a context (Jin and Rinard 2021).
+"""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from figureground.support.seeding import send, uniform
 from figureground.synthesis import warps
-from figureground.synthesis.camera import box_blur
 from figureground.synthesis.settings import Augmentation
+
+
+def box_blur(images: Tensor, radii: Tensor) -> Tensor:
+    """Blur (N, C, H, W) by boxes of 2 * radius + 1 pixels, `radii` being (N, 2) as (x, y).
+
+    Near an edge the box averages the pixels that exist. Each axis is one product with a band
+    matrix, which at these sizes is much faster than a grouped convolution.
+    """
+    height, width = images.shape[2:]
+    return _bands(radii[:, 1], height) @ images @ _bands(radii[:, 0], width).mT
+
+
+def _bands(radii: Tensor, length: int) -> Tensor:
+    position = torch.arange(length, device=radii.device)
+    inside = (position[:, None] - position).abs() <= radii[:, None, None, None]
+    return F.normalize(inside.float(), p=1, dim=3)
 
 
 def random_poses(

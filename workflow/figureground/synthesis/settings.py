@@ -1,6 +1,11 @@
-"""The ranges of the renderer. Imports no torch."""
+"""The ranges of the renderer. Imports no torch.
 
-from typing import Annotated
+How unsteady the pen's hand is. Imports no torch.
+
+The ranges within which coloured artwork is set in scenes and photographed. Imports no torch.
+"""
+
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -40,3 +45,85 @@ class Jitter(Section):
     factor: Share = 0.8
     hue: float = Field(0.05, ge=0, le=0.5)
     exposure: PositiveRange = (0.68, 1.48)
+
+
+class Handwriting(Section):
+    """Standard deviations, unless said otherwise. Distances are shares of the glyph's extent."""
+
+    #: In degrees.
+    rotation: NonNegativeFloat = 9
+    slant: float = Field(16, ge=0, lt=90)
+    #: Of the logarithm of the width, and of the scale from one side to the other.
+    stretch: NonNegativeFloat = 0.2
+    perspective: NonNegativeFloat = 0.15
+    #: The greatest local change of scale between the upper and lower, or left and right, parts.
+    proportions: Share = 0.9
+    #: Smooth displacements that keep strokes joined, of long and of short wavelength.
+    elastic: NonNegativeFloat = 0.05
+    tremor: NonNegativeFloat = 0.02
+    #: How far a stroke's ends and middle stray, for each unit of its length.
+    miss: NonNegativeFloat = 0.07
+    bow: NonNegativeFloat = 0.03
+    #: Of the logarithm of a factor on both, which makes a few strays large.
+    wildness: NonNegativeFloat = 0.6
+    #: The largest share of a stroke that is left off at each end.
+    cut: float = Field(0.08, ge=0, lt=0.5)
+    #: How far a free end may run on. Skeletons stop short, and hands overshoot.
+    tails: NonNegativeFloat = 0.5
+    #: The probability that the pen takes a sharp corner with a loop.
+    loops: Share = 0.3
+    #: The range of the pen's width, as a share of the image's.
+    width: PositiveRange = (0.04, 0.18)
+    #: Of the frame's scale and lean, as centring a real image is never exact.
+    misfit: float = Field(0.07, ge=0, le=0.2)
+    #: Glyphs with more line than this, on average, get a finer pen and a steadier hand.
+    plain_length: PositiveFloat = 2.3
+
+    def suited_to(self, length: float) -> Self:
+        """The hand for a set of glyphs with this mean length of line.
+
+        It is one hand for the whole set, as a pen that differed by class would give the class away.
+        """
+        fine = min(1, self.plain_length / length)
+        steadier = {name: fine**2 * getattr(self, name) for name in ("miss", "tails")}
+        width = self.width[0], max(self.width[0], fine * self.width[1])
+        return self.model_copy(update={**steadier, "width": width})
+
+
+class Conditions(Section):
+    """Lengths are shares of the artwork's side. A value of 0 turns its effect off."""
+
+    #: Standard deviations of the pose, in degrees and as a foreshortening.
+    rotation: NonNegativeFloat = 5
+    perspective: float = Field(0.06, ge=0, le=0.2)
+    #: The share of prints whose lines are bolder or lighter than drawn.
+    weight: Share = 0.7
+    #: How far the middle of a print is resized, moved and bent within its outline.
+    redraw: float = Field(1, ge=0, le=3)
+    #: The widest pale rim.
+    rim: Share = 0.05
+    #: How far inks fade and stray from their colours.
+    fade: Share = 1
+    #: At full `fade`, the share of a one-ink mark's prints that are in other inks.
+    inks: Share = 0.7
+    #: The share of prints with stickers, dirt or something in front.
+    damage: Share = 0.5
+    #: How uneven the light is: gradients, shadows and glare.
+    light: float = Field(1, ge=0, le=3)
+    #: The share of photographs so bright that they clip.
+    overexposed: Share = 0.2
+    #: How dark the others get.
+    dusk: Share = 1
+    #: How far lens blur, motion and a coarse sensor go.
+    blur: float = Field(1, ge=0, le=3)
+    noise: float = Field(1, ge=0, le=5)
+    #: About what share of photographs have the colour fringes of a plain sensor.
+    mosaic: Share = 0.33
+
+    def scaled(self, **shares: float) -> Self:
+        """With these shares of some effects."""
+        return self.model_copy(update={k: share * getattr(self, k) for k, share in shares.items()})
+
+    def milder(self, share: float) -> Self:
+        """Training overdoes every effect. These are nearer to everyday photographs."""
+        return self.scaled(**dict.fromkeys(type(self).model_fields, share))

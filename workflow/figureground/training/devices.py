@@ -1,13 +1,19 @@
-"""Chooses a job's device. Snakemake only counts GPUs, so each job leases its own."""
+"""Says why torch cannot use an NVIDIA GPU that is there, and which build could.
+
+Chooses a job's device. Snakemake only counts GPUs, so each job leases its own.
+"""
 
 import logging
 import os
+import re
+import subprocess
 import tempfile
 import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 
@@ -15,9 +21,97 @@ import torch
 from filelock import FileLock, Timeout
 
 from figureground.errors import FiguregroundError
-from figureground.methods._precision import fastest_type
+from figureground.model.precision import fastest_type
 from figureground.specs.settings import SHARING
-from figureground.training import gpus
+
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+#: The oldest driver that runs each major version of CUDA.
+DRIVERS = {12: 525, 13: 580}
+#: torch's builds, the preferred first: their CUDA, and their lowest and highest compute capability.
+BUILDS = {"cu130": (13, (7, 5), (12, 9)), "cu126": (12, (5, 0), (9, 9))}
+
+Capability = tuple[int, int]
+
+
+def can_run(capability: Capability) -> bool:
+    """Whether the installed torch has kernels for such a GPU, compiled or as PTX."""
+    for kind, major, minor in re.findall(r"(sm|compute)_(\d+)(\d)", _architectures()):
+        built = int(major), int(minor)
+        if built <= capability and (kind == "compute" or built[0] == capability[0]):
+            return True
+    return bool(torch.version.hip)
+
+
+def _architectures() -> str:
+    return " ".join(torch.cuda.get_arch_list())
+
+
+def _query(field: str) -> list[str]:
+    """From the driver, for each GPU. One field a call, as an older driver refuses newer ones."""
+    command = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30)
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return done.stdout.strip().splitlines()
+
+
+def why_unused() -> str | None:
+    """For when torch has no usable GPU. None if there is none, or the user has hidden them."""
+    if os.environ.get(VISIBLE) in ("", "-1", "NoDevFiles") or not (names := _query("name")):
+        return None
+    driver = int("".join(re.findall(r"^\d+", " ".join(_query("driver_version")))) or 0)
+    listed = re.findall(r"(\d+)\.(\d)", " ".join(_query("compute_cap")))
+    name, capability = max(
+        zip(names, [(int(major), int(minor)) for major, minor in listed], strict=False),
+        key=lambda gpu: gpu[1],
+        default=(names[0], None),
+    )
+    cuda = torch.version.cuda
+    needed = DRIVERS.get(int(cuda.partition(".")[0]), 0) if cuda else 0
+    if not cuda:
+        why = "this build of torch has no CUDA"
+    elif 0 < driver < needed:
+        why = f"this build of torch, for CUDA {cuda}, needs driver {needed} and finds {driver}"
+    elif capability and _architectures() and not can_run(capability):
+        why = "this build of torch, for CUDA {}, lacks its compute capability {}.{}"
+        why = why.format(cuda, *capability)
+    else:
+        return f"The {name} cannot be used: {_refusal()} Check the driver and {VISIBLE}."
+    return f"The {name} cannot be used: {why}. {_remedy(driver, capability)}"
+
+
+def _refusal() -> str:
+    """In torch's own words."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.cuda.init()
+    except RuntimeError as error:
+        return str(error).partition("\n")[0].rstrip(". ") + "."
+    return "torch has kernels for none of the GPUs that it sees."
+
+
+def _remedy(driver: int, capability: Capability | None) -> str:
+    fitting = {
+        build: DRIVERS[cuda]
+        for build, (cuda, lowest, highest) in BUILDS.items()
+        if capability is None or lowest <= capability <= highest
+    }
+    if not fitting:
+        return "See pytorch.org for a build that has it, or set the device to cpu."
+    ready = [build for build, needed in fitting.items() if needed <= driver]
+    build = ready[0] if ready else min(fitting, key=fitting.__getitem__)
+    first = "" if ready else f"Update the driver to {fitting[build]} or later. "
+    if str(torch.version.cuda).replace(".", "") == build.removeprefix("cu"):
+        return first.strip()
+    pins = " ".join(
+        f"{n}=={version(n).partition('+')[0]}+{build}" for n in ("torch", "torchvision")
+    )
+    return (
+        f"{first}Install the build {build}: "
+        f"pip install {pins} --extra-index-url https://download.pytorch.org/whl/{build}"
+    )
+
 
 log = logging.getLogger("figureground")
 
@@ -60,7 +154,7 @@ def _device(wanted: str, threads: int) -> Iterator[torch.device]:
 
 
 def _accept_cpu(wanted: str) -> None:
-    why = gpus.why_unused() if wanted in ("auto", "cuda") else None
+    why = why_unused() if wanted in ("auto", "cuda") else None
     if wanted not in ("auto", "cpu"):
         absent = f"torch sees no '{wanted}' device here. Use auto or cpu."
         raise FiguregroundError(f"device: {why or absent}")
@@ -71,12 +165,12 @@ def _accept_cpu(wanted: str) -> None:
 def _take_gpu(held: ExitStack) -> int | None:
     """The index of a usable GPU, which stays leased until `held` closes."""
     folder, places = Path(tempfile.gettempdir()), int(os.environ.get(SHARING, 1))
-    listed = [name.strip() for name in os.environ.get(gpus.VISIBLE, "").split(",")]
+    listed = [name.strip() for name in os.environ.get(VISIBLE, "").split(",")]
     if all(name.startswith("MIG-") for name in listed):
         # A process reaches one MIG instance of a card, the first listed when CUDA starts, and may
         # be told the whole card's UUID. So the instance is leased by name and listed alone.
         names = {number: name.replace("/", "-") for number, name in enumerate(listed)}
-        os.environ[gpus.VISIBLE] = listed[held.enter_context(lease(names, folder, places))]
+        os.environ[VISIBLE] = listed[held.enter_context(lease(names, folder, places))]
         return next(iter(visible_gpus()), None)
     usable = visible_gpus()
     return held.enter_context(lease(usable, folder, places)) if usable else None
@@ -90,7 +184,7 @@ def visible_gpus() -> dict[int, str]:
     with warnings.catch_warnings(action="ignore"):  # `gpus.why_unused` says it, with the remedy
         count = torch.cuda.device_count() if torch.cuda.is_available() else 0
         found = enumerate(map(torch.cuda.get_device_properties, range(count)))
-        return {n: str(gpu.uuid) for n, gpu in found if gpus.can_run((gpu.major, gpu.minor))}
+        return {n: str(gpu.uuid) for n, gpu in found if can_run((gpu.major, gpu.minor))}
 
 
 @contextmanager

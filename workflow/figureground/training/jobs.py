@@ -12,19 +12,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from figureground import networks
-from figureground.data.episodes import draw_episodes
 from figureground.data.store import Store, write_array
+from figureground.data.subsets import draw_episodes
 from figureground.methods._base import Method, build
-from figureground.methods._weighting import Reweighting
-from figureground.predictor.classifier import Classifier, save_weights
+from figureground.methods.debiasing._weighting import Reweighting
+from figureground.model import networks
+from figureground.model.classifier import Classifier, save_weights
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
 from figureground.support.seeding import Streams, derive
 from figureground.training import devices, tensorboard
-from figureground.training.checkpoint import Checkpoint
 from figureground.training.loading import load_data
-from figureground.training.loop import Diverged, History, Row, fit
+from figureground.training.loop import Checkpoint, Diverged, History, Row, fit
 
 log = logging.getLogger("figureground")
 

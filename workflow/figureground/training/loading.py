@@ -10,9 +10,9 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from figureground import networks
 from figureground.data.store import Rows, Store
 from figureground.methods._base import TrainingData
+from figureground.model import networks
 from figureground.support.disk_images import DiskImages
 from figureground.support.jobs import read_record
 from figureground.training.folds import Folds

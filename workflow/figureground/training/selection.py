@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from figureground.data.store import Store
-from figureground.predictor.classifier import Classifier
+from figureground.model.classifier import Classifier
+from figureground.support.intervals import Correct
 from figureground.support.jobs import read_record
 from figureground.training.folds import FOLDS, Folds
 from figureground.training.jobs import snapshot_folder, snapshot_folders
-
-Correct = NDArray[np.bool_]
 
 #: The rules that go by a training's own record, and the column that they read.
 RECORDED = {"last": "step", "train-accuracy": "train_accuracy"}

@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from figureground.data.duplicates import duplicates
+from figureground.data.store import Store
+from figureground.evaluation.drawings import lookalikes
+from figureground.shortcuts import probes
+from figureground.shortcuts.descriptors import describe
+from figureground.synthesis.contexts import planting
+from figureground.synthesis.contexts.planting import assign_contexts
+
+
+def coloured(images, contexts, rng):
+    return planting.apply_colour(images, contexts, 4, rng)
+
+
+def striped(images, contexts, rng):
+    """Grey stripes behind the digit, in one of five directions and two widths."""
+    rows, columns = np.mgrid[:28, :28]
+    kind = contexts[:, None, None, None]
+    along = np.cos(kind * np.pi / 5) * columns + np.sin(kind * np.pi / 5) * rows
+    phase = along * np.pi / (2 + 2 * (kind >= 5)) + rng.uniform(0, 7, kind.shape)
+    return np.maximum(images, 55 + 55 * np.sin(phase)).astype("u1").repeat(3, 1)
+
+
+def stamped(images, contexts, rng):
+    """One of ten small stamps, anywhere in the middle."""
+    images, stamps = images.copy(), 255 * rng.integers(0, 2, (10, 5, 5))
+    for image, kind, (y, x) in zip(
+        images, contexts, rng.integers(4, 19, (len(images), 2)), strict=True
+    ):
+        image[0, y : y + 5, x : x + 5] = stamps[kind]
+    return images.repeat(3, 1)
+
+
+def probe(digits, plant, aligned, sizes=(150,) * 10):
+    rows = np.concatenate([np.flatnonzero(digits.labels == k)[:n] for k, n in enumerate(sizes)])
+    labels, rng = digits.labels[rows], np.random.default_rng(0)
+    contexts = assign_contexts(labels, len(sizes), aligned, rng)
+    images, forest = plant(digits.images[rows], contexts, rng), probes.Forest(len(sizes), 5000, 0)
+    odds = {
+        kind: forest.cross_fit(describe(kind, images), labels, range(len(rows)), kind == "texture")
+        for kind in ("surround", "colour", "texture")
+    }
+    best = probes.strongest(
+        [probes.judge(kind, each, labels, range(len(rows))) for kind, each in odds.items()]
+    )
+    rarest = np.argsort(odds[best["probe"]][range(len(rows)), labels])[: (contexts != labels).sum()]
+    return best, (contexts != labels)[rarest].mean()
+
+
+@pytest.mark.parametrize(
+    ("plant", "by"), [(coloured, "colour"), (striped, "surround"), (stamped, "texture")]
+)
+def test_a_planted_context_is_found_with_its_counter_examples(digits, plant, by):
+    best, precision = probe(digits, plant, 0.98)
+    assert (best["verdict"], best["probe"]) == ("yes", by)
+    assert precision >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("plant", "sizes"),
+    [(coloured, (150,) * 10), (striped, (150,) * 10), (coloured, (500,) + (40,) * 9)],
+)
+def test_balanced_contexts_are_cleared_whatever_the_classes_sizes(digits, plant, sizes):
+    assert probe(digits, plant, 0.1, sizes)[0]["verdict"] == "no"
+
+
+def test_a_handful_of_images_is_inconclusive(digits):
+    assert probe(digits, coloured, 0.67, (3, 3))[0]["verdict"] == "inconclusive"
+
+
+def test_copies_of_one_image_cannot_vouch_for_each_other():
+    groups = np.arange(900) // 10 * 10
+    features, labels = np.random.default_rng(0).random((900, 9), "f4")[groups], groups // 10 % 2
+    forest = probes.Forest(2, 999, 0)
+    cases = (range(900), "yes"), (groups, "no"), (10 * labels, "inconclusive")  # a group a class
+    for known, verdict in cases:
+        odds = forest.cross_fit(features, labels, known)
+        assert probes.judge("x", odds, labels, known)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["9", "10", "10,5"],
+        ["31.01.2024", "01.02.2024", "13.02.2024"],
+        ["2024:01:31 09:00:00", "2024:02:01 08:00:00", "2025:01:01 00:00:00"],
+        ["a", "b", "c"],
+    ],
+)
+def test_columns_are_ranked_as_numbers_dates_or_text(values):
+    assert probes.column([*values, ""])[:, 0].tolist() == [1, 2, 3, 0]
+
+
+def test_duplicates_survive_resizing_but_different_digits_are_none(biased, drawings):
+    assert duplicates(biased.images) == []
+    pictures = [*drawings.values(), drawings["dot"].resize((70, 70))]
+    images = np.stack([np.asarray(each.resize((32, 32))) for each in pictures])
+    assert duplicates(images.transpose(0, 3, 1, 2)) == [[1, 4]]
+    assert duplicates(*np.split(images.transpose(0, 3, 1, 2), [3])) == [[1, 4]]
+
+
+def test_lookalike_classes_are_named(signs, printed):
+    assert lookalikes(signs) == {}
+    bar, _, _, blue = signs.images
+    more = [np.maximum(bar, 6), blue[..., ::-1], np.rot90(bar, axes=(1, 2)), blue[[2, 1, 0, 3]]]
+    names = (*signs.classes, "twin", "mirrored", "turned", "red")
+    found = lookalikes(Store(np.stack([*signs.images, *more]), np.arange(8), names))
+    assert {relation: pairs[0] for relation, pairs in found.items()} == {
+        "near-identical": ("bar", "twin"),
+        "alike but for colour": ("blue", "red"),
+        "mirror images": ("blue", "mirrored"),
+        "rotations of each other": ("bar", "turned"),
+    }
+    assert lookalikes(printed) == {"rotations of each other": [("6", "9")]}
+
+
+def tight(images, contexts, rng):
+    """Each digit stretched until it touches all four edges."""
+    boxed = (Image.fromarray(image[0]) for image in images)
+    stretched = [np.asarray(image.crop(image.getbbox()).resize((28, 28))) for image in boxed]
+    return coloured(np.stack(stretched)[:, None], contexts, rng)
+
+
+def cloudy(images, contexts, rng):
+    return planting.apply_clouds(images, contexts, 4, rng)
+
+
+@pytest.mark.parametrize("plant", [tight, cloudy, stamped])
+def test_no_probe_takes_the_objects_of_a_balanced_set_for_a_shortcut(digits, plant):
+    assert probe(digits, plant, 0.1, (100,) * 10)[0]["verdict"] == "no"
+
+
+def test_a_shortcut_is_still_found_where_objects_reach_the_edge(digits):
+    assert probe(digits, tight, 0.98, (100,) * 10)[0]["verdict"] == "yes"
+
+
+@pytest.mark.parametrize(("shared", "verdict"), [(0.95, "yes"), (0.5, "no")])
+def test_classes_that_share_a_context_are_found_as_two_sets(shared, verdict):
+    rng, labels = np.random.default_rng(0), np.arange(600) % 6
+    wet = (labels < 2) == (rng.random(600) < shared)
+    features = (wet[:, None] + 0.1 * rng.normal(size=(600, 4))).astype("f4")
+    odds = probes.Forest(6, 999, 0).cross_fit(features, labels, range(600))
+    assert probes.judge("x", odds, labels, range(600))["verdict"] == "no"
+    found = probes.judge_in_sets("x", odds, labels, range(600))
+    assert found["verdict"] == verdict
+    assert sorted(found.get("sets", [])) == [[0, 1], [2, 3, 4, 5]] * (verdict == "yes")
+
+
+def test_no_probe_says_no_above_one_that_says_yes():
+    said = {"colour": (0.64, "yes"), "texture": (0.652, "no"), "surround": (0.2, "no")}
+    evidence = [
+        {"probe": k, "accuracy": a, "chance": 0.1, "verdict": v} for k, (a, v) in said.items()
+    ]
+    assert [each["verdict"] for each in probes.reconciled(evidence)] == [
+        "yes",
+        "inconclusive",
+        "no",
+    ]

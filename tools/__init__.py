@@ -1,0 +1,1 @@
+"""What only maintainers run. It is no part of the package."""

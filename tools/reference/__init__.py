@@ -1,0 +1,1 @@
+"""Keeps measured runs under `results/reference/`, and writes the tables of the docs."""

@@ -1,0 +1,86 @@
+"""The README's tables, from the kept records."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from figureground.report.comparisons import paired_difference
+from figureground.report.means import over_seeds, plus_minus, runs_of
+from figureground.report.summary import Summary
+from tools.reference.records import MARK
+
+#: Each row's words, study, setting (or all, for their mean), ordinary training and method.
+OURS = (
+    ("Waterbirds, worst group", "waterbirds", "95", "erm", "figure-ground"),
+    ("BAR, original split", "bar", "100", "erm-dinov2", "figure-ground"),
+    ("PACS, mean of four domains", "pacs", None, "erm-dinov2", "figure-ground"),
+    ("Groceries from 81 catalogue pictures", "grocery", "default", "nearest", "product"),
+    ("Colored MNIST, 99.5% biased", "colored-mnist", "99.5", "erm", "context-swap"),
+    ("GTSRB from 43 pictograms", "signs", "default", "baseline", "tuned"),
+    ("MNIST from ten glyphs", "digits", "default", "baseline", "tuned"),
+)
+PAPERS = (
+    ("MNIST from ten glyphs", "digits", "default", "baseline", "full"),
+    ("GTSRB from 43 pictograms", "signs", "default", "baseline", "full"),
+    ("Omniglot 20-way, from other glyphs", "omniglot", "20-way", "baseline", "full"),
+    ("Colored MNIST, 99.5% biased", "colored-mnist", "99.5", "erm", "irmcon-ipw"),
+    ("Corrupted CIFAR-10, 95% biased", "corrupted-cifar", "95", "erm", "irmcon-ipw"),
+    ("BAR, 95% biased", "bar", "95", "erm", "irmcon-ipw"),
+    # Not the rows on a ResNet-18, whose features were chosen on images of the held-out domains.
+    ("PACS, mean of four domains", "pacs", None, "erm-dinov2", "irmcon-ipw-dinov2"),
+)
+
+
+def _chosen(rows: pd.DataFrame, setting: str | None, name: str) -> pd.DataFrame:
+    rows = rows[rows["experiment"] == name]
+    return rows[rows["setting"] == setting] if setting else rows
+
+
+def _measured(summary: Summary, study: str, setting: str | None, names: list[str]) -> list[str]:
+    """The figures of ordinary training and of the method, and the gain with its interval."""
+    if (all_runs := runs_of(summary, study)).empty:
+        return ["-"] * 3
+    grids: list[dict[str, Any]] = summary["studies"][study]["grids"]
+    cells, by_seed = [], []
+    for name in names:
+        runs = _chosen(all_runs, setting, name)
+        measure = next((g["measure"] for g in grids if name in g["experiments"]), "accuracy")
+        scores = runs.groupby("seed")[measure].mean()
+        mark = f" {MARK}" * bool(runs["stale"].any())
+        cells.append(plus_minus(scores.mean(), scores.std()) + mark)
+        by_seed.append(scores)
+    return [*cells, paired_difference(by_seed[1] - by_seed[0])]
+
+
+def _published(summary: Summary, study: str, setting: str | None, names: list[str]) -> str:
+    if runs_of(summary, study).empty:
+        return "-"
+    means, names = over_seeds(summary, study), [name.removesuffix("-dinov2") for name in names]
+    figures = (_chosen(means, setting, name)["published"].astype(float).mean() for name in names)
+    return " to ".join(map(plus_minus, figures))
+
+
+def _table(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> str:
+    table = tabulate(rows, columns, "github", disable_numparse=True)
+    legend = f"\n\n{MARK} marks a [stale](docs/results.md#stale-records) figure."
+    return table + legend * (MARK in table)
+
+
+def our_table(summary: Summary) -> str:
+    rows = [
+        (words, f"`{names[1]}`", *_measured(summary, study, setting, names))
+        for words, study, setting, *names in OURS
+    ]
+    columns = "data", "method", "plain training", "ours", "gain"
+    return _table(rows, columns)
+
+
+def papers_table(summary: Summary) -> str:
+    rows = []
+    for words, study, setting, *names in PAPERS:
+        row = summary, study, setting, names
+        rows.append((words, f"`{names[1]}`", *_measured(*row), _published(*row)))
+    columns = "data", "method", "plain training", "the method", "gain", "published"
+    return _table(rows, columns)

@@ -1,1 +1,0 @@
-"""Measures trained models. The only code that scores test labels."""

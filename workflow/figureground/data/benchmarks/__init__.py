@@ -1,0 +1,1 @@
+"""Public data sets: their catalogue, downloads, readers and published splits."""

@@ -1,0 +1,131 @@
+"""Photographs in a zip, as squares of one size.
+
+A zip of photographs whose paths name their class, and perhaps their domain.
+
+Waterbirds: a zip whose metadata.csv gives each image's class, background and split.
+
+CIFAR-10's binary archive. A record is a label byte, then three planes of 32 by 32.
+
+Where that could not be had, the file is the PNG edition: the same images in another order.
+
+The Grocery Store set: a catalogue picture of each class, and photographs from shops.
+"""
+
+import csv
+import hashlib
+import re
+import tarfile
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from figureground.data.images.cropping import fit_one
+from figureground.data.store import Store
+from figureground.errors import FiguregroundError
+from figureground.support.messages import Progress
+
+
+def squares(
+    archive: zipfile.ZipFile, names: Sequence[str], size: int, crop: tuple[str, float]
+) -> NDArray[np.uint8]:
+    """As a saved model will make them of the same files."""
+    images, progress = np.empty((len(names), 3, size, size), np.uint8), Progress(len(names))
+    for row, name in enumerate(names):
+        with archive.open(name) as file:
+            photo = np.asarray(Image.open(file).convert("RGB"))
+        images[row] = fit_one(photo.transpose(2, 0, 1), size, *crop)
+        progress.update(row + 1)
+    return images
+
+
+def read_photo_zip(
+    paths: Sequence[Path],
+    pattern: str,
+    size: int,
+    centre: float | None = None,
+) -> Store:
+    """`pattern` finds `label` and `domain` in a path without its suffix.
+
+    An image is squeezed, or else cut to the share `centre` of its short side.
+    The order is a shuffle by name, so it is the same in every copy and any stretch is a fair one.
+    """
+    crop = ("centre", centre) if centre else ("whole", 1)
+    with zipfile.ZipFile(paths[0]) as archive:
+        found = [
+            (name, match)
+            for name in archive.namelist()
+            if name.lower().endswith((".jpg", ".png"))
+            if (match := re.search(pattern, name[:-4]))
+        ]
+        if not found:
+            raise FiguregroundError(
+                f"No .jpg or .png in {paths[0].name} matches {pattern}. Correct it."
+            )
+        found.sort(key=lambda item: hashlib.sha256(item[1][0].encode()).digest())
+        images = squares(archive, [name for name, _ in found], size, crop)
+    classes, labels = np.unique([match["label"] for _, match in found], return_inverse=True)
+    domains = np.array([match["domain"] for _, match in found]) if "<domain>" in pattern else None
+    return Store(
+        images, labels.astype(np.int64), tuple(classes.tolist()), domains=domains, crop=crop
+    )
+
+
+CLASSES = ("landbird", "waterbird")
+SPLITS = ("train", "validation", "test")
+
+
+def read_waterbirds(paths: Sequence[Path], size: int) -> Store:
+    """The contexts are land and water, and the domains are the published splits."""
+    with zipfile.ZipFile(paths[0]) as archive:
+        table = min(
+            (name for name in archive.namelist() if name.endswith("/metadata.csv")), key=len
+        )
+        rows = list(csv.DictReader(archive.read(table).decode().splitlines()))
+        names = [table.removesuffix("metadata.csv") + row["img_filename"] for row in rows]
+        images = squares(archive, names, size, ("whole", 1))
+    labels, places, splits = (np.array([int(r[k]) for r in rows]) for k in ("y", "place", "split"))
+    return Store(images, labels, CLASSES, places, np.array(SPLITS)[splits])
+
+
+def read_cifar(paths: Sequence[Path], batches: str) -> Store:
+    """In an order that goes by the pixels alone, as both editions have one fingerprint."""
+    store = _as_stored(paths, batches)
+    keys = [hashlib.sha256(image.tobytes()).hexdigest() for image in store.images]
+    return replace(store.take(np.lexsort((store.labels, np.array(keys)))), crop=None)
+
+
+def _as_stored(paths: Sequence[Path], batches: str) -> Store:
+    if not tarfile.is_tarfile(paths[0]):
+        folder = "test" if batches == "test_batch" else "train"
+        return read_photo_zip(paths, rf"/{folder}/(?P<label>\w+)/[^/]+$", 32)
+    with tarfile.open(paths[0]) as archive:
+        contents = {
+            PurePosixPath(member.name).name: file.read()
+            for member in archive
+            if (file := archive.extractfile(member))
+        }
+    joined = b"".join(contents[name] for name in sorted(contents) if name.startswith(batches))
+    records = np.frombuffer(joined, np.uint8).reshape(-1, 1 + 3 * 32 * 32)
+    classes = tuple(contents["batches.meta.txt"].decode().split())
+    return Store(records[:, 1:].reshape(-1, 3, 32, 32), records[:, 0].astype(np.int64), classes)
+
+
+def read_grocery(paths: Sequence[Path], listing: str, size: int) -> Store:
+    """`listing` is `classes.csv` for the catalogue pictures, or that of a split."""
+    with zipfile.ZipFile(paths[0]) as archive:
+        top = archive.namelist()[0].partition("/")[0] + "/dataset/"
+
+        def rows(name: str) -> list[list[str]]:
+            return list(csv.reader(archive.read(top + name).decode().splitlines()))
+
+        classes = rows("classes.csv")[1:]
+        pictures = [[row[4].lstrip("/"), row[1]] for row in classes]
+        listed = pictures if listing == "classes.csv" else rows(listing)
+        images = squares(archive, [top + row[0] for row in listed], size, ("centre", 1))
+    labels = np.array([int(row[1]) for row in listed])
+    return Store(images, labels, tuple(row[0] for row in classes), crop=("centre", 1))

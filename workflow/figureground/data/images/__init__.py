@@ -1,0 +1,1 @@
+"""Decodes image files as people really save them."""

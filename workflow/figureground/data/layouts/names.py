@@ -1,0 +1,86 @@
+"""Which files count, and how they and their classes are named."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from figureground.data.images import limits, pictures
+from figureground.errors import FiguregroundError
+
+#: Marks an output folder, and holds its caches.
+WORK = ".figureground"
+NONE_OF_THESE = "none of these"
+JUNK = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
+IMAGES = {
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".heic", ".heif", ".gif"),
+    *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".svg"),
+}
+
+
+def text(name: str) -> str:
+    """One spelling for accents, which macOS stores apart from their letters."""
+    return unicodedata.normalize(
+        "NFC", name.encode(errors="surrogateescape").decode(errors="replace")
+    )
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """A sort key under which 2 comes before 10."""
+    parts = re.split(r"([0-9]{1,18})", name.casefold())
+    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], name
+
+
+def is_junk(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in JUNK
+
+
+def is_image(path: Path) -> bool:
+    """By its extension, or else by its content."""
+    return path.suffix.lower() in IMAGES or (path.is_file() and pictures.has_image_content(path))
+
+
+def children(folder: Path, ignored: Collection[Path] = ()) -> tuple[list[Path], list[Path]]:
+    """The folders and the files in `folder`, without junk and without our own outputs."""
+    try:
+        with os.scandir(folder) as found:
+            listed = sorted((natural(e.name), e.is_dir()) for e in found if not is_junk(e.name))
+    except OSError as error:
+        raise FiguregroundError(f"{folder} cannot be read ({error.strerror}).") from None
+    folders = [folder / name for (_, name), is_folder in listed if is_folder]
+    folders = [f for f in folders if not (f / WORK).exists() and f.resolve() not in ignored]
+    return folders, [folder / name for (_, name), is_folder in listed if not is_folder]
+
+
+def images_under(folder: Path, ignored: Collection[Path] = ()) -> Iterator[Path]:
+    folders, files = children(folder, ignored)
+    yield from filter(is_image, files)
+    for inner in folders:
+        yield from images_under(inner, {*ignored, folder.resolve()})  # a link may lead back
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    found = [f"'{name}'" for name in names]
+    return ", ".join(found[:most]) + f" and {len(found) - most:,} more" * (len(found) > most)
+
+
+def the(kind: str, names: Collection[str]) -> str:
+    """the class 'a', or the classes 'a', 'b'."""
+    plural = ("es" if kind.endswith("s") else "s") * (len(names) > 1)
+    return f"the {kind}{plural} {listing(names)}"
+
+
+def check_classes(classes: Collection[str], where: Path, fix: str) -> None:
+    if len(classes) < 2:
+        found = f"only the class {listing(classes)}" if classes else "no images"
+        raise FiguregroundError(f"{where} has {found}, and two classes are the least. {fix}")
+    refuse_too_many(len(classes), where)
+
+
+def refuse_too_many(classes: int, where: Path) -> None:
+    if classes > limits.CLASSES:
+        raise FiguregroundError(
+            f"{where} has {classes:,} classes, and the limit is {limits.CLASSES:,}. "
+            "Check that it is the right folder or column."
+        )

@@ -1,1 +1,0 @@
-"""Users' own files, as people really save them. Imports no torch."""

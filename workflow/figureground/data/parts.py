@@ -1,0 +1,56 @@
+"""A decoded part of a user's images, with the name and columns of each row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from figureground.data.images.limits import broken_lines
+from figureground.data.layouts import splits
+from figureground.data.layouts.entries import Entry, read_listing
+from figureground.data.layouts.names import the
+from figureground.data.store import Store
+from figureground.errors import FiguregroundError
+from figureground.support.jobs import JobContext, read_record
+
+
+@dataclass(frozen=True)
+class Part:
+    store: Store
+    entries: list[Entry]
+    #: Name -> why it cannot be read. These have no row.
+    broken: dict[str, str]
+    #: How it was decoded.
+    settings: dict[str, Any]
+    #: What networks and probes are given of it: the store, or a transformer's features.
+    seen: Store
+
+    @classmethod
+    def of(cls, job: JobContext, key: str, part: str | None = None) -> Self:
+        record = read_record(job.inputs[key])
+        broken = dict(record["results"]["broken"])
+        entries = read_listing(Path(job.places["listing"]), part or key)
+        readable = [entry for entry in entries if entry.name not in broken]
+        store, pooled = Store.open(job.inputs[key]), job.inputs.get(f"pool {key}")
+        seen = Store.open(pooled) if pooled else store
+        return cls(store, readable, broken, record["job"]["settings"], seen)
+
+    @classmethod
+    def all(cls, job: JobContext) -> dict[str, Self]:
+        keys = (k for k, folder in job.inputs.items() if folder.parts[-3] == "ingest")
+        return {key: cls.of(job, key) for key in keys}
+
+    def groups(self) -> list[int]:
+        return splits.groups(self.entries)
+
+    def require_every_class(self) -> None:
+        present = {entry.label for entry in self.entries}
+        if lost := [name for name in self.store.classes if name not in present]:
+            raise FiguregroundError(
+                f"There is no readable image of {the('class', lost)} to learn from. Add some."
+                f"{broken_lines(self.broken)}"
+            )
+
+
+def all_broken(parts: Mapping[str, Part]) -> dict[str, str]:
+    return {name: reason for part in parts.values() for name, reason in part.broken.items()}

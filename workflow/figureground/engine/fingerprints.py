@@ -1,0 +1,186 @@
+"""Fingerprints of the code that a job can reach, and of no other.
+
+A source is a module, `MODULE::NAME` for one function, or `timm/NAME` for pretrained weights. From
+there, names are followed to the top-level statements that define them, across the library.
+Comments, docstrings, layout, the types of arguments, and the words of errors and logs do not count.
+
+Keeps the hashes of the library's code in the results folder, until any of its files changes.
+
+Following the code would otherwise be a third of a run with nothing to do, and delay every job.
+"""
+
+import ast
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from figureground.engine import syntax
+from figureground.errors import FiguregroundError
+from figureground.specs import weights
+from figureground.support import files, layout, registry
+
+#: Bookkeeping that cannot move a number. An edit to it reruns nothing.
+NEUTRAL = (
+    *("errors", "engine", "model.photos", "specs.backbones", "specs.weights", "support"),
+    *("training.devices", "training.tensorboard"),
+)
+COUNTED = ("support.seeding", "support.disk_images", "support.mps", "support.intervals")
+
+
+def is_neutral(module: str) -> bool:
+    name = f"{module}.".removeprefix("figureground.")
+    return not name or (
+        name.startswith(tuple(f"{n}." for n in NEUTRAL)) and name[:-1] not in COUNTED
+    )
+
+
+def _is_talk(node: ast.AST) -> bool:
+    """A docstring, a line of the log, or an import, whose names count where they are used."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        called = node.value.func
+        return isinstance(called, ast.Attribute) and getattr(called.value, "id", "") == "log"
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_text or isinstance(node, syntax.Import)
+
+
+class _Statement:
+    def __init__(self, node: ast.stmt) -> None:
+        self.node, self.defines = node, syntax.defined(node)
+
+    @cached_property
+    def bare(self) -> ast.stmt:
+        for node in syntax.statements(self.node):
+            if isinstance(node, ast.FunctionDef):
+                node.returns = None
+                for argument in ast.iter_child_nodes(node.args):
+                    if isinstance(argument, ast.arg):
+                        argument.annotation = None
+            elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+                node.exc.args = []
+            for block in ("body", "orelse"):
+                if hasattr(node, block):
+                    setattr(node, block, [n for n in getattr(node, block) if not _is_talk(n)])
+        return self.node
+
+    @cached_property
+    def text(self) -> str:
+        # ast.unparse, unlike ast.dump, gives the same text across Python versions.
+        return ast.unparse(self.bare)
+
+    @cached_property
+    def uses(self) -> set[tuple[str, str | None]]:
+        """Each name, with the attribute that is taken of it."""
+        nodes = list(ast.walk(self.bare))
+        taken = {id(node.value): node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        return {(node.id, taken.get(id(node))) for node in nodes if isinstance(node, ast.Name)}
+
+
+class _Module:
+    def __init__(self, name: str) -> None:
+        tree = syntax.parse(name)
+        self.imports = syntax.bindings(tree)
+        self.statements = [_Statement(node) for node in tree.body if not _is_talk(node)]
+
+    @cache  # noqa: B019 (modules are cached anyway)
+    def reach(self, name: str | None) -> list[_Statement]:
+        """Those that define `name`, or all, and in any case those that run for their effect."""
+        return [s for s in self.statements if name is None or name in s.defines or not s.defines]
+
+    def follow(self, name: str, attribute: str | None) -> Iterator[tuple[str, str | None]]:
+        """Where an imported name leads, within the code that counts."""
+        for found in (*self.imports.get(name, ()), *self.imports.get("*", ())):
+            if not syntax.source_path(found.module):
+                yield "", f"{name} {found.module} {found.member}"
+            elif not is_neutral(found.module):
+                is_dotted = found.member is None and name == "figureground"
+                member = None if is_dotted or found.member == "*" else found.member or attribute
+                yield "", f"{name} {found.module} {found.member}"
+                yield found.module, member
+
+
+_module = cache(_Module)
+#: What sources within the library have come to. `plan.code_cache` carries it between processes.
+KNOWN: dict[str, dict[str, str]] = {}
+
+
+@cache
+def module_hashes(sources: tuple[str, ...]) -> dict[str, str]:
+    """For each module that is reached, a hash of the statements that are."""
+    found = {name: _short(weights.checksum(name)) for name in sources if weights.is_timm(name)}
+    code = [name for name in sources if name not in found]
+    if any(registry.is_file(name.partition("::")[0]) for name in code):
+        found |= _followed(code)
+    else:
+        if (key := " ".join(code)) not in KNOWN:
+            KNOWN[key] = _followed(code)
+        found |= KNOWN[key]
+    return dict(sorted(found.items()))
+
+
+def _short(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def _followed(sources: list[str]) -> dict[str, str]:
+    hashes, roots = {}, (name.partition("::") for name in sources)
+    queue: list[tuple[str, str | None, str | None]] = [(m, n or None, None) for m, _, n in roots]
+    seen, reached, imported = set(queue), defaultdict[str, set[_Statement]](set), defaultdict(set)
+    while queue:
+        path, name, attribute = queue.pop()
+        module, found = _module(path), set[tuple[str, str | None, str | None]]()
+        for statement in set(module.reach(name)) - reached[path]:
+            reached[path].add(statement)
+            found |= {(path, used, taken) for used, taken in statement.uses}
+        for target, member in module.follow(name, attribute) if name else ():
+            if target:
+                found.add((target, member, None))
+            else:
+                imported[path].add(str(member))
+        queue += found - seen
+        seen |= found
+    for path, some in reached.items():
+        ordered = (each.text for each in _module(path).statements if each in some)
+        hashes[path] = _short("\0".join([*sorted(imported[path]), *ordered]))
+    return hashes
+
+
+@cache
+def code_hash(sources: tuple[str, ...]) -> str:
+    return hashlib.sha256(repr(module_hashes(sources)).encode()).hexdigest()[:16]
+
+
+def forget() -> None:
+    """For a process that plans again after an edit."""
+    KNOWN.clear()
+    for remembered in (_module, module_hashes, code_hash):
+        remembered.cache_clear()
+
+
+def _library() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(layout.PACKAGE.rglob("*.py")):
+        content = path.read_bytes()
+        digest.update(f"{path.relative_to(layout.PACKAGE)} {len(content)} ".encode() + content)
+    return digest.hexdigest()
+
+
+class CodeCache:
+    """Making one recalls what the results folder `root` knows."""
+
+    def __init__(self, root: Path) -> None:
+        self.path, self.library, self.recalled = root / "cache" / "code.json", _library(), 0
+        with suppress(FiguregroundError, KeyError):  # it is only a cache
+            kept = files.read_document(self.path, "code")
+            if kept["library"] == self.library:
+                KNOWN.update(kept["sources"])
+                self.recalled = len(kept["sources"])
+
+    def keep(self) -> None:
+        """Unless a file was edited meanwhile, and perhaps read after that."""
+        if len(KNOWN) > self.recalled and _library() == self.library:
+            with suppress(FiguregroundError, OSError):
+                files.write_document(self.path, "code", {"library": self.library, "sources": KNOWN})
+            self.recalled = len(KNOWN)

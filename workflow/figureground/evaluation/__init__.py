@@ -1,0 +1,1 @@
+"""Measures trained models. It is the only code that scores test labels."""

@@ -1,0 +1,1 @@
+"""The analyses that a study can ask for, each a function `analyse_NAME(subject)`."""

@@ -1,0 +1,1 @@
+"""Methods that learn from several named domains, to generalise to another."""

@@ -1,0 +1,1 @@
+"""Methods that learn from one drawing or picture a class."""

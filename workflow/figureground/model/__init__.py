@@ -1,0 +1,1 @@
+"""A saved model: its encoder and network, and loading, using and exporting it."""

@@ -1,0 +1,156 @@
+"""Finds a classifier's classes in whole photos: propose boxes, read each, suppress the repeats.
+
+A detector's boxes for a user's files.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torchvision import ops
+
+from figureground.data.images.pictures import Broken
+from figureground.data.layouts.entries import Entry
+from figureground.errors import FiguregroundError
+from figureground.model.classifier import NO_DETECTOR, Classifier
+from figureground.model.networks import proposer
+from figureground.model.networks.sign_readers import FILL, LOOK, SignReader, view
+from figureground.model.photos import Photo, as_pixels
+from figureground.model.rejection import accepts
+from figureground.support.messages import Progress
+
+#: The confidence from which a box is reported, unless another is asked for.
+THRESHOLD = 0.5
+#: Of the pyramid. The last finds objects of 4,000 pixels.
+LEVELS = 8
+#: The least objectness of a box that is read, and the most cells and boxes that are looked at.
+LIKELY, CELLS, BOXES = 0.25, 1500, 300
+#: The IoUs from which two proposals, and two detections, are of one object.
+SAME_PROPOSAL, SAME_OBJECT = 0.5, 0.3
+#: Of two boxes, one goes if this share of either is inside the other. A power of their areas
+#: favours the whole over its part.
+INSIDE, WHOLE = 0.7, 0.1
+#: The side of the crop around a proposal, and the share of it that the proposal takes up.
+CROP, CROP_FILL = 64, 0.7
+#: Label smoothing leaves the reader less sure than it should be.
+TEMPERATURE = 0.7
+
+
+class Detector(nn.Module):
+    """Maps one uint8 photograph (1, H, W, 3) to class indices, confidences and boxes, surest first.
+
+    A box is x1, y1, x2, y2, in pixels from the top left corner.
+    """
+
+    def __init__(self, model: Classifier, threshold: float | None = None) -> None:
+        super().__init__()
+        if not model.detects:
+            raise FiguregroundError(NO_DETECTOR)
+        network = model.network
+        assert isinstance(network, SignReader)
+        assert isinstance(network.proposer, proposer.Proposer)
+        self.network, self.proposer = network.eval(), network.proposer.fused()
+        self.classes = model.classes
+        self.threshold = THRESHOLD if threshold is None else threshold
+        self.least = max(self.threshold, LIKELY)  # as no confidence exceeds its objectness
+
+    def _propose(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        boxes, logits, margin = [], [], proposer.STRIDE
+        for level in range(LEVELS):
+            maps = self.proposer(F.pad(image, (margin,) * 4, mode="replicate"))
+            boxes.append((proposer.boxes(maps).reshape(-1, 4) - margin) * 2**level)
+            logits.append(maps[..., 0].reshape(-1))
+            image = F.avg_pool2d(F.pad(image, (0, 1, 0, 1), mode="replicate"), 2)
+        spare = F.pad(torch.cat(logits), (0, CELLS), value=-30.0)  # for an image with fewer cells
+        scores, cells = spare.sigmoid().topk(CELLS)
+        likely = F.pad(torch.cat(boxes), (0, 0, 0, CELLS))[cells]
+        # The best always stays, as an exported network cannot read an empty batch.
+        (kept,) = (scores >= scores[0].clamp(max=self.least)).nonzero(as_tuple=True)
+        kept = kept[ops.nms(likely[kept], scores[kept], SAME_PROPOSAL)]
+        kept = kept[torch.ones_like(kept).cumsum(0) <= BOXES]
+        return likely[kept], scores[kept]
+
+    def _read(self, image: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        """Probabilities and better boxes, from a view of each box and of the finder's in it."""
+        network, around = self.network, proposer.widened(boxes, CROP_FILL)
+        crops = ops.roi_align(image, F.pad(around, (1, 0)), CROP, aligned=True)
+        proposed = F.pad(torch.zeros_like(boxes[:, :2]), (0, 2), value=math.log(CROP_FILL))
+        found = network.look(crops, proposed, LOOK)
+        views = (view(crops, each, FILL, network.side) for each in (proposed, found))
+        first, second = ((network.reader(each) / TEMPERATURE).softmax(1) for each in views)
+        middles, extents = ops.box_convert(around, "xyxy", "cxcywh").split(2, 1)
+        moved = torch.cat([middles + found[:, :2] * extents / 2, found[:, 2:].exp() * extents], 1)
+        return (first + second)[:, :-1] / 2, (boxes + ops.box_convert(moved, "cxcywh", "xyxy")) / 2
+
+    def forward(self, photos: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        image = photos.permute(0, 3, 1, 2) / 255
+        proposals, objectness = self._propose(image)
+        probabilities, boxes = self._read(image.contiguous(), proposals)
+        confidence = probabilities.amax(1) * objectness
+        height, width = (
+            torch.ones_like(line).sum() for line in (image[0, 0, :, 0], image[0, 0, 0])
+        )
+        boxes = boxes.clamp_min(0).minimum(torch.stack([width, height, width, height]))
+        kept = ops.nms(boxes, confidence, SAME_OBJECT)
+        kept = kept[
+            prevails(boxes[kept], confidence[kept]) & accepts(confidence[kept], self.threshold)
+        ]
+        return probabilities.argmax(1)[kept], confidence[kept], boxes[kept]
+
+    @torch.inference_mode()
+    def find(self, photo: Photo) -> NDArray[np.float32]:
+        """(M, 6): each box, its class index and its confidence."""
+        pixels = torch.tensor(as_pixels(photo), device=next(self.parameters()).device)
+        index, confidence, boxes = self(pixels.permute(1, 2, 0)[None].contiguous())
+        return torch.cat([boxes, index[:, None], confidence[:, None]], 1).cpu().numpy()
+
+
+def prevails(boxes: Tensor, confidence: Tensor) -> Tensor:
+    """Whether each box has an area, and is the best of those that it holds or lies in."""
+    starts, ends, areas = boxes[:, :2], boxes[:, 2:], ops.box_area(boxes)
+    shared = (ends[:, None].minimum(ends) - starts[:, None].maximum(starts)).clamp_min(0)
+    is_nested = shared[..., 0] * shared[..., 1] > INSIDE * areas[:, None].minimum(areas)
+    merit = confidence * areas**WHOLE
+    return (areas >= 1) & ((is_nested & (merit[:, None] > merit)).float().sum(0) == 0)
+
+
+COLUMNS = ("path", "label", "confidence", "x1", "y1", "x2", "y2")
+
+
+@dataclass(frozen=True)
+class Searched:
+    #: None for a photograph in memory.
+    path: str | None
+    #: (3, H, W), upright.
+    pixels: NDArray[np.uint8]
+    #: As `Detector.find` gives them.
+    boxes: NDArray[np.float32]
+
+    def rows(self, classes: Sequence[str]) -> list[dict[str, Any]]:
+        cells = (
+            (self.path, classes[int(index)], confidence, *(round(edge, 1) for edge in box))
+            for *box, index, confidence in self.boxes.tolist()
+        )
+        return [dict(zip(COLUMNS, row, strict=True)) for row in cells]
+
+
+def search(
+    detector: Detector, images: "Iterable[Entry | Photo]", count: int, broken: dict[str, str]
+) -> Iterator[Searched]:
+    """One at a time, as photos are large. Files that cannot be read are added to `broken`."""
+    progress = Progress(count, interval=10, unit="image")
+    for done, image in enumerate(images, 1):
+        path = image.name if isinstance(image, Entry) else None
+        try:
+            pixels = image.pixels() if isinstance(image, Entry) else as_pixels(image)
+        except Broken as reason:
+            broken[str(path)] = str(reason)
+        else:
+            yield Searched(path, pixels, detector.find(pixels))
+        progress.update(done)

@@ -1,0 +1,77 @@
+"""A linear layer on the cached features of a transformer: its class token, then its figure.
+
+For cached features: a linear map, and then the cosine with each class's prototype.
+
+One hidden layer for the cached features of a frozen network.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Mix(nn.Module):
+    """Weighs the two halves. With the gain, one weight decay suits any number of classes."""
+
+    shares: Tensor
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.gain = math.sqrt(outputs / 2)
+        self.register_buffer("shares", torch.tensor([1.0, 0.0]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features.unflatten(1, (2, -1)) * (self.gain * self.shares[:, None])).flatten(1)
+
+
+def build_token_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """It reads the class token alone, unless a method changes the shares."""
+    return nn.Sequential(nn.Flatten(), Mix(outputs), nn.Linear(math.prod(shape), outputs))
+
+
+class Unit(nn.Module):
+    def forward(self, features: Tensor) -> Tensor:
+        return F.normalize(features, dim=1)
+
+
+def build_cosine_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    width = math.prod(shape)
+    return nn.Sequential(
+        nn.Flatten(), nn.Linear(width, width), Unit(), nn.Linear(width, outputs, bias=False)
+    )
+
+
+class RunningScale(nn.Module):
+    """Standardises by all the training features so far.
+
+    Batch norm would give a method that takes one domain at a time other statistics than it is
+    tested with, which cost Fish and MLDG five points of validation accuracy.
+    """
+
+    sums: Tensor  # (3, F): of the features' powers 0, 1 and 2
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.register_buffer("sums", torch.zeros(3, features))
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.training:
+            seen = features.detach()
+            self.sums[0] += len(seen)
+            self.sums[1:] += torch.stack([seen.sum(0), seen.square().sum(0)])
+        mean, square = self.sums[1:] / self.sums[0].clamp_min(1)
+        return (features - mean) * ((square - mean.square()).clamp_min(0) + 1e-5).rsqrt()
+
+
+def build_feature_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    inputs = math.prod(shape)
+    return nn.Sequential(
+        nn.Flatten(),
+        RunningScale(inputs),
+        nn.Dropout(0.3),
+        nn.Linear(inputs, 256),
+        nn.ReLU(),
+        nn.Linear(256, outputs),
+    )

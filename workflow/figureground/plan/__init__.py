@@ -1,1 +1,0 @@
-"""From a config to validated jobs and their fingerprints. Imports no torch."""

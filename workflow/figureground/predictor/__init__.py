@@ -1,1 +1,0 @@
-"""A saved model: loading it, predicting with it and exporting it."""

@@ -1,0 +1,1 @@
+"""Turns presets and commands into one graph of jobs. Imports no torch."""

@@ -1,0 +1,238 @@
+"""Resolves an experiment, for one setting, into the validated settings of each of its stages."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt
+
+from figureground.engine.declarations import settings_class
+from figureground.errors import FiguregroundError
+from figureground.specs import backbones
+from figureground.specs.config import Names, merge
+from figureground.specs.settings import CONTROL, Section
+from figureground.specs.studies import Mask, Seeds, Space, Study, TemplateStudy, trial
+from figureground.specs.validation import require, validate
+from figureground.studies.needs import needs_of, networks_in
+from figureground.studies.presets import require_templates
+from figureground.studies.recipes import SNAPSHOTS, Recipe, head_settings, recipes
+from figureground.support import registry
+
+
+class Scope(Section):
+    """An experiment's keys that are not its method's. Most take the place of the study's."""
+
+    #: What it does, in plain words, for the report.
+    about: str = ""
+    seeds: Seeds | None = None
+    templates: str | None = None
+    mask: Mask | None = None
+    analyses: tuple[str, ...] | None = None
+    episodes: PositiveInt | None = None
+    known: float | None = None
+    #: With one of its own, the study's `training`, `methods` and `size` are not for it.
+    backbone: str | None = None
+    ratios: tuple[float, ...] | None = None
+    #: The settings in which it runs.
+    settings: Names = None
+    #: What its trials vary, besides the space of the study's search.
+    search: Space = {}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    about: str
+    #: The study, as this experiment's own keys leave it.
+    study: Study
+    #: Stage -> recipe, in running order with `train` last.
+    recipes: dict[str, Recipe]
+    #: The further trials of a search: what each changes, and the recipes that this gives.
+    trials: tuple[tuple[dict[str, Any], dict[str, Recipe]], ...] = ()
+
+    @property
+    def needs_timm(self) -> bool:
+        names = [name for r in self.recipes.values() for name in networks_in(r.options).values()]
+        return bool(getattr(self.study, "cached", None)) or any("timm/" in n for n in names)
+
+    @property
+    def backbone(self) -> str | None:
+        return getattr(self.study, "backbone", None)
+
+
+def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
+    """The experiments that run in `setting`."""
+    # These come first, so that a mistake is named where it stands.
+    if study.family == "bias" and setting in study.settings:
+        recipes(CONTROL, getattr(study, "training", {}), setting, f"{where}.training")
+    for method in study.methods if setting in study.settings else ():
+        require(
+            method, _methods(study.family, method), f"{where}.methods", f"{study.family} method"
+        )
+        recipes(method, _of_method(study, method), setting, f"{where}.methods.{method}")
+    resolved = {}
+    for name in study.experiments:
+        key = f"{where}.experiments.{name}"
+        values = _inherit(study, name, where)
+        method = values.pop("method")
+        check_method(method, study.family, f"{key}.method")
+        check_labels(study, method, f"{key}.method")
+        own = {field: values.pop(field) for field in Scope.model_fields if field in values}
+        scope = validate(Scope, own, key)
+        if "tokens" in needs_of(method) and not getattr(study, "backbone", None):
+            scope = scope.model_copy(update={"backbone": scope.backbone or backbones.DEFAULT})
+        scoped = _scoped(study, scope, key)
+        _check_artwork(scoped, method, key)
+        # Development images are the real training images, so nothing trained on them is scored.
+        is_fair = not (settings_class(method).real and study.scored_on == "development")
+        is_fair &= not (values.get("photos") and study.scored_on == "development")
+        if is_fair and setting in scoped.settings and setting in (scope.settings or [setting]):
+            values = merge(_of_method(scoped, method), values)
+            first = recipes(method, values, setting, key)
+            trials = tuple(
+                (change, recipes(method, merge(values, change), setting, f"{key}.search"))
+                for change in _changes(study, scope, key)
+            )
+            for each in (first, *(tried for _, tried in trials)):
+                for stage, recipe in each.items():
+                    _check_cached(scoped, recipe, key if stage == "train" else f"{key}.{stage}")
+            _check_sweeps(study, name, first["train"], where)
+            resolved[name] = Experiment(scope.about, scoped, first, trials)
+    return resolved
+
+
+def _of_method(study: Study, method: str) -> dict[str, Any]:
+    """A method's entry over what all get alike. There, `shared` undoes a base preset's value."""
+    kind, shared = settings_class(method), getattr(study, "training", {})
+    values = {key: value for key, value in shared.items() if key in kind.model_fields}
+    for stage in kind.alike:
+        values[stage] = {key: value for key, value in values.items() if key != "epochs"}
+    own = study.methods.get(method, {})
+    values = merge(head_settings(method) if getattr(study, "backbone", None) else {}, values)
+    return merge(values, {key: value for key, value in own.items() if value != "shared"})
+
+
+def _changes(study: Study, scope: Scope, where: str) -> list[dict[str, Any]]:
+    search = getattr(study, "search", None)
+    if search is None:
+        if scope.search:
+            raise FiguregroundError(
+                f"{where}.search: the study has no budget. Give it `search: {{trials: 8}}`."
+            )
+        return []
+    space = search.space | scope.search
+    return [trial(space, number) for number in range(1, search.trials)]
+
+
+@cache
+def _methods(family: str, wanted: str) -> list[str]:
+    """Just `wanted` if it is one, which spares reading the others."""
+    names = registry.names("methods")
+    if wanted in names and settings_class(wanted).study == family:
+        return [wanted]
+    return [name for name in names if settings_class(name).study == family]
+
+
+def check_method(method: Any, family: str, where: str) -> None:
+    if isinstance(method, str) and registry.is_file(method):
+        if not Path(method).expanduser().is_file():
+            raise FiguregroundError(
+                f"{where}: there is no file {Path(method).absolute()}. Correct the path."
+            )
+        if settings_class(method).study != family:
+            raise FiguregroundError(
+                f'{where}: its Settings is for other studies. Set study = "{family}".'
+            )
+    else:
+        require(method, _methods(family, str(method)), where, f"{family} method")
+
+
+def check_labels(study: Study, method: str, where: str) -> None:
+    needed = settings_class(method).labels
+    serves = study.labels in needed or (study.labels and study.kind == "images")
+    if needed and not serves:
+        kinds = " or ".join(kind.removesuffix("s") for kind in needed)
+        raise FiguregroundError(
+            f"{where}: {method} needs {kinds} labels, and {study.title} has none. "
+            "Choose a method that needs only class labels, or another study."
+        )
+
+
+def _check_cached(study: Study, recipe: Recipe, where: str) -> None:
+    key = "backbone" if getattr(study, "backbone", None) else "cached"
+    cached, options = getattr(study, key, None), recipe.options
+    heads = ("token-head", "cosine-head") * (key == "backbone") + ("feature-head", "mlp")
+    if cached and options["network"] not in heads:
+        raise FiguregroundError(
+            f"{where}.network: the study trains on the cached features of {cached}. Use "
+            f"{' or '.join(heads)}, or set `{key}` to null."
+        )
+    if key == "backbone" and "pixels" in needs_of(recipe.method):
+        raise FiguregroundError(f"{where}: {recipe.method} needs pixels. Set `backbone` to null.")
+    if cached and options.get("augment", "none") != "none":
+        raise FiguregroundError(f"{where}.augment: cached features are no images. Set it to none.")
+    if cached and options.get("operators"):
+        raise FiguregroundError(f"{where}.operators: cached features are no images. Set it to [].")
+    if cached and "attention" in getattr(study, "analyses", ()):
+        raise FiguregroundError(f"{where}.analyses: attention needs images. Remove it or `cached`.")
+
+
+def _check_sweeps(study: Study, name: str, recipe: Recipe, where: str) -> None:
+    numbers = [key for key, value in recipe.options.items() if type(value) in (int, float)]
+    for key, grid in getattr(study, "tables", {}).items():
+        if grid.sweep and name in grid.experiments:
+            require(grid.sweep, numbers, f"{where}.tables.{key}.sweep", f"number of {name}")
+
+
+def _scoped(study: Study, scope: Scope, where: str) -> Study:
+    changes = scope.model_dump(exclude_none=True, exclude={"about", "settings", "search"})
+    for key in changes.keys() - type(study).model_fields:
+        raise FiguregroundError(f"{where}.{key}: a {study.kind} study has none. Remove the key.")
+    if scope.templates:
+        require_templates(scope.templates, f"{where}.templates")
+    if scope.backbone and not getattr(study, "backbone", None):
+        changes |= {"training": {}, "methods": {}, "size": None, "snapshots": SNAPSHOTS}
+        changes |= {"cached": None} if hasattr(study, "cached") else {}
+        changes.setdefault("analyses", ())
+    if name := scope.backbone or getattr(study, "backbone", None):
+        backbones.locate(name, f"{where}.backbone")
+        if getattr(study, "is_planted", False):
+            raise FiguregroundError(
+                f"{where}: a backbone needs photographs, and {study.title} plants its contexts. "
+                "Choose waterbirds, bar or pacs."
+            )
+    return validate(type(study), dict(study) | changes, where) if changes else study
+
+
+def _check_artwork(study: Study, method: str, where: str) -> None:
+    if not isinstance(study, TemplateStudy):
+        return
+    if study.artwork not in settings_class(method).artwork:
+        raise FiguregroundError(
+            f"{where}.method: {method} does not take {study.artwork} artwork. Choose another."
+        )
+    if study.artwork == "product" and (set(study.analyses) - {"rejection"} or not study.backbone):
+        raise FiguregroundError(
+            f"{where}: a study of products needs a `backbone`, and `analyses` of [] or [rejection]."
+        )
+    if study.artwork != "sign" and set(study.analyses) - {"theory", "rejection"}:
+        raise FiguregroundError(f"{where}.analyses: glyphs have no background. Keep only theory.")
+
+
+def _inherit(study: Study, name: str, where: str, within: tuple[str, ...] = ()) -> dict[str, Any]:
+    """An experiment's keys over those of its `base`, always with a `method`."""
+    key = f"{where}.experiments"
+    if name in within:
+        raise FiguregroundError(f"{key}.{name}.base: it is its own base. Name another experiment.")
+    values = dict(study.experiments[name])
+    if (base := values.pop("base", None)) is not None:
+        require(base, study.experiments, f"{key}.{name}.base", "experiment")
+        inherited = _inherit(study, base, where, (*within, name))
+        return merge(inherited | {"about": f"A variant of {base}."}, values)
+    if "method" not in values:
+        others = [other for other in study.experiments if other != name]
+        try:
+            require(name, dict.fromkeys(others + _methods(study.family, name)), key, "experiment")
+        except FiguregroundError as error:
+            raise FiguregroundError(f"{error} A new one needs a `base` or a `method`.") from None
+    return {"method": name, **values}

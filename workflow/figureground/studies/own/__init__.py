@@ -1,0 +1,1 @@
+"""Plans the studies of users' own images."""

@@ -1,0 +1,89 @@
+"""Sets aside the runs whose fonts are not installed, and says how to install what is missing.
+
+The job that gathers all that other jobs would need a network or a home folder for.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from figureground.data.benchmarks.sources import File, catalogue, shipped
+from figureground.engine.job import Job
+from figureground.errors import FiguregroundError
+from figureground.specs import weights
+from figureground.specs.config import Config
+from figureground.specs.studies import TemplateStudy
+from figureground.studies.graph import Run, analyses, without_extras
+from figureground.studies.runs import Runs
+from figureground.support import extras
+
+
+def runnable(runs: Runs) -> tuple[list[Run], str]:
+    """The requested runs that can be done here, and a notice about the others, if any.
+
+    Losing a study or an experiment that the user named is an error instead.
+    """
+    missing = {run: _missing(runs, run) for run in runs.requested()}
+    kept = [run for run, fonts in missing.items() if not fonts]
+    if len(kept) == len(missing):
+        return kept, ""
+    notice = _notice({run: fonts for run, fonts in missing.items() if fonts})
+    named = {*(runs.config.studies or ()), *(runs.config.experiments or ())}
+    if not kept or named - {name for run in kept for name in (run.study, run.experiment)}:
+        raise FiguregroundError(notice)
+    return kept, f"Skipped, until you run again: {notice}"
+
+
+def stand_ins(config: Config) -> dict[str, Any]:
+    """The config's `sources`, and the smaller copies that the mirror has in place of full ones."""
+    mirror, sources = config.mirror_folder, shipped()
+    found = {
+        name: source.stand_in
+        for name, source in sources.items()
+        if mirror and source.stand_in and sources[source.stand_in].is_in(mirror)
+        if sources[source.stand_in].repacked or not source.is_in(mirror)
+    }
+    return found | (config.sources or {})
+
+
+def require_extras(runs: Runs, wanted: Sequence[Run]) -> None:
+    for run in wanted:
+        if runs.experiment(run).needs_timm and not extras.installed("pretrained"):
+            raise FiguregroundError(
+                f"{run.study} needs the timm package. {extras.advice('pretrained')}"
+            )
+
+
+def without_saliency(runs: Runs, wanted: Sequence[Run]) -> str:
+    """A notice, if runs go without their saliency sheets."""
+    asked = {name for run in wanted for name in analyses(run, runs.experiment(run))}
+    if asked.isdisjoint(without_extras()):
+        return ""
+    return f"The saliency sheets need the grad-cam package. {extras.advice('saliency')}"
+
+
+def _missing(runs: Runs, run: Run) -> Sequence[File]:
+    study = runs.experiment(run).study
+    return catalogue()[study.templates].missing_fonts() if isinstance(study, TemplateStudy) else []
+
+
+def _notice(missing: dict[Run, Sequence[File]]) -> str:
+    fonts = [font for fonts in missing.values() for font in fonts]
+    studies = ", ".join(dict.fromkeys(run.study for run in missing))
+    return (
+        f"{len(missing)} run(s) of {studies} need fonts that are not installed. "
+        "On Debian or Ubuntu:\n"
+        f"  sudo apt-get install {' '.join(sorted({str(font.debian) for font in fonts}))}\n"
+        "Elsewhere, install these files, or put them in a folder named by FIGUREGROUND_FONTS:\n"
+        f"  {' '.join(dict.fromkeys(font.name for font in fonts))}"
+    )
+
+
+def fetching(jobs: Sequence[Job]) -> Job:
+    downloads = {job.folder: job for job in jobs if job.stage == "download"}
+    parts = (
+        catalogue()[j.settings["source"]].parts[j.settings["part"]] for j in downloads.values()
+    )
+    fonts = {file.path for part in parts for file in part.files if file.debian}
+    pretrained = {name for job in jobs for name in job.modules if weights.is_timm(name)}
+    downloads |= {job.folder: job for job in jobs if job.stage == "backbone"}
+    return Job("fetch", {}, {"fonts": sorted(fonts), "weights": sorted(pretrained)}, downloads)

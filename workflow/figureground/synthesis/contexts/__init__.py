@@ -1,0 +1,1 @@
+"""Plants a context in real images, or swaps it between them."""

@@ -1,0 +1,1 @@
+"""Synthetic photographs of products, from their catalogue pictures."""

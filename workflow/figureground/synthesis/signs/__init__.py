@@ -1,0 +1,1 @@
+"""Synthetic photographs of coloured artwork, such as road signs and logos."""

@@ -1,0 +1,1 @@
+"""Synthetic handwriting, from line glyphs."""

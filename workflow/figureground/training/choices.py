@@ -1,0 +1,190 @@
+"""Chooses how far a method may go: its strongest form that does no harm on held-out images.
+
+Chooses how context-swap trains: which operators, or logit adjustment alone, or neither.
+
+A chain of operators earns a trial by moving the probe's answer to the donor's context while the
+image still looks like itself. The trial, a short training scored on held-out rare contexts, then
+shows whether the class is readable.
+
+Short cross-fitted trainings of one method, which a killed job does not repeat.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from figureground.errors import FiguregroundError
+from figureground.methods._base import TrainingData, build
+from figureground.model import networks
+from figureground.support import files
+from figureground.support.intervals import Correct, Z, percent
+from figureground.support.jobs import JobContext
+from figureground.support.seeding import Streams, derive
+from figureground.training.folds import FOLDS, Folds
+
+WHOLE = "the whole method"
+#: The loss that is borne. A shortcut is right on most held-out images, so dropping it has a price.
+TOLERATED_LOSS = {"yes": 0.02, "inconclusive": 0.005}
+#: With this many rare images, they count for a quarter of the score; with very many, for a half.
+TRUSTED = 50
+
+
+def image_weights(labels: NDArray[np.int64], rare: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """What each image counts for. Among the usual ones, classes count equally."""
+    share = 0.5 * rare.sum() / (rare.sum() + TRUSTED)
+    usual = ~rare / np.bincount(labels, ~rare).clip(1)[labels]
+    return (1 - share) * usual / max(usual.sum(), 1e-9) + share * rare / max(rare.sum(), 1)
+
+
+def choose_form(
+    forms: Mapping[str, dict[str, Any]],
+    probe: Mapping[str, Any],
+    counts: NDArray[np.float64],
+    trial: Callable[[dict[str, Any]], Correct],
+) -> dict[str, Any]:
+    """`forms` are ever milder changes to the settings. The last gives ordinary training."""
+    *corrected, ordinary = {WHOLE: {}, **forms}.items()
+    chosen, tried = ordinary, []
+    if probe["verdict"] != "no":
+        control = trial(ordinary[1])
+        for name, changes in corrected[probe.get("filled", False) :]:  # masks mean nothing then
+            gains = counts * (trial(changes).astype(float) - control)
+            borne = TOLERATED_LOSS[probe["verdict"]]
+            if probe["verdict"] == "yes":
+                borne += Z * float(np.linalg.norm(gains))
+            tried.append({"form": name, "gain": round(float(gains.sum()), 4)})
+            if gains.sum() >= -borne:
+                chosen = name, changes
+                break
+    return {"form": chosen[0], "chosen": chosen[1], "ordinary": chosen is ordinary, "tried": tried}
+
+
+Chain = tuple[str, ...]
+
+LONGEST_CHAIN, TRIALS = 3, 5
+#: The per cent of images that each operator of a chain must add to those moved.
+WORTH = 5
+#: A smaller lead is a tie, in standard errors.
+CLEAR = 2
+#: A short trial flatters logit adjustment, which has yet to memorise its few counter-examples.
+#: So operators that move most of the context need only this share of its gain.
+MOST, ADJUSTMENT_DISCOUNT = 60, 0.5
+
+
+@dataclass(frozen=True)
+class Effect:
+    #: The per cent of swapped images that the probe puts in the donor's context.
+    moved: float
+    #: The correlation of their lightness with the original's, in per cent.
+    kept: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    operators: Chain
+    adjust: bool
+    moved: float
+    #: For each held-out image.
+    correct: Correct
+
+
+@dataclass
+class OperatorSearch:
+    folds: Folds
+    effect: Callable[[Chain], Effect]
+    trial: Callable[[Chain, bool], Correct]
+    #: Every trial, for the record. Figures are per cent.
+    rows: list[dict[str, Any]] = field(default_factory=list)
+
+    def choose(self, operators: Sequence[str], adjust: bool) -> Candidate:
+        ordinary = self._try((), False)
+        adjusted = self._try((), True) if adjust else ordinary
+        if tried := [self._try(chain, adjust, e) for chain, e in self._shortlist(operators)]:
+            # A tie goes to the shortlist's order: a long training finds whatever context is left.
+            top = max(tried, key=self._score)
+            best = next(each for each in tried if self._lead(top, each) < CLEAR)
+            gain, rival = (self._score(each) - self._score(ordinary) for each in (best, adjusted))
+            on_rare = self.folds.lead(
+                best.correct & self.folds.rare, ordinary.correct & self.folds.rare
+            )
+            if on_rare >= CLEAR and gain > max(rival, 0) * (
+                ADJUSTMENT_DISCOUNT if best.moved >= MOST else 1
+            ):
+                return best
+        return adjusted if self._lead(adjusted, ordinary) >= CLEAR else ordinary
+
+    def _shortlist(self, operators: Sequence[str]) -> list[tuple[Chain, Effect]]:
+        chains = [c for size in range(LONGEST_CHAIN + 1) for c in combinations(operators, size)]
+        effects = {chain: self.effect(chain) for chain in chains}
+        lean = [
+            (chain, effects[chain])
+            for chain in chains[1:]
+            if all(
+                effects[chain].moved >= effects[shorter].moved + WORTH
+                for shorter in combinations(chain, len(chain) - 1)
+            )
+        ]
+        return sorted(lean, key=lambda item: -item[1].moved * item[1].kept)[:TRIALS]
+
+    def _try(self, operators: Chain, adjust: bool, effect: Effect | None = None) -> Candidate:
+        correct, rare = self.trial(operators, adjust), self.folds.rare
+        row = {"operators": operators, "adjust": adjust, **(vars(effect) if effect else {})}
+        figures = {"rare": percent(correct[rare]), "usual": percent(correct[~rare])}
+        self.rows.append(row | figures | {"score": self.folds.score(correct)})
+        return Candidate(operators, adjust, effect.moved if effect else 0, correct)
+
+    def _score(self, candidate: Candidate) -> float:
+        return self.folds.score(candidate.correct)
+
+    def _lead(self, candidate: Candidate, rival: Candidate) -> float:
+        return self.folds.lead(candidate.correct, rival.correct)
+
+
+#: A shorter trial says little. It may take up to this share of the training to get there.
+FEWEST_STEPS, LONGEST_TRIAL = 120, 0.2
+
+
+@dataclass
+class Trials:
+    job: JobContext
+    data: TrainingData
+    folds: Folds
+    finished: dict[str, list[bool]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.path = self.job.folder / "trials.json"
+        self.job.scratch.append(self.path)
+        with suppress(FiguregroundError):  # there is none, or it is damaged
+            saved = files.read_document(self.path, "checkpoint")
+            self.finished, self.job.stopwatch.earlier = saved["finished"], saved["time"]
+
+    def run(self, changes: dict[str, Any]) -> NDArray[np.bool_]:
+        """Whether each held-out image is read correctly, with these changes to the options."""
+        key = json.dumps(changes)
+        if key not in self.finished:
+            self.finished[key] = self.folds.join([self._fold(changes, n) for n in FOLDS]).tolist()
+            saved = {"finished": self.finished, "time": self.job.stopwatch.read()}
+            files.write_document(self.path, "checkpoint", saved)
+        return np.array(self.finished[key])
+
+    def _fold(self, changes: dict[str, Any], fold: int) -> NDArray[np.bool_]:
+        settings, device = self.job.settings, self.data.labels.device
+        options = settings["options"] | changes
+        kept = torch.tensor(self.folds.kept(fold, len(self.data.labels)), device=device)
+        streams = Streams(derive(settings["seed"], "trial", fold), device)
+        method = build(settings["method"], options, self.data.take(kept), streams)
+        least = min(FEWEST_STEPS, LONGEST_TRIAL * method.steps)
+        method.steps = max(round(max(options["trial_length"] * method.steps, least)), 1)
+        for step in range(method.steps):
+            streams.seed_default("step", step)
+            method.step(step)
+        held = torch.tensor(self.folds.held(fold), device=device)
+        answers = networks.apply(method.classifier, self.data.images[held]).argmax(1)
+        return (answers == self.data.labels[held]).cpu().numpy()
