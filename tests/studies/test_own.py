@@ -32,11 +32,11 @@ def test_only_what_a_change_affects_reruns(write_images):
     before = jobs("debias")
     shutil.copytree("photos", "moved", copy_function=shutil.copyfile)
     assert new(before, jobs("debias", images="moved")) == set()
-    assert new(before, jobs("debias", method="erm")) == {"select", "assess"}
+    assert new(before, jobs("debias", method="erm")) == {"select", "page"}
     Path("m.csv").write_text("path,context\ntest/a/0.png,snow\n")
-    assert new(before, jobs("debias", metadata="m.csv")) == {"preview", "assess"}
+    assert new(before, jobs("debias", metadata="m.csv")) == {"preview", "page"}
     write_images(Path("photos"), "test/a/new.png")
-    assert new(before, jobs("debias")) == {"ingest", "preview", "assess"}
+    assert new(before, jobs("debias")) == {"ingest", "preview", "page"}
     for number in range(2):  # the second, in case one is a validation image
         Path(f"photos/train/a/{number}.png").write_bytes(b"replaced %d" % number)
     assert "train" in new(before, jobs("debias"))
@@ -45,10 +45,10 @@ def test_only_what_a_change_affects_reruns(write_images):
 def test_photos_to_score_on_retrain_nothing_but_a_new_drawing_does(write_images):
     before = jobs("learn")
     write_images(Path("real"), "a/1.png")
-    assert new(before, jobs("learn", photos="real")) == {"ingest", "preview", "assess"}
-    assert new(before, jobs("learn", unknown="real", reject=True)) >= {"assess"}
+    assert new(before, jobs("learn", photos="real")) == {"ingest", "preview", "page"}
+    assert new(before, jobs("learn", unknown="real", reject=True)) >= {"page"}
     inside = write_images(Path("art/real"), "a/1.png")
-    assert new(before, jobs("learn", photos=inside)) == {"ingest", "preview", "assess"}
+    assert new(before, jobs("learn", photos=inside)) == {"ingest", "preview", "page"}
     shutil.rmtree(inside)
     write_images(Path("art"), "c.png")
     assert "train" in new(before, jobs("learn"))

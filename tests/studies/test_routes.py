@@ -89,13 +89,13 @@ def test_a_second_method_reuses_the_pass_and_the_probes(plan):
     before = {job.folder for job in plan()}
     assert {job.stage for job in plan(method="lff") if job.folder not in before} == {
         "train",
-        "assess",
+        "page",
     }
 
 
 def test_only_images_that_we_dealt_out_are_trained_on_in_the_end(plan, folders):
     def refitted(**values):
-        (assess,) = (job for job in plan(**values) if job.stage == "assess")
+        (assess,) = (job for job in plan(**values) if job.stage == "page")
         return (
             list(refit.inputs["data"].inputs) if (refit := assess.inputs.get("train refit")) else []
         )

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from figureground.data.images.limits import broken_lines
-from figureground.data.layouts import splits
 from figureground.data.layouts.entries import Entry, read_listing
-from figureground.data.layouts.names import the
 from figureground.data.store import Store
-from figureground.errors import FiguregroundError
 from figureground.support.jobs import JobContext, read_record
 
 
@@ -41,15 +37,7 @@ class Part:
         return {key: cls.of(job, key) for key in keys}
 
     def groups(self) -> list[int]:
-        return splits.groups(self.entries)
-
-    def require_every_class(self) -> None:
-        present = {entry.label for entry in self.entries}
-        if lost := [name for name in self.store.classes if name not in present]:
-            raise FiguregroundError(
-                f"There is no readable image of {the('class', lost)} to learn from. Add some."
-                f"{broken_lines(self.broken)}"
-            )
+        return self.store.groups()
 
 
 def all_broken(parts: Mapping[str, Part]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import hashlib
 import mmap
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -97,6 +97,10 @@ class Store:
     boxes: NDArray[np.float32] | None = None
     #: (N,): whether each image of a product is a composite.
     synthetic: NDArray[np.bool_] | None = None
+    #: (N,): for a user's images, each one's path from their folder.
+    names: NDArray[np.str_] | None = None
+    #: (N,): a key that the images of one item share, and copies of one photo.
+    items: NDArray[np.str_] | None = None
     #: The kind and share by which `cropping.fit` makes such an image of its file.
     crop: tuple[Any, ...] | None = None
 
@@ -122,6 +126,13 @@ class Store:
     def inputs(self) -> NDArray[Any]:
         """What a network is given."""
         return self.images if self.features is None else self.features
+
+    def groups(self) -> list[int]:
+        """For each row, the first row that shows the same item. No split may part a group."""
+        if self.items is None:
+            return list(range(len(self)))
+        _, firsts, places = np.unique(self.items, return_index=True, return_inverse=True)
+        return firsts[places].tolist()
 
     @property
     def aligned(self) -> NDArray[np.bool_] | None:
@@ -173,3 +184,9 @@ class Store:
             arrays |= {name: Rows(whole[name], arrays["rows"]) for name in LARGE if name in whole}
         crop = tuple(description.get("crop", ())) or None
         return cls(classes=tuple(description["classes"]), crop=crop, **arrays)
+
+
+def open_data(inputs: Mapping[str, Path]) -> Store:
+    """What a job trains on: its input `data`, followed by any `data 2`, `data 3` and so on."""
+    stores = [Store.open(folder) for name, folder in inputs.items() if name.split()[0] == "data"]
+    return stores[0] if len(stores) == 1 else Store.joined(stores)

@@ -7,16 +7,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
+from figureground.data.checks import inspect
+from figureground.data.images.limits import broken_lines
 from figureground.data.layouts.names import the
+from figureground.data.layouts.spreadsheets import table_text
 from figureground.data.onnx_models import OnnxModel
-from figureground.data.parts import Part
-from figureground.report import cues
-from figureground.report.page import Gallery, Picture, percent, table
+from figureground.data.parts import Part, all_broken
+from figureground.engine.delivery import DELIVERED
+from figureground.report import cues, previews
+from figureground.report.page import Gallery, Page, Picture, percent, table
 from figureground.report.table import Table
-from figureground.shortcuts import probes
+from figureground.shortcuts import own_model, probes
+from figureground.shortcuts.columns import column_features, probe_columns
 from figureground.shortcuts.own_model import Checked
-from figureground.shortcuts.rarity import rarity, sees
+from figureground.shortcuts.probed import Probed
+from figureground.shortcuts.rarity import counter_examples, rarity, sees
+from figureground.support import files
+from figureground.support.jobs import JobContext
 from figureground.training.folds import FEWEST
 
 SHOWN = 5  # typical images of a class, and as many atypical ones
@@ -185,3 +194,74 @@ def _flipped(part: Part, examples: Sequence[tuple[int, Any, str, str]]) -> list[
     note = "Each under your model's answer. Check that the object has survived the swap."
     lines = [("Before", [before]), ("Swapped", [after])]
     return [Gallery("Answers that flip", note, lines, large=True)] if examples else []
+
+
+def write(job: JobContext, device: torch.device) -> None:
+    parts, probed = Part.all(job), Probed.of(job)
+    train, others = parts["train"], parts.get("others")
+    columns = {
+        verdict["probe"]: (verdict, odds) for verdict, odds in probe_columns(train, probed.forest)
+    }
+    evidence = probes.reconciled(probed.evidence + [verdict for verdict, _ in columns.values()])
+    best = probes.strongest(evidence)
+    # A column ranks the images only if it shows a shortcut that the pixels do not.
+    by_column = best["verdict"] == "yes" and probed.best["verdict"] != "yes"
+    if not by_column and best["verdict"] == probed.best["verdict"]:
+        best = probed.best
+    odds = {"train": columns[best["probe"]][1] if by_column else probed.odds}
+    if others and others.entries and by_column:
+        known = np.split(
+            column_features(train.entries + others.entries, best["probe"]), [len(train.entries)]
+        )
+        odds["others"] = probed.forest.odds(known[0], train.store.labels, known[1])
+    elif others and others.entries:
+        odds["others"] = probed.head(train.seen, device)(others.seen)
+
+    flaws, classes = inspect(parts), train.store.classes
+    counts, is_shortcut = (
+        counter_examples(odds["train"], train.store),
+        best["verdict"] == "yes",
+    )
+    page = Page("Does the context give the class away?", finding(best, classes))
+    page.warnings += previews.flaw_warnings(flaws) + untestable(train)
+    page.warnings += cues.scarcity(counts) * is_shortcut
+    result: dict[str, Any] = {"shortcut": is_shortcut, "verdict": best["verdict"]}
+    if job.settings.keys() & {"model", "predictions"}:
+        checked = own_model.check(job, parts, odds, best)
+        about_model, page.sections = describe(checked)
+        page.finding, result["model"] = f"{about_model} {page.finding}", checked.figures
+    page.remarks = [
+        cues.route(job.settings["route"], "It looked at"),
+        NEXT[best["verdict"]],
+    ]
+    page.command = job.settings["next"]
+    gallery, result["contexts"] = cues.contexts(train, odds["train"])
+    page.sections += [evidence_table(evidence, best, classes, bool(others)), gallery]
+    page.sections += [extremes(train, odds["train"], is_shortcut), *cues.masks(train)]
+    page.sections += [counts_table(train, counts)] * is_shortcut + previews.flaw_tables(flaws)
+
+    ranked = [
+        p
+        for key in odds
+        for p in zip(
+            parts[key].entries, rarity(odds[key], parts[key].store.labels).tolist(), strict=True
+        )
+    ]
+    ranked.sort(key=lambda pair: -pair[1])
+    broken = all_broken(parts)
+    skipped = [f"Left out, as they cannot be read:{broken_lines(broken)}"] if broken else []
+    result |= {
+        "finding": page.finding,
+        "warnings": skipped + page.warnings,
+        "next": page.command,
+        "backbone": job.settings["route"]["transformer"],
+        "images": len(ranked),
+        "ranked_by": (best if by_column else probed.best)["probe"],
+        "evidence": evidence,
+        "counter_examples": counts if is_shortcut else None,
+    }
+    folder = job.folder / DELIVERED
+    page.save(folder / "report.html")
+    files.write_document(folder / "audit.json", "audit", result | flaws)
+    rows = ((entry.name, entry.label, f"{rare:.5f}") for entry, rare in ranked)
+    files.write_text(folder / "images.csv", table_text(("path", "label", "rarity"), rows))

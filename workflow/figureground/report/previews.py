@@ -74,7 +74,6 @@ def _readable(job: JobContext) -> tuple[dict[str, Part], list[str]]:
             "Replace or remove them"
             + ("." if job.settings["skip_broken"] else ", or use --skip-broken.")
         )
-    parts["templates" if "templates" in parts else "train"].require_every_class()
     return parts, [f"Skipped, as they cannot be read:{broken_lines(broken)}"] if broken else []
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from figureground.data.store import Store
+from figureground.data.store import Store, open_data
 from figureground.model import networks
 from figureground.shortcuts.probed import Probed
 from figureground.specs.stage import SEEDED, Fitting, Stage
@@ -20,7 +20,7 @@ PAIRS, SHOWN = 400, 10
 
 
 STAGE = Stage(
-    f"cache/audition/{SEEDED}", Fitting, inputs=("data", "probe"), threads="configured", gpu=True
+    f"cache/audition/{SEEDED}", Fitting, inputs=("data*", "probe"), threads="configured", gpu=True
 )
 
 
@@ -31,7 +31,7 @@ def likeness(images: NDArray[np.uint8], originals: NDArray[np.uint8]) -> float:
 
 
 def run(job: JobContext[Fitting]) -> None:
-    store, folds = Store.open(job.inputs["data"]), Folds.open(job.inputs["probe"])
+    store, folds = open_data(job.inputs), Folds.open(job.inputs["probe"])
     probed, options = Probed.of(job), job.settings["options"]
     job.results |= {
         "probe": probed.best,

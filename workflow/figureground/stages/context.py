@@ -11,7 +11,7 @@ from figureground.training.jobs import fit_stage, save_array
 STAGE = Stage(
     f"cache/context/{SEEDED}",
     Fitting,
-    inputs=("data", "score"),
+    inputs=("data*", "score"),
     outputs=("encoder.safetensors", "embeddings.npy"),
     threads="configured",
     gpu=True,

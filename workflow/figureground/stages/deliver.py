@@ -15,7 +15,7 @@ class Settings(TypedDict):
     asked: int
 
 
-STAGE = Stage("cache/deliver/{study}/{key}", Settings, inputs=("preview", "assess"), local=True)
+STAGE = Stage("cache/deliver/{study}/{key}", Settings, inputs=("preview", "page"), local=True)
 
 
 def run(job: JobContext[Settings]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from figureground.data.store import Store
+from figureground.data.store import open_data
 from figureground.engine.declarations import settings_class
 from figureground.methods._base import build
 from figureground.model import networks
@@ -20,12 +20,12 @@ from figureground.training.folds import is_rare
 from figureground.training.loading import load_data
 
 STAGE = Stage(
-    f"cache/fallback/{SEEDED}", Fitting, inputs=("data", "probe"), threads="configured", gpu=True
+    f"cache/fallback/{SEEDED}", Fitting, inputs=("data*", "probe"), threads="configured", gpu=True
 )
 
 
 def run(job: JobContext[Fitting]) -> None:
-    settings, probed, store = job.settings, Probed.of(job), Store.open(job.inputs["data"])
+    settings, probed, store = job.settings, Probed.of(job), open_data(job.inputs)
     folds = np.load(job.inputs["probe"] / "fold.npy")
     with devices.acquire(job.device, job.threads) as device:
         data = load_data(store, job.inputs, settings, device)

@@ -13,6 +13,8 @@ from figureground.data.images.limits import broken_lines
 from figureground.data.images.pictures import Broken, enough_for
 from figureground.data.layouts import drawings
 from figureground.data.layouts.entries import Entry, checksum_of, read_listing
+from figureground.data.layouts.names import the
+from figureground.data.layouts.splits import groups
 from figureground.errors import FiguregroundError
 from figureground.specs.stage import STORE, Stage
 from figureground.support.jobs import JobContext, log
@@ -20,12 +22,16 @@ from figureground.support.messages import Progress
 
 #: In a batch, after which progress is saved: the most files, and the most bytes of pixels.
 FILES, BYTES = 2000, 2**26
+#: The parts that must have a readable image of every class.
+LEARNED = ("train", "templates")
 
 
 class Settings(TypedDict):
     #: A digest of the files and their labels.
     content: str
     classes: list[str]
+    #: A digest of the items that the user has named, if any.
+    items: NotRequired[str]
     #: For drawings, their kind. The rest is for photographs.
     artwork: NotRequired[str]
     side: NotRequired[int]
@@ -121,7 +127,18 @@ def run(job: JobContext[Settings]) -> None:
             f"{len(unread):,} image(s) cannot be read:{broken_lines(unread)}\n"
             f"Replace or remove them, or set {key} to true."
         )
-    read, more = [entry for entry in entries if entry.name not in unread], {}
+    read = [entry for entry in entries if entry.name not in unread]
+    present = {entry.label for entry in read}
+    lost = [name for name in places if name not in present]
+    if lost and job.places["part"] in LEARNED:
+        raise FiguregroundError(
+            f"There is no readable image of {the('class', lost)} to learn from. Add some."
+            f"{broken_lines(unread)}"
+        )
+    more = {
+        "names": np.array([entry.name for entry in read], str),
+        "items": np.array([read[leader].name for leader in groups(read)], str),
+    }
     if "contexts" in settings:
         more["contexts"] = np.array([entry.context for entry in read])
     if usual := settings.get("usual"):

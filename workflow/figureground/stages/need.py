@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict
 
 import torch
 
-from figureground.data.store import Store
+from figureground.data.store import open_data
 from figureground.errors import FiguregroundError
 from figureground.specs.stage import SEEDED, Stage
 from figureground.support import registry
@@ -27,7 +27,7 @@ class Settings(TypedDict):
 STAGE = Stage(
     f"cache/need/{SEEDED}",
     Settings,
-    inputs=("data",),
+    inputs=("data*",),
     outputs=("need.npy",),
     threads="configured",
     gpu=True,
@@ -35,7 +35,7 @@ STAGE = Stage(
 
 
 def run(job: JobContext[Settings]) -> None:
-    settings, store = job.settings, Store.open(job.inputs["data"])
+    settings, store = job.settings, open_data(job.inputs)
     module, name = registry.load("methods", settings["method"]), settings["function"]
     checked = module.Settings.model_validate(settings["options"])
     arguments = {key: getattr(checked, key) for key in settings["options"]}

@@ -1,12 +1,10 @@
 """Try to tell each image's class from its context alone, in several ways, and keep the best."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 import torch
 
-from figureground.data.layouts import splits
-from figureground.data.parts import Part
-from figureground.data.store import Store, write_array
+from figureground.data.store import open_data, write_array
 from figureground.shortcuts import background, probes
 from figureground.shortcuts.descriptors import PLAIN, describe
 from figureground.specs.stage import SEEDED, Stage
@@ -21,15 +19,12 @@ class Settings(TypedDict):
     #: A network of timm for the scene probe.
     backbone: str | None
     seed: int
-    #: For a user's images, their parts and a digest of which show one item.
-    parts: NotRequired[list[str]]
-    groups: NotRequired[str]
 
 
 STAGE = Stage(
     f"cache/probe/{SEEDED}",
     Settings,
-    inputs=("data", "photos *"),
+    inputs=("data*",),
     outputs=("odds.npy", "fold.npy", "folds.json"),
     threads="configured",
     gpu="backbone",
@@ -38,12 +33,8 @@ STAGE = Stage(
 
 def run(job: JobContext[Settings]) -> None:
     torch.set_num_threads(job.threads)
-    settings, store = job.settings, Store.open(job.inputs["data"])
-    groups = list(range(len(store)))
-    if "parts" in settings:  # a user's own images, of which several may show one item
-        parts = [Part.of(job, f"photos {name}", name) for name in settings["parts"]]
-        parts[0].require_every_class()
-        groups = splits.groups([e for p in parts for e in p.entries if e.label in store.classes])
+    settings, store = job.settings, open_data(job.inputs)
+    groups = store.groups()
     forest = probes.Forest(len(store.classes), settings["forest"], settings["seed"], job.threads)
     evidence: list[dict[str, Any]] = []
     odds: dict[str, probes.Odds] = {}

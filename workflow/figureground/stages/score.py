@@ -10,7 +10,7 @@ from figureground.training.jobs import fit_stage, save_array
 STAGE = Stage(
     f"cache/score/{SEEDED}",
     Fitting,
-    inputs=("data",),
+    inputs=("data*",),
     outputs=("scores.npy",),
     threads="configured",
     gpu=True,

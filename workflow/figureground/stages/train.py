@@ -24,7 +24,7 @@ STAGE = Stage(
     RUN + "{key}",
     Settings,
     inputs=(
-        *("data", "backgrounds", "balanced", "control", "earlier"),
+        *("data*", "backgrounds", "balanced", "control", "earlier"),
         *("score", "context", "probe", "audition", "fallback", "need *"),
     ),
     threads="configured",

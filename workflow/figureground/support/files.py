@@ -18,7 +18,7 @@ from figureground.errors import FiguregroundError
 #: The newest version of each stored format. All earlier ones are read. See docs/formats.md.
 FORMATS = {
     "record": 3,
-    "store": 2,
+    "store": 3,
     "model": 3,
     "checkpoint": 1,
     "summary": 2,

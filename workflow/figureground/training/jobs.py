@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from figureground.data.store import Store, write_array
+from figureground.data.store import Store, open_data, write_array
 from figureground.data.subsets import draw_episodes
 from figureground.methods._base import Method, build
 from figureground.methods.debiasing._weighting import Reweighting
@@ -68,7 +68,7 @@ def _adopt(control: Path, job: JobContext) -> None:
 
 def _fit_all(job: JobContext, keep: Keep) -> None:
     """Once, or for each episode."""
-    store, seed = Store.open(job.inputs["data"]), job.settings["seed"]
+    store, seed = open_data(job.inputs), job.settings["seed"]
     if share := job.settings.get("known"):
         order = np.random.default_rng(derive(seed, "known")).permutation(len(store.classes))
         rows = sorted(order[: max(round(share * len(order)), 2)])

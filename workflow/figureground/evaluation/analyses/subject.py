@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import nn
 
-from figureground.data.store import Store
+from figureground.data.store import Store, open_data
 from figureground.methods._base import build
 from figureground.methods.debiasing._weighting import Reweighting
 from figureground.model.classifier import Classifier
@@ -52,7 +52,7 @@ def weighted(root: Path, run: Path, model: Classifier, test: Store, folder: Path
     record, device = read_record(run), next(model.parameters()).device
     settings = record["job"]["settings"]
     inputs = {name: root / place for name, place in record["job"]["inputs"].items()}
-    train = Store.open(inputs["data"])
+    train = open_data(inputs)
     host = torch.device("cpu")  # built on a GPU, its networks would run in bfloat16
     data = load_data(train, inputs, settings, host)
     method = build(settings["method"], settings["options"], data, Streams(0, host))

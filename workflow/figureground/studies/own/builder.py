@@ -61,7 +61,9 @@ class Builder:
         command = self.study.command
         pages = [files.sha256(path) for path in sorted(layout.PACKAGE.glob("report/*.html"))]
         settings = settings | {"command": command, "described": self.described, "pages": pages}
-        modules = f"figureground.stages._{command}::{stage}", *modules
+        write = "report.audit::write" if command == "audit" else f"stages._{command}::assess"
+        write = write if stage == "page" else f"stages._{command}::preview"
+        modules = f"figureground.{write}", *modules
         return Job(stage, {"study": self.name}, settings, inputs, modules, self.places, after)
 
     def train(

@@ -96,8 +96,8 @@ def _learn(builder: Builder, study: Learn) -> dict[str, Job]:
     if kind in ("sign", "stroke") and not study.fresh:
         train = warm_start.planned(templates, stores["templates"], fresh, builder.root) or train
     asked = recipe | {"reject": study.reject or bool(study.unknown)}
-    assess = builder.stage("assess", asked, stores | {"train": train, "preview": preview})
-    return {"preview": preview, "assess": assess}
+    assess = builder.stage("page", asked, stores | {"train": train, "preview": preview})
+    return {"preview": preview, "page": assess}
 
 
 def _kind(templates: Sequence[Entry]) -> str:

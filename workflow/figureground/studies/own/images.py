@@ -10,7 +10,7 @@ from figureground.data.layouts import photos, splits
 from figureground.data.layouts.entries import Entry, recall_checksums
 from figureground.data.layouts.names import WORK, check_classes
 from figureground.data.subsets import spread
-from figureground.engine.job import Job, digest
+from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
 from figureground.studies import routes
 from figureground.studies.needs import Passed, backbone_job, network_sources
@@ -92,13 +92,11 @@ class Images:
 
     def probe(self, parts: Sequence[str], data: Job, after: tuple[Job, ...] = ()) -> Job:
         settings = {
-            "parts": list(parts),
-            "groups": digest(splits.groups([e for part in parts for e in self.parts[part]])),
             "forest": efforts.FOREST[self.study.effort],
             "backbone": self.study.timm,
             "seed": self.study.seed,
         }
-        inputs = {"data": data} | {f"photos {part}": self.stores[part] for part in parts}
+        inputs = {"data": data}
         names = self.names(parts[0] if len(parts) == 1 else "all")
         modules = network_sources({"network": f"timm/{name}"} if (name := self.study.timm) else {})
         return Job("probe", names, settings, inputs, modules, self.builder.places, after)

@@ -83,5 +83,5 @@ def learn(builder: Builder, study: Learn, templates: list[Entry]) -> dict[str, J
 
     asked = {"reject": study.reject or bool(study.unknown), "trained": study.train_on_photos}
     inputs = stores | real | learned | {"train": train, "preview": preview, "backbone": backbone}
-    assess = builder.stage("assess", recipe | asked, inputs, modules=found["train"].modules)
-    return {"preview": preview, "assess": assess}
+    assess = builder.stage("page", recipe | asked, inputs, modules=found["train"].modules)
+    return {"preview": preview, "page": assess}

@@ -39,7 +39,7 @@ def audit(builder: Builder, study: Audit) -> dict[str, Job]:
     images.pool(shards=1)
     probe = images.probe(["train"], images.data(["train"]))
     inputs = images.shown(list(images.parts)) | {"probe": probe}
-    return {"assess": builder.stage("assess", settings, inputs)}
+    return {"page": builder.stage("page", settings, inputs)}
 
 
 def _own_model(images: Images, study: Audit) -> dict[str, str]:
@@ -105,7 +105,7 @@ def debias(builder: Builder, study: Debias) -> dict[str, Job]:
     inputs |= images.shown(SPLITS) | {"probe": trainer.probe, "preview": preview}
     inputs |= {"backbone": images.backbone} if images.backbone else {}
     settings = {"methods": list(methods), "seeds": seeds} | route
-    return {"preview": preview, "assess": builder.stage("assess", settings, inputs)}
+    return {"preview": preview, "page": builder.stage("page", settings, inputs)}
 
 
 def _decode(

@@ -27,7 +27,7 @@ class Settings(TypedDict):
 
 
 STAGE = Stage(
-    "cache/assess/{study}/{key}",
+    "cache/page/{study}/{key}",
     Settings,
     inputs=("*",),
     outputs=("delivered/report.html",),
@@ -38,4 +38,6 @@ STAGE = Stage(
 
 def run(job: JobContext[Settings]) -> None:
     with devices.acquire(job.device, job.threads) as device:
-        registry.imported(f"figureground.stages._{job.settings['command']}").assess(job, device)
+        command = job.settings["command"]
+        write = "report.audit::write" if command == "audit" else f"stages._{command}::assess"
+        registry.imported(f"figureground.{write}")(job, device)
