@@ -77,7 +77,7 @@ lff:
   - code: (weights * main)
     left: main
     test: test_lff_weights_the_classifiers_loss_and_gives_the_other_network_gce
-  - code: generalised(biased, self.settings.q)
+  - code: gce(biased, self.settings.q)
     left: biased
     test: test_lff_weights_the_classifiers_loss_and_gives_the_other_network_gce
 logit-adjustment:
@@ -113,7 +113,7 @@ rsc:
     left: features
     test: test_rsc_hides_the_strongest_third_from_a_third_of_the_batch
 sampling-scores:
-  - code: generalised(losses, self.settings.q)
+  - code: gce(losses, self.settings.q)
     left: losses
     test: test_sampling_scores_train_on_gce
 sd:
@@ -124,14 +124,14 @@ sign:
   - code: reading + miss
     left: reading
     test: test_signs_finder_and_reader_both_learn_from_the_loss
-  - code: self.reading_odds * own
-    left: self.reading_odds
+  - code: self.reading_chances * own
+    left: self.reading_chances
     test: test_drawings_that_are_misread_get_more_images
   - code: loss + weight * self.reconstruction(features[:count].float(), rows)
     left: loss
     test: test_the_readers_features_learn_to_redraw_each_decoy
 sign-detector:
-  - code: reading + miss + objectness + boxing
+  - code: reading + miss + objectness + box_loss
     left: reading + miss
     test: test_the_proposer_learns_from_the_loss
   - code: self.streams("close", step), mined

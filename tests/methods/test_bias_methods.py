@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from figureground.methods._losses import cross_entropy, generalised, relative_difficulty
+from figureground.methods._base import cross_entropy
 from figureground.methods._settings import Adam
+from figureground.methods.debiasing._weighting import gce, relative_difficulty
 from figureground.synthesis.contexts.planting import plant
 
 
@@ -36,7 +37,7 @@ def test_gce_gradient_is_q_times_that_of_the_published_loss():
     labels, q = torch.tensor([0, 2]), 0.7
     published = (1 - logits.softmax(1)[[0, 1], labels] ** q) / q
     (expected,) = torch.autograd.grad(q * published.sum(), logits)
-    (found,) = torch.autograd.grad(generalised(cross_entropy(logits, labels), q).sum(), logits)
+    (found,) = torch.autograd.grad(gce(cross_entropy(logits, labels), q).sum(), logits)
     torch.testing.assert_close(found, expected)
 
 
@@ -76,15 +77,15 @@ def test_lff_weights_the_classifiers_loss_and_gives_the_other_network_gce(make_m
     rows, images, labels = method.batch(step)
     b, c = (cross_entropy(each(images), labels) for each in (method.biased, method.classifier))
     weighted = (method.running.difficulty(rows) + 0.1) * c
-    gce = 1 - (-0.7 * b).exp()
-    assert_same_gradient(method.loss(step)[0], (weighted + gce).mean(), method)
+    published = 1 - (-0.7 * b).exp()
+    assert_same_gradient(method.loss(step)[0], (weighted + published).mean(), method)
 
 
 def test_sampling_scores_train_on_gce(make_method):
     method = make_method("sampling-scores")
     _, images, labels = method.batch(0)
-    gce = 1 - (-0.7 * cross_entropy(method.classifier(images), labels)).exp()
-    assert_same_gradient(method.loss(0)[0], gce.mean(), method)
+    published = 1 - (-0.7 * cross_entropy(method.classifier(images), labels)).exp()
+    assert_same_gradient(method.loss(0)[0], published.mean(), method)
 
 
 def test_irmcon_weights_conflicting_images_most_from_the_contexts_that_it_learned(
@@ -139,12 +140,8 @@ def test_logit_adjustment_reads_the_object_where_erm_reads_the_colour(make_metho
     unbiased = plant(digits.take(np.arange(4, 5000, 10)), "colour", 4, None, seed=1)
     accuracies = {}
     for name in ("erm", "logit-adjustment"):
-        method = make_method(name, epochs=30)
-        for step in range(method.steps):
-            method.step(step)
-        accuracies[name] = (
-            method.classifier.predict(unbiased.images).argmax(1) == unbiased.labels
-        ).mean()
+        model = run(make_method(name, epochs=30)).classifier
+        accuracies[name] = (model.predict(unbiased.images).argmax(1) == unbiased.labels).mean()
     assert accuracies["logit-adjustment"] > accuracies["erm"] + 0.05
 
 

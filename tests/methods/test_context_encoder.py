@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from figureground.methods.debiasing._contrast import Pairs
+from figureground.methods.debiasing.context_encoder import Pairs
 
 CPU = torch.device("cpu")
 

@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from figureground.methods.drawings._refinement import LongLinear, frozen
-from figureground.methods.drawings._winograd import Winograd
+from figureground.methods._kernels import Winograd
+from figureground.methods.drawings._refinement import LongLinear, for_refinement
 from figureground.model import networks
 
 
@@ -36,7 +36,7 @@ def test_a_frozen_network_is_the_network_without_batch_norm(name, shape, tiled):
     for _ in range(5):  # moves the statistics
         network(images)
     before = {key: value.clone() for key, value in network.state_dict().items()}
-    fast = frozen(network)
+    fast = for_refinement(network)
     assert not any(isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d) for layer in fast)
     assert sum(isinstance(layer, Winograd | LongLinear) for layer in fast) == tiled
     for found, expected in zip(*(with_gradient(n, images) for n in (fast, network)), strict=True):

@@ -78,7 +78,7 @@ def test_responses_follow_the_context_and_not_the_class():
         ({"verdict": "no"}, (0, 0), "ordinary training"),
     ],
 )
-def test_a_form_is_kept_while_its_loss_is_borne(probe, losses, form):
+def test_a_form_is_kept_while_its_loss_is_tolerable(probe, losses, form):
     def trial(changes):
         return np.arange(1000) >= (*losses, 0)[[{}, *Settings.fallbacks.values()].index(changes)]
 

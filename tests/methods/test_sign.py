@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from figureground.methods.drawings._muon import orthogonalise
+from figureground.methods.drawings.sign import orthogonalise
 from figureground.model.networks import apply, to_unit
 from figureground.model.networks.sign_readers import view
 from figureground.synthesis.renderer import observe
@@ -54,8 +54,7 @@ def test_the_readers_features_learn_to_redraw_each_decoy(make_method):
 
 
 def test_it_trains_in_mixed_precision(make_method, monkeypatch):
-    for module in ("_precision", "_muon"):
-        monkeypatch.setattr(f"figureground.methods.{module}.fastest_type", lambda _: torch.bfloat16)
+    monkeypatch.setattr("figureground.model.precision._has_bfloat16", lambda _: True)
     method, types = make_method("sign"), []
     method.network.reader[1].register_forward_hook(lambda *seen: types.append(seen[2].dtype))
     assert method.step(0)["loss"].isfinite()

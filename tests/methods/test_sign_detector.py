@@ -10,7 +10,7 @@ def test_maps_that_name_the_true_box_have_no_loss():
     maps[..., 0] = -20
     maps[0, 2, 2, 0] = 20
     maps[..., 1:3] = (20 - proposer.centres(maps)) / proposer.STRIDE
-    maps[..., 3:] = (torch.tensor([20, 24]) / proposer.USUAL).log()
+    maps[..., 3:] = (torch.tensor([20, 24]) / proposer.USUAL_SIZE).log()
     assert ops.box_iou(proposer.boxes(maps)[0, 2], truth[0]).min() > 0.999
     assert max(proposal_losses(maps, truth)) < 1e-5
     maps[0, 0, 4, 0] = 20

@@ -3,22 +3,31 @@
 import re
 from pathlib import Path
 
+import pytest
 import torch
 import yaml
 
-from figureground.support import registry
+from figureground.support import layout, registry
 
 HERE = Path(__file__).parent
+TERMS = yaml.safe_load((HERE / "terms.yaml").read_bytes())
 
 
 def test_every_registered_method_names_tests_that_exist():
-    terms = yaml.safe_load((HERE / "terms.yaml").read_bytes())
-    assert sorted(terms) == sorted(registry.names("methods"))
+    assert sorted(TERMS) == sorted(registry.names("methods"))
     sources = "".join(path.read_text("utf-8") for path in HERE.glob("test_*.py"))
     defined = set(re.findall(r"^def (test_\w+)", sources, re.MULTILINE))
-    for method, own in terms.items():
+    for method, own in TERMS.items():
         assert own, method
         assert {term["test"] for term in own} <= defined, method
+
+
+@pytest.mark.parametrize("method", TERMS)
+def test_each_term_is_in_the_code_exactly_once(method):
+    for term in TERMS[method]:
+        name = f"{term['in']}.py" if "in" in term else f"methods/**/{method.replace('-', '_')}.py"
+        (module,) = layout.PACKAGE.glob(name)
+        assert module.read_text("utf-8").count(term["code"]) == 1, term["code"]
 
 
 def test_real2sim_trains_on_posed_real_images(make_method):

@@ -12,4 +12,5 @@ def test_old_classes_keep_their_answers_and_a_new_one_gets_more_images(
     method.start_from(earlier)
     found = method.classifier.eval()(images)[:, 1:].softmax(1)
     torch.testing.assert_close(found, earlier(images).softmax(1), atol=1e-4, rtol=0)
-    assert method.odds[0] / method.odds.sum() == pytest.approx(0.15 if name == "stroke" else 0.25)
+    share = method.chances[0] / method.chances.sum()
+    assert share == pytest.approx(0.15 if name == "stroke" else 0.25)

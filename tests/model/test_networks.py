@@ -50,7 +50,7 @@ def test_a_convolution_of_a_small_map_has_the_plain_outputs_and_gradients(size, 
 def test_a_resnet_is_in_bfloat16_only_to_train_on_a_cpu_that_has_it(
     monkeypatch, is_native, precision, training, expected
 ):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": is_native})
+    monkeypatch.setattr("figureground.model.precision._has_bfloat16", lambda _: is_native)
     monkeypatch.setenv(PRECISION, precision)
     torch.manual_seed(0)
     network, images = networks.build("narrow-resnet18", (3, 32, 32), 5), torch.rand(16, 3, 32, 32)

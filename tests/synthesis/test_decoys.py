@@ -23,7 +23,7 @@ def read(pixels):
 def test_decoys_spell_no_class_and_the_other_drawings_spell_their_own():
     texts = ["35", "85"]
     artwork = torch.tensor(np.stack([plate(text) for text in texts])).permute(0, 3, 1, 2)
-    made, shown = decoys(artwork, 20, seed=0)
+    made, shown = decoys(artwork, [False, False], 20, seed=0)
     found = np.array([read(each) for each in made.permute(0, 2, 3, 1).numpy()])
     assert shown[-20:].tolist() == [-1] * 20
     assert set(shown[:-20].tolist()) == {0, 1}

@@ -57,7 +57,8 @@ class Waits(TorchFunctionMode):
             waits = (is_sent and not kwargs.get("non_blocking")) or (
                 name in ("tensor", "as_tensor") and "device" in kwargs
             )
-        self.found += [name] * waits
+        if waits:
+            self.found.append(name)
         result = function(*args, **kwargs)
         if is_sent and not on_device:
             return result.clone()

@@ -6,7 +6,7 @@ import torch
 from figureground.errors import FiguregroundError
 from figureground.support import files, registry
 from figureground.support.provenance import Stopwatch
-from figureground.training.loop import Checkpoint, evenly, fit
+from figureground.training.loop import Checkpoint, evenly_spaced, fit
 from figureground.training.selection import select
 
 METHODS = [name for name in registry.names("methods") if name != "product"]  # solved in one step
@@ -91,8 +91,8 @@ def test_divergence_names_the_setting_to_change(make_method, tmp_path):
 
 
 def test_snapshots_end_at_the_last_step():
-    assert evenly(4, 10) == {3, 5, 8, 10}
-    assert evenly(10, 3) == {1, 2, 3}
+    assert evenly_spaced(4, 10) == {3, 5, 8, 10}
+    assert evenly_spaced(10, 3) == {1, 2, 3}
 
 
 def test_selection_rules(tmp_path):

@@ -19,8 +19,8 @@ def choose(adjusted, **chains):
         luck = np.random.default_rng(len(tried)).permutation(500) / 5
         return np.r_[luck < rare, luck < usual]
 
-    audition = OperatorSearch(FOLDS, lambda c: Effect(known.get(frozenset(c), [0])[0], 80), trial)
-    chosen = audition.choose(["surround", "colour", "spectrum", "grain"], adjust=True)
+    search = OperatorSearch(FOLDS, lambda c: Effect(known.get(frozenset(c), [0])[0], 80), trial)
+    chosen = search.choose(["surround", "colour", "spectrum", "grain"], adjust=True)
     return set(chosen.operators), chosen.adjust, tried
 
 

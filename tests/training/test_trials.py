@@ -6,7 +6,7 @@ from figureground.training import choices
 from figureground.training.folds import Folds
 
 
-def test_a_restarted_audition_repeats_no_trial_unless_its_notes_are_damaged(
+def test_a_restarted_operator_search_repeats_no_trial_unless_its_notes_are_damaged(
     make_method, biased, tmp_path, monkeypatch
 ):
     method = make_method("context-swap")

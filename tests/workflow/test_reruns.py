@@ -70,7 +70,7 @@ def test_comments_wording_layout_and_code_that_no_job_reaches(project):
     project.edit(
         f"{LIBRARY}/model/networks/timm.py", "requires_grad_(True)", "requires_grad_(False)"
     )
-    project.edit(f"{LIBRARY}/methods/_losses.py", "\n\ndef ", "\n\nUNUSED = 1\n\n\ndef ")
+    project.edit(f"{LIBRARY}/methods/_base.py", "\n\ndef ", "\n\nUNUSED = 1\n\n\ndef ")
     assert project.pending() == []
 
 

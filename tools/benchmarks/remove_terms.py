@@ -23,11 +23,14 @@ SLOW = ["torch._dynamo", "sklearn.ensemble", "sklearn.linear_model", "pandas", "
 
 
 class Failures(list):
+    """A pytest plugin that collects the type of each exception."""
+
     def pytest_exception_interact(self, call):
         self.append(call.excinfo.type)
 
 
 def is_noticed(workflow, test):
+    """Whether `test` fails on an assertion, against the package in `workflow`."""
     sys.path.insert(0, str(workflow))
     sys.dont_write_bytecode = True
     (file,) = (path for path in TESTS.glob("*.py") if f"def {test}(" in path.read_text("utf-8"))
@@ -63,4 +66,4 @@ if __name__ == "__main__":
             for term in terms[method]:
                 verdicts.append(check(method, term, workflow, pool))
                 print(f"{method:18} {verdicts[-1]:15} {term['code'].strip()}", flush=True)
-    sys.exit(set(verdicts) != {"noticed"})
+    sys.exit(0 if set(verdicts) == {"noticed"} else 1)

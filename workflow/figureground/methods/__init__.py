@@ -1,8 +1,8 @@
-"""One module a method: a `Settings` class and a subclass of `Method`, side by side.
+"""The training methods: one module each, with a `Settings` class and a subclass of `Method`.
 
-The plan reads `Settings` without running the rest of the module, so that class may use only
-names imported from modules that need no torch. A method outside the package builds on the names
-in `__all__`; see docs/extending.md.
+The planner reads `Settings` without running the rest of the module, so that class may use only
+names imported from modules that need no torch. A method outside the package builds on the names in
+`__all__`; see docs/extending.md.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""What the training loop asks of a method, and what a method is given."""
+"""The base classes of all methods, the data that a method is given, and helpers that they share."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from figureground.errors import FiguregroundError
@@ -25,35 +26,37 @@ S = TypeVar("S", bound=MethodSettings)
 M = TypeVar("M", bound=MinibatchSettings)
 Metrics = dict[str, Tensor]
 
-#: The most images on which the training accuracy is measured, and their most bytes.
-SAMPLE, SAMPLE_BYTES = 10_000, 2**28
+#: The training accuracy is measured on at most this many images, of at most this many bytes.
+SAMPLE_IMAGES, SAMPLE_BYTES = 10_000, 2**28
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that a method sees, on its device. There are no test images."""
+    """Everything that a method can see, on its device. It holds no test images."""
 
-    #: uint8 (N, C, H, W): real images, or templates. Too many for the device are `DiskImages`
-    #: instead, so a method for real images only takes rows of them. On a frozen transformer
-    #: they are its features, as float16 (N, F, 1, 1).
+    #: uint8 (N, C, H, W): real images, or templates. Images that do not fit on the device are
+    #: `DiskImages` instead, so a method for real images may only index them by row. With a frozen
+    #: encoder they are its features, as float16 (N, F, 1, 1).
     images: Tensor
     labels: Tensor  # (N,)
     classes: tuple[str, ...]
-    scores: Tensor | None = None  # (N,), from the `score` stage
-    embeddings: Tensor | None = None  # (N, d), from the `context` stage
-    odds: Tensor | None = None  # (N, classes), from the `probe` stage
-    grounds: Tensor | None = None  # as in `Store`, from the `pool` stage
+    # The rest is given only to a method whose `Settings` ask for it; see docs/extending.md.
+    scores: Tensor | None = None  # (N,): how rare each image's context is
+    embeddings: Tensor | None = None  # (N, d): the output of IRMCon's context encoder
+    odds: Tensor | None = None  # (N, classes): each class's probability, given the context alone
+    grounds: Tensor | None = None  # these four are as in `Store`
     crops: Tensor | None = None
     masks: Tensor | None = None
-    synthetic: Tensor | None = None  # as in `Store`, from the `compose` stage
+    synthetic: Tensor | None = None
     backgrounds: Tensor | None = None  # uint8 (M, 3, S, S): the user's own, for signs
-    groups: Tensor | None = None  # (N,): each image's context or domain, if `Settings.labels` asks
-    encoder: nn.Module | None = None  # of the `context` stage
-    balanced: "TrainingData | None" = None  # if `Settings.balanced_set` asks
-    #: (N, ...): what each function gave that the method names among its needs.
+    groups: Tensor | None = None  # (N,): each image's context or domain
+    encoder: nn.Module | None = None  # IRMCon's context encoder
+    balanced: "TrainingData | None" = None  # held-out images, with their `groups`
+    #: (N, ...): the result of each of the method's own functions that `Settings.needs` names.
     needs: dict[str, Tensor] = field(default_factory=dict)
 
     def take(self, rows: Tensor) -> "TrainingData":
+        """The same data, for some of the images."""
         names = ("labels", "scores", "embeddings", "odds", "groups", "grounds", "crops", "masks")
         taken = {name: value[rows] for name in names if (value := getattr(self, name)) is not None}
         whole: Any = self.images
@@ -63,24 +66,25 @@ class TrainingData:
 
 
 def freeze_norm(network: nn.Module) -> None:
+    """Put the batch norm layers in evaluation mode, so that they keep their statistics."""
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.eval()
 
 
 class Method(nn.Module, Generic[S]):
-    """One way to train.
+    """One way to train a classifier. The training loop calls `step` for each of its `steps`.
 
     Whatever changes during training must be in a submodule, a buffer or an optimiser from
     `add_optimiser` or `schedule`, and randomness must come from `streams` keyed by the step. The
     loop can then checkpoint and resume any method exactly.
     """
 
-    #: The length of the training.
+    #: How many steps the training takes.
     steps: int
     #: The model that the `train` stage saves.
     classifier: Classifier
-    #: Whether that also learns the answer "none of these".
+    #: Whether the classifier also learns the answer "none of these".
     abstains = False
 
     def __init__(self, settings: S, data: TrainingData, streams: Streams) -> None:
@@ -101,7 +105,7 @@ class Method(nn.Module, Generic[S]):
         return {"loss": loss, **metrics}
 
     def descend(self, progress: float) -> None:
-        """Move each weight that has a gradient, at the rates for that share of the training."""
+        """Step every optimiser, at its learning rate for `progress` from 0 to 1."""
         for optimiser, schedule in zip(self.optimisers, self._schedules, strict=True):
             for group in optimiser.param_groups:
                 group["lr"] = schedule.rate(progress) * group.get("relative_lr", 1)
@@ -109,12 +113,12 @@ class Method(nn.Module, Generic[S]):
             optimiser.zero_grad()
 
     def start_from(self, earlier: Classifier) -> None:
-        """Take over what a model of fewer classes has learned."""
+        """Continue from a model that knows only some of the classes."""
         raise NotImplementedError("Only the recipes for drawings can add a class.")
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
         """Fixed uint8 images and labels on which to measure the training accuracy."""
-        count = min(SAMPLE, SAMPLE_BYTES // math.prod(self.data.images.shape[1:]))
+        count = min(SAMPLE_IMAGES, SAMPLE_BYTES // math.prod(self.data.images.shape[1:]))
         rows = permutation(self.streams("sample"), len(self.data.labels))[:count]
         return self.data.images[rows], self.data.labels[rows]
 
@@ -126,7 +130,10 @@ class Method(nn.Module, Generic[S]):
     def new_classifier(
         self, shape: Sequence[int] = (), framing: str | None = None, network: str = ""
     ) -> Classifier:
-        """By default, the network of the settings, for the shape of the training images."""
+        """A classifier with fresh or pretrained weights, on the method's device.
+
+        By default it has the network of the settings, and the shape of the training images.
+        """
         shape, network = shape or self.data.images.shape[1:], network or self.settings.network
         classes, abstains = self.data.classes, self.abstains
         model = Classifier(network, shape, classes, framing, pretrained=True, abstains=abstains)
@@ -134,6 +141,7 @@ class Method(nn.Module, Generic[S]):
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:
+        """Train `module` too, with an Adam of its own."""
         weights = [weight for weight in module.parameters() if weight.requires_grad]
         optimiser = torch.optim.Adam(
             weights, adam.lr, (adam.momentum, 0.999), weight_decay=adam.weight_decay, fused=True
@@ -141,9 +149,9 @@ class Method(nn.Module, Generic[S]):
         self.schedule(optimiser, adam)
 
     def schedule(self, optimiser: torch.optim.Optimizer, rates: Adam) -> None:
-        """Have `step` run any optimiser, at the learning rates of `rates`.
+        """Have `descend` run any optimiser, with the learning rates of `rates`.
 
-        Its further groups of parameters keep their rate in proportion to the first one's.
+        Further parameter groups keep their rates in proportion to that of the first.
         """
         first, *others = optimiser.param_groups
         for group in others:
@@ -159,14 +167,16 @@ class MinibatchMethod(Method[M]):
         super().__init__(settings, data, streams)
         count = len(data.labels)
         self.batch_size = settings.batch_size or count
-        # One image left over joins the last batch, as batch norm cannot take it alone.
-        self.steps_per_epoch = max(math.ceil((count - (self.batch_size > 1)) / self.batch_size), 1)
+        self.steps_per_epoch = max(math.ceil(count / self.batch_size), 1)
+        if self.steps_per_epoch > 1 and count % self.batch_size == 1:
+            self.steps_per_epoch -= 1  # batch norm cannot take the last image alone
         self.steps = max(math.ceil(settings.epochs * self.steps_per_epoch), settings.fewest_steps)
         self._order = lru_cache(1)(lambda epoch: permutation(streams("order", epoch), count))
         self.classifier = self.main_classifier()
         self.add_optimiser(self.classifier, settings.optimiser)
 
     def main_classifier(self) -> Classifier:
+        """Build `classifier`. A method overrides this for another shape or network."""
         return self.new_classifier()
 
     def new_classifier(
@@ -178,7 +188,7 @@ class MinibatchMethod(Method[M]):
         return model
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
-        """Few enough that measuring takes far less time than a short training."""
+        """A sample so small that measuring it takes far less time than the training."""
         images, labels = super().training_sample()
         count = max(self.steps * self.batch_size // 50, 100)
         return images[:count], labels[:count]
@@ -194,8 +204,8 @@ class MinibatchMethod(Method[M]):
         rows = self.rows(step)
         images, settings = to_unit(self.data.images.index_select(0, rows)), self.settings
         if settings.crop_area < 1 or settings.flip:
-            rng = self.streams("views", step)
-            images = crop_and_flip(images, settings.crop_area, rng, 0.5 * settings.flip)
+            rng, flips = self.streams("views", step), 0.5 if settings.flip else 0
+            images = crop_and_flip(images, settings.crop_area, rng, flips)
         return rows, augment(images, settings.augment), self.data.labels[rows]
 
 
@@ -215,3 +225,36 @@ def build(name: str, settings: Any, data: TrainingData, streams: Streams) -> Met
         )
     streams.seed_default("weights", Path(name).stem)
     return found[0](module.Settings.model_validate(settings), data, streams).to(streams.device)
+
+
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """The cross-entropy (N,) of each sample, from logits (N, K) and labels (N,)."""
+    return F.cross_entropy(logits, labels, reduction="none")
+
+
+def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
+    """The per cent of logits (N, K) that are highest at their label."""
+    return 100 * (logits.argmax(1) == labels).float().mean()
+
+
+#: The least share of the training images that classes added to an earlier model get together.
+NEW_SHARE = 0.15
+
+
+def carry_over(earlier: Classifier, model: Classifier) -> Tensor:
+    """Copy the weights of `earlier` into `model`, which has more classes.
+
+    Returns a factor for each class on how often it is to be drawn, which favours the new ones.
+    """
+    rows = [model.classes.index(name) for name in earlier.classes]
+    outputs = [*rows, -1] if model.abstains else rows  # "none of these" is the last output
+    weights = model.network.state_dict()
+    for name, value in earlier.network.state_dict().items():
+        if weights[name].shape == value.shape:
+            weights[name].copy_(value)
+        else:  # the last layer, where a new class starts as the mean of the others
+            weights[name][:] = value.mean(0)
+            weights[name][outputs] = value
+    added = len(model.classes) - len(rows)
+    growth = max(NEW_SHARE / (1 - NEW_SHARE) * len(rows) / added, 1)
+    return torch.tensor([1 if name in earlier.classes else growth for name in model.classes])

@@ -1,7 +1,4 @@
-"""Settings that several methods share. Imports no torch.
-
-The settings of the recipes for coloured artwork. Imports no torch.
-"""
+"""Settings that several methods share. The planner reads them, so this module imports no torch."""
 
 import math
 from typing import ClassVar, Literal, get_args
@@ -16,12 +13,14 @@ from figureground.synthesis.settings import Conditions
 Augment = Literal["none", "jitter", "randaugment", "uda-randaugment", "turns"]
 #: Whether a batch takes as many images from each domain, or more from a larger one.
 Batches = Literal["equal", "proportional"]
-#: Those of `synthesis.swaps`.
+#: The operators of `synthesis.contexts.swaps`.
 Operator = Literal["background", "surround", "colour", "spectrum", "grain"]
 OPERATORS: tuple[Operator, ...] = get_args(Operator)
 
 
 class Adam(Section):
+    """The optimiser, and the schedule of its learning rate."""
+
     lr: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0
     #: The rate is multiplied by `decay` at each of these shares of the training.
@@ -31,16 +30,19 @@ class Adam(Section):
     cosine: bool = False
     #: The share of the training over which the rate first rises from zero.
     warm_up: Share = 0
-    #: The share of the running gradient that survives a step.
+    #: Adam's first beta.
     momentum: float = Field(0.9, ge=0, lt=1)
 
     def rate(self, progress: float) -> float:
+        """The learning rate after the share `progress` of the training."""
         rate = self.lr * self.decay ** sum(progress >= share for share in self.decay_at)
         rate *= progress / self.warm_up if progress < self.warm_up else 1
         return rate * (1 + math.cos(math.pi * progress)) / 2 if self.cosine else rate
 
 
 class MinibatchSettings(MethodSettings):
+    """The settings of every method that trains on real images."""
+
     epochs: PositiveFloat = 50
     #: A small training set gets more epochs, until there are this many steps.
     fewest_steps: NonNegativeInt = 0

@@ -13,7 +13,8 @@ from figureground.specs.settings import PRECISION
 
 N = TypeVar("N", bound=nn.Module)
 
-#: Where every network is trained so. On a CPU small ones gain nothing, and a method must ask.
+#: The devices on which every network trains in mixed precision. On a CPU small networks gain
+#: nothing, so there a method or network must ask for it.
 DEVICES = ("cuda",)
 
 
@@ -26,11 +27,13 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 
 def fastest_type(device: torch.device) -> torch.dtype:
+    """bfloat16 if `device` has it and the config's `precision` allows it, and else float32."""
     is_allowed = os.environ.get(PRECISION) != "full"
     return torch.bfloat16 if is_allowed and _has_bfloat16(device) else torch.float32
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
+    """A context in which operations run in the `fastest_type`, on any device."""
     is_native = fastest_type(device) == torch.bfloat16
     return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
 

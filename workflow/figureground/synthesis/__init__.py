@@ -1,1 +1,1 @@
-"""Draws training images from templates, a whole batch at a time, on any device."""
+"""Makes training images: synthetic ones from templates, and real ones with other contexts."""

@@ -49,3 +49,25 @@ def _without_specks(mask: Mask) -> Mask:
     parts, _ = ndimage.label(mask)
     areas = np.bincount(parts[mask], minlength=1)
     return mask & (areas >= areas.max() / 500)[parts]
+
+
+def ink_map(drawing: Picture) -> Picture:
+    """How far each pixel (H, W) of an RGBA drawing is from the paper, from 0 to 255.
+
+    The paper is what is transparent, or else the usual colour of the edge.
+    """
+    opacity = drawing[3] / np.float32(255)
+    colours = drawing[:3].astype(np.float32)
+    if opacity.min() < 0.5:
+        is_light = opacity.max() > 0.5 and colours[:, opacity > 0.5].min(0).mean() > 200
+        distance = opacity * (colours if is_light else 255 - colours).max(0)
+    else:
+        edge = np.concatenate([colours[:, [0, -1]], colours[:, :, [0, -1]].swapaxes(1, 2)], 2)
+        paper = np.median(edge if _has_margin(edge) else colours, axis=(1, 2))
+        distance = np.abs(colours - paper[:, None, None]).max(0)
+    return (distance * (255 / max(distance.max(), 32))).round().astype(np.uint8)
+
+
+def _has_margin(edge: NDArray[np.floating]) -> bool:
+    """Whether the pixels along a drawing's edge are nearly all of one colour."""
+    return bool(np.ptp(np.percentile(edge, [10, 90], axis=(1, 2)), axis=0).max() < TOLERANCE)

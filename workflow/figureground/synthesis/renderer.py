@@ -1,6 +1,6 @@
-"""Effects of a lens or sensor, with separate parameters for every image of a batch.
+"""The renderer of Jin and Rinard 2021: poses templates at random, and sets them in a context.
 
-Random poses of templates, and their observation in a context (Jin and Rinard 2021).
+Every image of a batch has its own parameters.
 """
 
 import torch
@@ -10,22 +10,6 @@ from torch import Tensor
 from figureground.support.seeding import send, uniform
 from figureground.synthesis import warps
 from figureground.synthesis.settings import Augmentation
-
-
-def box_blur(images: Tensor, radii: Tensor) -> Tensor:
-    """Blur (N, C, H, W) by boxes of 2 * radius + 1 pixels, `radii` being (N, 2) as (x, y).
-
-    Near an edge the box averages the pixels that exist. Each axis is one product with a band
-    matrix, which at these sizes is much faster than a grouped convolution.
-    """
-    height, width = images.shape[2:]
-    return _bands(radii[:, 1], height) @ images @ _bands(radii[:, 0], width).mT
-
-
-def _bands(radii: Tensor, length: int) -> Tensor:
-    position = torch.arange(length, device=radii.device)
-    inside = (position[:, None] - position).abs() <= radii[:, None, None, None]
-    return F.normalize(inside.float(), p=1, dim=3)
 
 
 def random_poses(
@@ -52,7 +36,7 @@ def random_poses(
     extent = send(torch.tensor([width, height]), rng.device)
     corners = ((outward + 1) / 2 * (extent - 1)).expand(count, 4, 2)
     tilted = uniform(rng, count, 1, 1) < (1 if always_tilt else strength)
-    reach = tilted * (strength * ranges.perspective * extent / 2)
+    reach = torch.where(tilted, strength * ranges.perspective * extent / 2, 0)
     moved = corners - outward * reach * uniform(rng, count, 4, 2)
     return affine @ warps.perspective(corners, moved)
 
@@ -80,13 +64,32 @@ def pose_signs(
 def random_blur(
     images: Tensor, ranges: Augmentation, strength: float, rng: torch.Generator
 ) -> Tensor:
-    """Each radius is a uniform draw rounded down, so the widest grows likelier with `strength`."""
+    """Blur each image by a box of its own random width and height.
+
+    Each radius is a uniform draw rounded down, so the widest grows likelier with `strength`.
+    """
     reach = strength * ((ranges.blur - 1) // 2 + ranges.widest_odds)
     return box_blur(images, uniform(rng, len(images), 2, high=reach).long())
 
 
+def box_blur(images: Tensor, radii: Tensor) -> Tensor:
+    """Blur (N, C, H, W) by boxes of 2 * radius + 1 pixels, `radii` being (N, 2) as (x, y).
+
+    Near an edge the box averages the pixels that exist. Each axis is one product with a band
+    matrix, which at these sizes is much faster than a grouped convolution.
+    """
+    height, width = images.shape[2:]
+    return _bands(radii[:, 1], height) @ images @ _bands(radii[:, 0], width).mT
+
+
+def _bands(radii: Tensor, length: int) -> Tensor:
+    position = torch.arange(length, device=radii.device)
+    inside = (position[:, None] - position).abs() <= radii[:, None, None, None]
+    return F.normalize(inside.float(), p=1, dim=3)
+
+
 def is_sign(objects: Tensor) -> bool:
-    """Signs are RGBA, and glyphs grey."""
+    """Whether templates are signs, which are RGBA, and not glyphs, which are grey."""
     return objects.shape[-3] == 4
 
 

@@ -1,9 +1,4 @@
-"""The ranges of the renderer. Imports no torch.
-
-How unsteady the pen's hand is. Imports no torch.
-
-The ranges within which coloured artwork is set in scenes and photographed. Imports no torch.
-"""
+"""The settings of the renderers. The planner reads them, so this module imports no torch."""
 
 from typing import Annotated, Self
 
@@ -23,7 +18,10 @@ PositiveRange = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_o
 
 
 class Augmentation(Section):
-    """Ranges at full strength, in torchvision's terms. The defaults are the paper's for digits."""
+    """The poses and blur of the paper's renderer at full strength, in torchvision's terms.
+
+    The defaults are the paper's for digits.
+    """
 
     rotation: NonNegativeFloat = 15
     shift: Share = 0.15
@@ -32,7 +30,7 @@ class Augmentation(Section):
     perspective: float = Field(0.5, ge=0, lt=1)
     #: The widest box blur. Widths are odd.
     blur: PositiveInt = 5
-    #: How likely that width is, beside each narrower one.
+    #: How likely that width is, relative to each narrower one.
     widest_odds: Share = 0.25
     #: Pixels above it become full ink.
     threshold: Share = 0.2
@@ -48,12 +46,16 @@ class Jitter(Section):
 
 
 class Handwriting(Section):
-    """Standard deviations, unless said otherwise. Distances are shares of the glyph's extent."""
+    """How unsteadily the pen of the recipe `stroke` writes.
 
-    #: In degrees.
+    Values are standard deviations, unless said otherwise. Distances are shares of the glyph's
+    extent.
+    """
+
+    #: The turn and the lean of the glyph, in degrees.
     rotation: NonNegativeFloat = 9
     slant: float = Field(16, ge=0, lt=90)
-    #: Of the logarithm of the width, and of the scale from one side to the other.
+    #: The change in the logarithm of the width, and in that of the scale from side to side.
     stretch: NonNegativeFloat = 0.2
     perspective: NonNegativeFloat = 0.15
     #: The greatest local change of scale between the upper and lower, or left and right, parts.
@@ -64,7 +66,7 @@ class Handwriting(Section):
     #: How far a stroke's ends and middle stray, for each unit of its length.
     miss: NonNegativeFloat = 0.07
     bow: NonNegativeFloat = 0.03
-    #: Of the logarithm of a factor on both, which makes a few strays large.
+    #: The logarithm of a random factor on `miss` and `bow`, which makes a few strays large.
     wildness: NonNegativeFloat = 0.6
     #: The largest share of a stroke that is left off at each end.
     cut: float = Field(0.08, ge=0, lt=0.5)
@@ -74,7 +76,7 @@ class Handwriting(Section):
     loops: Share = 0.3
     #: The range of the pen's width, as a share of the image's.
     width: PositiveRange = (0.04, 0.18)
-    #: Of the frame's scale and lean, as centring a real image is never exact.
+    #: The error in the frame's scale and lean, as centring a real image is never exact.
     misfit: float = Field(0.07, ge=0, le=0.2)
     #: Glyphs with more line than this, on average, get a finer pen and a steadier hand.
     plain_length: PositiveFloat = 2.3
@@ -91,7 +93,10 @@ class Handwriting(Section):
 
 
 class Conditions(Section):
-    """Lengths are shares of the artwork's side. A value of 0 turns its effect off."""
+    """How the recipe `sign` prints artwork, sets it in a scene and photographs it.
+
+    Lengths are shares of the artwork's side. A value of 0 turns its effect off.
+    """
 
     #: Standard deviations of the pose, in degrees and as a foreshortening.
     rotation: NonNegativeFloat = 5
@@ -104,7 +109,7 @@ class Conditions(Section):
     rim: Share = 0.05
     #: How far inks fade and stray from their colours.
     fade: Share = 1
-    #: At full `fade`, the share of a one-ink mark's prints that are in other inks.
+    #: At full `fade`, the share of the prints of one-ink artwork that are in other inks.
     inks: Share = 0.7
     #: The share of prints with stickers, dirt or something in front.
     damage: Share = 0.5
@@ -121,9 +126,12 @@ class Conditions(Section):
     mosaic: Share = 0.33
 
     def scaled(self, **shares: float) -> Self:
-        """With these shares of some effects."""
+        """A copy in which the named effects are multiplied by the given factors."""
         return self.model_copy(update={k: share * getattr(self, k) for k, share in shares.items()})
 
     def milder(self, share: float) -> Self:
-        """Training overdoes every effect. These are nearer to everyday photographs."""
+        """A copy with every effect multiplied by `share`.
+
+        Training overdoes them all, so milder conditions are nearer to everyday photographs.
+        """
         return self.scaled(**dict.fromkeys(type(self).model_fields, share))

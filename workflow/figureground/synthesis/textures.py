@@ -1,4 +1,7 @@
-"""Random fields and shapes, one for every image of a batch, to make scenes and blemishes of."""
+"""Random fields, shapes and colours, from which scenes and blemishes are made.
+
+Each function draws `count` of them at once, one for every image of a batch.
+"""
 
 import math
 
@@ -9,7 +12,7 @@ from figureground.support.seeding import normal, uniform
 
 
 def axis(size: int, device: torch.device) -> Tensor:
-    """Pixel centres, from -1 to 1."""
+    """The centres of `size` pixels, on an axis from -1 to 1."""
     return (torch.arange(size, device=device) + 0.5) * (2 / size) - 1
 
 

@@ -16,7 +16,10 @@ def _grey(images: Tensor) -> Tensor:
 
 
 def adjust(images: Tensor, factors: Tensor, hue: Tensor) -> Tensor:
-    """Brightness, contrast and saturation by `factors` (3, N, 1, 1, 1), then hue by turns."""
+    """Change brightness, contrast and saturation by `factors` (3, N, 1, 1, 1), and then the hue.
+
+    `hue` is a share of a whole turn.
+    """
     brightness, contrast, saturation = factors
     images = (images * brightness).clamp(0, 1)
     images = _grey(images).mean((2, 3), keepdim=True).lerp(images, contrast).clamp(0, 1)

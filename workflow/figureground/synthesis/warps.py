@@ -49,7 +49,9 @@ def crop(box: Tensor, flip: Tensor, size: tuple[int, int]) -> Tensor:
     left, top, width, height = box.unbind(1)
     zero = torch.zeros_like(left)
     step = torch.where(flip, -width, width) / size[1]
-    return _matrices((step, zero, left + flip * width), (zero, height / size[0], top))
+    return _matrices(
+        (step, zero, torch.where(flip, left + width, left)), (zero, height / size[0], top)
+    )
 
 
 def warp(images: Tensor, matrices: Tensor, padding: str = "zeros") -> Tensor:

@@ -1,7 +1,4 @@
-"""The state of an unfinished training, in one safetensors file.
-
-Runs any method to its end: curves, snapshots, progress and checkpoints.
-"""
+"""The training loop, which runs any method, and the checkpoints from which it resumes."""
 
 import json
 import logging
@@ -27,10 +24,17 @@ from figureground.support.provenance import Stopwatch
 log = logging.getLogger("figureground")
 
 
+CURVE_POINTS = 50
+
+Row = dict[str, float]
+
+
 @dataclass(frozen=True)
 class Checkpoint:
+    """The state of an unfinished training, in one safetensors file."""
+
     path: Path
-    #: Of the job's settings, code and data. A checkpoint with another one is never resumed.
+    #: The fingerprint of the job's settings, code and data. Only a match is resumed.
     fingerprint: str
     interval: float = 60  # seconds
 
@@ -80,21 +84,21 @@ class Checkpoint:
 
 
 def _laid_out_like(weight: Tensor, value: Tensor) -> Tensor:
-    """Fused optimisers pair a weight with its moments by position in memory, not by index."""
+    """An optimiser's saved `value`, in the memory layout of its `weight`.
+
+    Fused optimisers pair a weight with its moments by position in memory, not by index.
+    """
     return torch.empty_like(weight).copy_(value) if value.shape == weight.shape else value
 
 
-CURVE_POINTS = 50
-
-Row = dict[str, float]
-
-
 class Diverged(FiguregroundError):
-    pass
+    """The loss is no longer a finite number."""
 
 
 @dataclass
 class History:
+    """How far a training has come, and what it has measured on the way."""
+
     step: int = 0
     #: Each metric's mean since the previous point.
     curves: list[Row] = field(default_factory=list)
@@ -102,8 +106,8 @@ class History:
     snapshots: list[Row] = field(default_factory=list)
 
 
-def evenly(count: int, steps: int) -> set[int]:
-    """Up to `count` evenly spaced steps, the last among them."""
+def evenly_spaced(count: int, steps: int) -> set[int]:
+    """Up to `count` evenly_spaced spaced steps, the last among them."""
     return {math.ceil(steps * part / count) for part in range(1, count + 1)}
 
 
@@ -115,7 +119,11 @@ def fit(
     snapshot: Callable[[int], Row] | None = None,
     watch: Callable[[list[Row]], None] | None = None,
 ) -> History:
-    """Train `method`, from its checkpoint if there is one, calling `snapshot(step)` on the way."""
+    """Train `method` to its end, from its checkpoint if there is one.
+
+    `snapshot(step)` is called at `snapshots` evenly spaced steps, and `watch(curves)` whenever the
+    curves gain a point.
+    """
     history = History()
     pending: dict[str, list[Tensor]] = {}  # left on the device until the next curve point
     if saved := checkpoint.restore(method):
@@ -124,7 +132,8 @@ def fit(
             pending[name] = list(torch.tensor(values, device=method.streams.device))
         log.info("resuming at step %d of %d", history.step, method.steps)
 
-    curve_steps, snapshot_steps = (evenly(n, method.steps) for n in (CURVE_POINTS, snapshots))
+    curve_steps = evenly_spaced(CURVE_POINTS, method.steps)
+    snapshot_steps = evenly_spaced(snapshots, method.steps)
     progress, detail = Progress(method.steps, history.step), ""
     last_saved = time.monotonic()
     while history.step < method.steps:
@@ -151,6 +160,7 @@ def fit(
 
 
 def _means(pending: dict[str, list[Tensor]], step: int) -> Row:
+    """The rounded mean of each metric. Raises `Diverged` if the loss is not finite."""
     means = {name: torch.stack(values).mean().item() for name, values in pending.items()}
     if not math.isfinite(means["loss"]):
         raise Diverged(

@@ -9,6 +9,7 @@ Curves = Sequence[Mapping[str, float]]
 
 
 def place(root: Path, folder: Path) -> Path:
+    """Where the events go for the job in `folder`, under the results folder `root`."""
     return root / "tensorboard" / folder.relative_to(root)
 
 

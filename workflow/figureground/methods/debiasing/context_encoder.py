@@ -1,14 +1,16 @@
 """Stage 1 of IRMCon-IPW (Qi et al. 2022): an encoder of the context, from class labels alone.
 
-Each class is an environment. Telling its images apart takes their context, and an IRM penalty
-asks for the same similarity in every class. Embeddings are not normalised.
+Each class is an environment. Telling its images apart takes their context, and an IRM penalty asks
+for the same similarity in every class. Embeddings are not normalised.
 
 The authors' code has one dummy multiplier for each column of similarities, their paper a single
 one. `penalty` offers both; the scales differ, so `lambda_irm` does not carry over.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 import torch.nn.functional as F
@@ -17,7 +19,6 @@ from torch import Tensor, nn
 
 from figureground.methods._base import Method, Metrics, TrainingData, freeze_norm
 from figureground.methods._settings import Adam, Augment
-from figureground.methods.debiasing._contrast import Pairs
 from figureground.model import networks
 from figureground.model.precision import mixed
 from figureground.specs.settings import MethodSettings, Share
@@ -51,7 +52,7 @@ class Settings(MethodSettings):
     #: `chance` admits an image with probability `score / strictness`; `highest` ranks them.
     choice: Literal["chance", "highest"] = "chance"
     strictness: PositiveFloat = 1
-    #: A class with fewer images than this sits the draw out.
+    #: A class with fewer images than this is left out of the draw.
     fewest: PositiveInt = 1
     #: The size of one more environment, of all classes.
     mixed: NonNegativeInt = 0
@@ -67,7 +68,47 @@ class Settings(MethodSettings):
     class_boost_at: Share = 0.75
 
 
-def _some(rows: Tensor, most: int, rng: torch.Generator) -> Tensor:
+@dataclass(frozen=True)
+class Pairs:
+    """The indices by which the contrastive loss is computed for all E environments at once.
+
+    Environments differ in size, so they are padded to the V views of the largest. A batch holds the
+    first view of every image, environment after environment, and then the second views.
+    """
+
+    views: Tensor  # (E, V): an environment's first views, its second ones, then padding
+    others: Tensor  # (E, V, V - 1): for each of those, its partner and then the rest in order
+    counts: Tensor  # (E, 1): how many of the views are not padding
+
+    @classmethod
+    def of(cls, sizes: Sequence[int], device: torch.device) -> Self:
+        size = send(torch.tensor(sizes), device)[:, None]
+        place = torch.arange(2 * max(sizes), device=device)
+        views = size.cumsum(0) - size + place % size + torch.where(place < size, 0, sum(sizes))
+        row, partner = place[:, None], ((place + size) % (2 * size))[..., None]
+        negative = place[:-2]
+        for skipped in (torch.minimum(row, partner), torch.maximum(row, partner)):
+            negative = torch.where(negative < skipped, negative, negative + 1)
+        return cls(views, torch.cat([partner, negative], 2), 2 * size)
+
+    def similarities(self, embeddings: Tensor, temperature: float) -> Tensor:
+        """The similarity (E, V, V - 1) of each view to its `others`."""
+        views = embeddings.index_select(0, self.views.flatten()).unflatten(0, self.views.shape)
+        return (views @ views.mT / temperature).gather(2, self.others)
+
+    def contrast(self, similarity: Tensor) -> tuple[Tensor, Tensor]:
+        """Each environment's InfoNCE loss (E,), and the slopes (E, V - 1) that IRM penalises.
+
+        A slope is the loss's derivative in a multiplier on one column, at 1. It is 0 for padding.
+        """
+        place = torch.arange(similarity.shape[1], device=similarity.device)
+        shares, is_padding = (place < self.counts) / self.counts, place[1:] >= self.counts
+        log_p = similarity.masked_fill(is_padding[:, None], -torch.inf).log_softmax(2)
+        slopes = (log_p.exp() - (place[:-1] == 0).float()) * similarity
+        return -(shares * log_p[..., 0]).sum(1), (shares[..., None] * slopes).sum(1)
+
+
+def _random_subset(rows: Tensor, most: int, rng: torch.Generator) -> Tensor:
     return rows[permutation(rng, len(rows))[:most]]
 
 
@@ -94,13 +135,14 @@ class ContextEncoder(Method[Settings]):
         self._drawn = lru_cache(1)(self._draw)
 
     def candidates(self, draw: int) -> Tensor:
+        """The rows from which the environments of one draw are taken."""
         settings, count = self.settings, len(self.ranked)
         if settings.candidates is None:
             return torch.arange(count)
         rng = self.streams.on_host("candidates", draw)
         top, rest = self.ranked.tensor_split([round(settings.top * count)])
-        top = _some(top, round(settings.top_fill * settings.candidates), rng)
-        return torch.cat([top, _some(rest, settings.candidates - len(top), rng)])
+        top = _random_subset(top, round(settings.top_fill * settings.candidates), rng)
+        return torch.cat([top, _random_subset(rest, settings.candidates - len(top), rng)])
 
     def environments(self, draw: int) -> list[Tensor]:
         """The rows of each class's environment."""
@@ -112,16 +154,16 @@ class ContextEncoder(Method[Settings]):
         for label in labels.unique():
             members = rows[labels == label]
             if settings.choice == "chance":
-                rare = _some(rows[eligible & (labels == label)], settings.rare, rng)
+                rare = _random_subset(rows[eligible & (labels == label)], settings.rare, rng)
             else:
                 order = self.scores[members].argsort(descending=True, stable=True)
                 rare, members = members[order].tensor_split([settings.rare])
-            environments.append(torch.cat([rare, _some(members, settings.common, rng)]))
+            environments.append(torch.cat([rare, _random_subset(members, settings.common, rng)]))
         environments = [members for members in environments if len(members) >= settings.fewest]
         if not environments:  # every score is near zero, so no class shows a second context
-            return [_some(rows, max(settings.rare, settings.fewest), rng)]
+            return [_random_subset(rows, max(settings.rare, settings.fewest), rng)]
         if settings.mixed:
-            environments.append(_some(torch.cat(environments), settings.mixed, rng))
+            environments.append(_random_subset(torch.cat(environments), settings.mixed, rng))
         return environments
 
     def _draw(self, draw: int) -> tuple[Tensor, list[int], Pairs]:
@@ -135,13 +177,19 @@ class ContextEncoder(Method[Settings]):
         return augment(views, self.settings.augment)
 
     def _embed(self, views: Tensor, sizes: list[int]) -> Tensor:
-        """As in the authors' code, batch norm sees one view of one environment at a time."""
+        """Embed `views`. As in the authors' code, batch norm sees one environment at a time.
+
+        The first and the second views also pass apart.
+        """
         if not self.has_batch_norm or min(sizes) < 2:
             return self.encoder(views)
         return torch.cat([self.encoder(part) for part in views.split(2 * sizes)])
 
     def _class_loss(self, step: int) -> Tensor:
-        """Where the context is the usual one, the class names it."""
+        """A linear head's cross-entropy on the candidates with the most usual contexts.
+
+        For those images the class label also names the context.
+        """
         rows = self.candidates(step // self.settings.redraw_every)
         rows = rows[self.scores[rows].argsort(stable=True)[: self.settings.class_images]]
         rows = send(rows, self.streams.device)
@@ -163,5 +211,5 @@ class ContextEncoder(Method[Settings]):
         return total, {"info_nce": info_nce, "penalty": penalty}
 
     def embeddings(self) -> Tensor:
-        """(N, d), of the unaugmented training images."""
+        """The embeddings (N, d) of the unaugmented training images."""
         return networks.apply(self.encoder, self.data.images)

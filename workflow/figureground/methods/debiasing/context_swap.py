@@ -1,9 +1,9 @@
 """Context swap: train on real images, moved into the contexts of other classes.
 
-The `probe` stage infers each image's context, and the `audition` stage chooses the operators that
-move it. As in Jin and Rinard's bias correction, the contexts that mislead the model most are used
-most. Part of each batch stays real, under logit adjustment, or the model could learn to ignore
-the context of swapped images alone. See docs/context-swap.md.
+A probe infers each image's context, and an operator search chooses the operators that move it. As
+in Jin and Rinard's bias correction, the contexts that mislead the model most are used most. Part of
+each batch stays real, under logit adjustment, or the model could learn to ignore the context of
+swapped images alone. See docs/context-swap.md.
 """
 
 from typing import ClassVar
@@ -13,15 +13,14 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, TrainingData, accuracy
 from figureground.methods._settings import OPERATORS, MinibatchSettings, Operator
 from figureground.model.networks import to_unit
 from figureground.specs.settings import Share
 from figureground.support.seeding import Streams, uniform, weighted
 from figureground.synthesis.contexts.swaps import swap
 
-#: The share of `misleading` that survives a step.
+#: The momentum of the running mean `misleading`.
 MEMORY = 0.98
 
 
@@ -38,7 +37,7 @@ class Settings(MinibatchSettings):
     #: Whether those images get logit adjustment, and the share of them drawn by their rarity.
     adjust: bool = True
     boost: Share = 0.3
-    #: Added to every probability, which limits how much one image can be stressed.
+    #: Added to every probability, which limits how much one image is oversampled.
     floor: PositiveFloat = 1e-3
     #: The share of the donors that is drawn by how much their context misleads.
     greed: Share = 0.5
@@ -60,14 +59,15 @@ class ContextSwap(MinibatchMethod[Settings]):
         self.present = (self.context_sizes > 0).float()
         self.others = self.present * (1 - torch.eye(classes, device=streams.device))
 
-        self.odds, own = data.odds, data.odds.gather(1, data.labels[:, None])
+        self.probabilities = data.odds
+        own = data.odds.gather(1, data.labels[:, None])
         self.mean_rarity = (1 / (own + settings.floor)).mean()
-        self.stressed = self.stress(own)[:, 0].cumsum(0)
+        self.cumulative_chances = self.oversampling(own)[:, 0].cumsum(0)
         self.priors = data.labels.bincount(minlength=classes).clamp_min(1).log()
 
-    def stress(self, odds: Tensor) -> Tensor:
-        """How many times as often a real image is drawn, by the odds of its class."""
-        boost, rarity = self.settings.boost, 1 / (odds + self.settings.floor)
+    def oversampling(self, probabilities: Tensor) -> Tensor:
+        """How many times as often an image is drawn whose class is this likely in its context."""
+        boost, rarity = self.settings.boost, 1 / (probabilities + self.settings.floor)
         return 1 - boost + boost * rarity / self.mean_rarity
 
     def swapped(self, rows: Tensor) -> int:
@@ -79,7 +79,7 @@ class ContextSwap(MinibatchMethod[Settings]):
         if not self.settings.adjust:
             return rows
         count = self.swapped(rows)
-        real = weighted(self.streams("real", step), len(rows) - count, self.stressed)
+        real = weighted(self.streams("real", step), len(rows) - count, self.cumulative_chances)
         return torch.cat([rows[:count], real])
 
     def donors(self, labels: Tensor, step: int) -> tuple[Tensor, Tensor]:
@@ -102,14 +102,15 @@ class ContextSwap(MinibatchMethod[Settings]):
             images[:count] = swap(images[:count], donors, self.settings.operators)
         logits = adjusted = self.classifier(images)
         if self.settings.adjust:
-            odds = self.odds[rows[count:]]
-            offsets = (odds * self.stress(odds) + self.settings.floor).log()
+            probabilities = self.probabilities[rows[count:]]
+            as_drawn = probabilities * self.oversampling(probabilities)
+            offsets = (as_drawn + self.settings.floor).log()
             adjusted = logits + self.priors + F.pad(offsets, (0, 0, count, 0))
         if count:
-            self._note(labels[:count], contexts, logits[:count].detach())
+            self._update_misleading(labels[:count], contexts, logits[:count].detach())
         return F.cross_entropy(adjusted, labels), {"accuracy": accuracy(logits, labels)}
 
-    def _note(self, labels: Tensor, contexts: Tensor, logits: Tensor) -> None:
+    def _update_misleading(self, labels: Tensor, contexts: Tensor, logits: Tensor) -> None:
         misled = logits.softmax(1).gather(1, contexts[:, None])[:, 0].nan_to_num()
         latest = self.misleading.flatten().scatter_reduce(
             0, labels * len(self.misleading) + contexts, misled, "mean", include_self=False

@@ -34,7 +34,11 @@ class Settings(MinibatchSettings):
 
 
 def regress(features: Array, labels: Array, classes: int, choice: float) -> Array:
-    """(classes, F + 1), with the intercepts last. A class without images is never the answer."""
+    """Fit an L1-penalised logistic regression, whose inverse strength is `choice`.
+
+    Returns weights (classes, F + 1), with the intercepts last. A class without images is never the
+    answer.
+    """
     single = LogisticRegression(
         C=choice, l1_ratio=1, solver="liblinear", tol=1e-2, max_iter=20, random_state=0
     )
@@ -48,7 +52,7 @@ def regress(features: Array, labels: Array, classes: int, choice: float) -> Arra
 
 
 def balanced(rows: Array, groups: Array, rng: np.random.Generator) -> Array:
-    """As many of `rows` from each group that has any."""
+    """A random subset of `rows` with equally many from each group that has any."""
     members = [rows[groups[rows] == group] for group in np.unique(groups[rows])]
     return np.concatenate([rng.permutation(own)[: min(map(len, members))] for own in members])
 
@@ -62,6 +66,7 @@ class Dfr(Erm[Settings]):
 
     @torch.no_grad()
     def refit(self) -> None:
+        """Replace the last layer by the mean of regressions on balanced held-out samples."""
         held, classes = self.data.balanced, len(self.data.classes)
         assert held is not None and held.groups is not None
         _, head = networks.features_and_head(self.classifier.network)

@@ -1,4 +1,4 @@
-"""EnD (Tartaglione et al. 2021): features part within a context, and meet within a class."""
+"""EnD (Tartaglione et al. 2021): disentangle features within a context, entangle within a class."""
 
 from typing import ClassVar
 
@@ -7,8 +7,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, accuracy
 from figureground.methods._settings import MinibatchSettings
 from figureground.model.precision import features_and_head
 
@@ -22,7 +21,7 @@ class Settings(MinibatchSettings):
 
 
 def terms(features: Tensor, labels: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
-    """How alike the pairs of one context are, and how unlike those of one class in two."""
+    """The two penalties: similarity within a context, and distance within a class across them."""
     unit = F.normalize(features)
     similarity = unit @ unit.T
     same = contexts[:, None] == contexts

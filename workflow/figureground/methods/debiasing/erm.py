@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from figureground.methods._base import M, Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy, cross_entropy
+from figureground.methods._base import M, Metrics, MinibatchMethod, accuracy, cross_entropy
 from figureground.methods._settings import MinibatchSettings
 
 

@@ -1,7 +1,7 @@
 """Feat-Aug, also called DFA (Lee et al. 2021): swap the bias codes of the images in a batch.
 
 One encoder is pushed towards the bias and one away from it, as in LfF. Two heads read both codes.
-Once the codes have parted, pairing one image's with another's makes conflicting samples.
+Once the codes are disentangled, pairing one image's with another's makes conflicting samples.
 """
 
 from typing import Any
@@ -10,10 +10,15 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy, cross_entropy, generalised
+from figureground.methods._base import (
+    Metrics,
+    MinibatchMethod,
+    TrainingData,
+    accuracy,
+    cross_entropy,
+)
 from figureground.methods._settings import Adam, MinibatchSettings
-from figureground.methods.debiasing._weighting import RunningLosses
+from figureground.methods.debiasing._weighting import RunningLosses, gce
 from figureground.model.classifier import Classifier
 from figureground.model.precision import mixed
 from figureground.specs.settings import Share
@@ -26,10 +31,12 @@ class Settings(MinibatchSettings):
     #: The length of each code.
     code: PositiveInt = 16
     q: float = Field(0.7, gt=0, le=1)
+    #: The momentum of each sample's running loss.
     memory: Share = 0.7
     #: The weights of the bias head's loss, and of the losses on swapped codes.
     lambda_bias: NonNegativeFloat = 10
     lambda_swap: NonNegativeFloat = 1
+    #: The share of the training that passes before codes are swapped.
     swap_from: Share = 0.2
     #: Not in the original: the floor that LfF and IRMCon-IPW get.
     lambda_w: NonNegativeFloat = 0
@@ -48,7 +55,7 @@ class FeatAug(MinibatchMethod[Settings]):
         return self.new_classifier(network=f"twin-{self.settings.code}/{self.settings.network}")
 
     def _logits(self, intrinsic: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        """Of the bias head and the classifier's. Each trains only its own encoder."""
+        """The logits of the bias head and of the classifier. Each trains only its own encoder."""
         twin: Any = self.classifier.network
         return (
             self.bias_head(torch.cat([intrinsic.detach(), bias], 1)),
@@ -65,7 +72,7 @@ class FeatAug(MinibatchMethod[Settings]):
         weights = self.running.difficulty(rows) + settings.lambda_w
 
         def total(biased: Tensor, main: Tensor) -> Tensor:
-            return (weights * main + settings.lambda_bias * generalised(biased, settings.q)).mean()
+            return (weights * main + settings.lambda_bias * gce(biased, settings.q)).mean()
 
         loss = total(biased, main)
         if step >= settings.swap_from * self.steps:

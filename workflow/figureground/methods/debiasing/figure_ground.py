@@ -1,12 +1,13 @@
-"""Figure and ground: a linear head on a frozen transformer, trained past the surround.
+"""Figure and ground: a linear head on a frozen encoder, trained to ignore the surround.
 
-The `pool` stage finds the object, and the `probe` stage measures what the surround gives away.
-Three things then keep the head off it, and the `fallback` stage drops those that do harm:
+A mask parts each image into the object (the figure) and its surround, and a probe measures how well
+the surround predicts the class. Three things keep the head from using it, and the fallback drops
+those that do harm:
 
 - it reads the patches of the figure, beside the class token;
 - its logits may not move with the surround among the images of one class (a penalty on their
   conditional covariance), which needs no counter-example;
-- it is the mean of two heads, of which one has the surround's log-odds added while it trains
+- it is the mean of two heads, of which one has the probe's log-probabilities added while it trains
   (logit adjustment). Alone, that one would follow a few odd images too far.
 
 See docs/figure-ground.md.
@@ -20,8 +21,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from figureground.errors import FiguregroundError
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, TrainingData, accuracy
 from figureground.methods._settings import MinibatchSettings
 from figureground.specs.settings import Share
 from figureground.support.seeding import Streams
@@ -43,23 +43,25 @@ class Settings(MinibatchSettings):
     invariance: NonNegativeFloat = 3
     #: The principal components of the surround that count. Later ones mostly show the object.
     components: PositiveInt = 8
+    #: Whether one of the two heads trains with logit adjustment.
     adjust: bool = True
-    #: Added to the surround's odds, as a share of an even chance.
+    #: Added to the probe's probabilities, as a share of an even chance.
     floor: PositiveFloat = 2e-3
     #: More weight decay, as a corrected head has less evidence to go by.
     shrinkage: NonNegativeFloat = 9e-4
 
 
 def within_classes(values: Tensor, labels: Tensor) -> Tensor:
-    """(N, F), less the mean of each row's class."""
+    """Subtract from each row of `values` (N, F) the mean of its class."""
     sums = values.new_zeros(int(labels.max()) + 1, values.shape[1]).index_add_(0, labels, values)
     return values - sums[labels] / labels.bincount()[labels, None]
 
 
 def responses(features: Tensor, surround: Tensor, labels: Tensor, count: int) -> Tensor:
-    """(count, F): how the features move with one deviation of each component of the surround.
+    """How the features move with each of the surround's first `count` principal components.
 
-    The slopes are fitted within classes, where the surround varies and the class does not.
+    The result is (count, F), for one standard deviation. The slopes are fitted within classes,
+    where the surround varies and the class does not.
     """
     surround = surround - surround.mean(0)
     variances, axes = torch.linalg.eigh(surround.T @ surround / len(labels))

@@ -23,6 +23,6 @@ class Settings(MinibatchSettings):
 
 class FirstTraining(Erm[Settings]):
     def scores(self) -> Tensor:
-        """(N,): 1 for an error, else 0."""
+        """For each training image, 1 if it is misclassified and else 0."""
         answers = networks.apply(self.classifier, self.data.images).argmax(1)
         return (answers != self.data.labels).float()

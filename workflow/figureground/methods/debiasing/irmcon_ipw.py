@@ -10,11 +10,10 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from figureground.methods._base import Metrics, TrainingData
-from figureground.methods._losses import accuracy, cross_entropy, generalised, relative_difficulty
+from figureground.methods._base import Metrics, TrainingData, accuracy, cross_entropy
 from figureground.methods._settings import Adam, MinibatchSettings
-from figureground.methods.debiasing._weighting import Reweighting
-from figureground.model.networks.layers import xavier
+from figureground.methods.debiasing._weighting import Reweighting, gce, relative_difficulty
+from figureground.model.networks import xavier
 from figureground.model.precision import mixed
 from figureground.specs.settings import Share
 from figureground.support.seeding import Streams
@@ -61,11 +60,11 @@ class IrmconIpw(Reweighting[Settings]):
         contexts = self.encoder(images) if self.settings.embed_views else self.embeddings[rows]
         head_logits, logits = self.head(contexts), self.classifier(images)
         biased, main = cross_entropy(head_logits, labels), cross_entropy(logits, labels)
-        weights = self.noted(rows, relative_difficulty(biased, main) + self.settings.lambda_w)
+        weights = self.record(rows, relative_difficulty(biased, main) + self.settings.lambda_w)
         if step < self.settings.weighted_from * self.steps:
             weights = torch.ones_like(weights)
 
-        loss = generalised(biased, self.settings.q).mean() + (weights * main).mean()
+        loss = gce(biased, self.settings.q).mean() + (weights * main).mean()
         return loss, {
             "accuracy": accuracy(logits, labels),
             "bias_accuracy": accuracy(head_logits, labels),

@@ -35,7 +35,7 @@ class Jtt(Erm[Settings]):
             logging.getLogger("figureground").warning(
                 "jtt: the first training makes no errors, so this is erm. Lower score.epochs."
             )
-        self.ends = torch.where(self.errors, settings.repeats, 1.0).cumsum(0)
+        self.cumulative_chances = torch.where(self.errors, settings.repeats, 1.0).cumsum(0)
 
     def rows(self, step: int) -> Tensor:
-        return weighted(self.streams("rows", step), self.batch_size, self.ends)
+        return weighted(self.streams("rows", step), self.batch_size, self.cumulative_chances)

@@ -12,10 +12,9 @@ from typing import Any, ClassVar
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
-from figureground.methods._base import Metrics, TrainingData
-from figureground.methods._losses import accuracy, cross_entropy, generalised
+from figureground.methods._base import Metrics, TrainingData, accuracy, cross_entropy
 from figureground.methods._settings import MinibatchSettings
-from figureground.methods.debiasing._weighting import Reweighting, RunningLosses
+from figureground.methods.debiasing._weighting import Reweighting, RunningLosses, gce
 from figureground.specs.settings import Share
 from figureground.support.seeding import Streams
 
@@ -27,7 +26,7 @@ class Settings(MinibatchSettings):
 
     epochs: PositiveFloat = 100
     q: float = Field(0.7, gt=0, le=1)
-    #: The share of a sample's running loss that survives each visit.
+    #: The momentum of each sample's running loss.
     memory: Share = 0.7
     lambda_w: NonNegativeFloat = 0
 
@@ -47,9 +46,9 @@ class Lff(Reweighting[Settings]):
         biased_logits, logits = self.biased(images), self.classifier(images)
         biased, main = cross_entropy(biased_logits, labels), cross_entropy(logits, labels)
         self.running.update(rows, biased, main, is_first=step < self.steps_per_epoch)
-        weights = self.noted(rows, self.running.difficulty(rows) + self.settings.lambda_w)
+        weights = self.record(rows, self.running.difficulty(rows) + self.settings.lambda_w)
 
-        loss = generalised(biased, self.settings.q).mean() + (weights * main).mean()
+        loss = gce(biased, self.settings.q).mean() + (weights * main).mean()
         return loss, {
             "accuracy": accuracy(logits, labels),
             "bias_accuracy": accuracy(biased_logits, labels),

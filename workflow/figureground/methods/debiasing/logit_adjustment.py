@@ -1,8 +1,8 @@
 """Logit adjustment, by the context that the audit's probes find.
 
-While training, the classifier's logits are added to the log-odds that the context alone gives each
-class. What the context already explains earns nothing, so the classifier learns the rest. Those
-odds are left out when it predicts.
+While training, the log-probability that the context alone gives each class is added to the
+classifier's logits. What the context already explains lowers the loss no further, so the classifier
+learns the rest. Nothing is added when it predicts.
 """
 
 from typing import ClassVar
@@ -11,8 +11,7 @@ import torch.nn.functional as F
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, TrainingData, accuracy
 from figureground.methods._settings import MinibatchSettings
 from figureground.support.seeding import Streams
 
@@ -28,7 +27,8 @@ class LogitAdjustment(MinibatchMethod[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         assert data.odds is not None
-        sizes = data.labels.bincount(minlength=len(data.classes))  # which the probes leave out
+        # The probes take all classes as equally likely, so the class sizes are put back in.
+        sizes = data.labels.bincount(minlength=len(data.classes))
         self.offsets = ((data.odds + settings.floor) * sizes.clamp_min(1)).log()
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:

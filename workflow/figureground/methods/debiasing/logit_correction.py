@@ -12,9 +12,15 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy, cross_entropy, generalised
+from figureground.methods._base import (
+    Metrics,
+    MinibatchMethod,
+    TrainingData,
+    accuracy,
+    cross_entropy,
+)
 from figureground.methods._settings import MinibatchSettings
+from figureground.methods.debiasing._weighting import gce
 from figureground.specs.settings import Share
 from figureground.support.seeding import Streams, uniform
 
@@ -24,7 +30,7 @@ class Settings(MinibatchSettings):
     q: float = Field(0.7, gt=0, le=1)
     #: The biased model's learning rate, as a multiple of the classifier's.
     bias_rate: PositiveFloat = 0.1
-    #: What survives an update of a sample's guess, and of the table of shares.
+    #: The momentum of each sample's guess, and of the table of shares.
     guess_memory: Share = 0.5
     table_memory: Share = 0.995
     mixup: bool = True
@@ -48,24 +54,27 @@ class LogitCorrection(MinibatchMethod[Settings]):
         self.register_buffer("cells", torch.zeros(2, classes, classes))
 
     @torch.no_grad()
-    def shares(self, rows: Tensor, odds: Tensor) -> tuple[Tensor, Tensor]:
+    def shares(self, rows: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """Each sample's guessed context, and the share (N, K) of each class in it."""
         memory = self.settings.guess_memory
-        self.guesses[rows] = memory * self.guesses[rows] + (1 - memory) * odds
+        self.guesses[rows] = memory * self.guesses[rows] + (1 - memory) * probabilities
         contexts = self.guesses[rows].argmax(1)
         own, guessed = (
-            F.one_hot(k, odds.shape[1]).float() for k in (self.data.labels[rows], contexts)
+            F.one_hot(k, probabilities.shape[1]).float() for k in (self.data.labels[rows], contexts)
         )
         self.cells *= self.settings.table_memory
-        self.cells += torch.stack([(own * odds).T @ guessed, own.T @ guessed])
+        self.cells += torch.stack([(own * probabilities).T @ guessed, own.T @ guessed])
         return contexts, (self.cells[0] / self.cells[1].clamp_min(1e-12)).T[contexts]
 
     def _partners(self, step: int, labels: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
-        """For each sample, another of its class, unusual if there is one, and that one's share."""
+        """The image that each one is blended with, and that partner's share of the blend.
+
+        A partner is of the same class, and has an unusual context if the batch holds one.
+        """
         rng, count = self.streams("mixup", step), len(labels)
-        appeal = (labels[:, None] == labels) * (
-            1 + uniform(rng, count, count) + (contexts != labels)
-        )
+        appeal = 1 + uniform(rng, count, count)
+        appeal = torch.where(contexts != labels, appeal + 1, appeal)
+        appeal = appeal.masked_fill(labels[:, None] != labels, 0)
         strength = 0.5 * math.exp(-5 * (1 - min(step / self.steps / self.settings.ramp, 1)) ** 2)
         return appeal.argmax(1), uniform(rng, count, 1, low=strength, high=2 * strength)
 
@@ -79,7 +88,7 @@ class LogitCorrection(MinibatchMethod[Settings]):
             shares = shares.lerp(shares[partners], blend)
         logits = self.classifier(images)
         loss = F.cross_entropy(logits + (shares + 1e-4).log(), labels)
-        loss = loss + generalised(cross_entropy(biased, labels), self.settings.q).mean()
+        loss = loss + gce(cross_entropy(biased, labels), self.settings.q).mean()
         return loss, {
             "accuracy": accuracy(logits, labels),
             "bias_accuracy": accuracy(biased, labels),

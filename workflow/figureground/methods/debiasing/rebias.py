@@ -11,8 +11,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, TrainingData, accuracy
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.model import networks
 from figureground.model.precision import features_and_head
@@ -40,7 +39,7 @@ def kernel(features: Tensor, sigma: float | None) -> Tensor:
 
 
 def hsic(one: Tensor, other: Tensor) -> Tensor:
-    """The unbiased estimate from two kernels. It takes four samples, and is 0 for fewer."""
+    """The unbiased estimate of HSIC from two kernels, or 0 for fewer than four samples."""
     n = len(one)
     if n < 4:
         return one.new_zeros(())

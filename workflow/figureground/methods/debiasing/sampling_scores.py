@@ -13,16 +13,22 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy, cross_entropy, generalised
+from figureground.methods._base import (
+    Metrics,
+    MinibatchMethod,
+    TrainingData,
+    accuracy,
+    cross_entropy,
+)
+from figureground.methods._kernels import Sparse
 from figureground.methods._settings import Adam, MinibatchSettings
-from figureground.methods.drawings._sparse import Sparse
+from figureground.methods.debiasing._weighting import gce
 from figureground.model import networks
 from figureground.support.seeding import Streams
 
-#: Images in a part of a full batch: its gradients should fit a core's cache.
+#: A full batch is computed this many images at a time, so that the gradients fit a core's cache.
 PART = 1024
-#: Beyond this share of lit pixels, a dense product is as fast and takes less memory.
+#: Beyond this share of pixels that are not black, a dense product is as fast and takes less memory.
 DENSITY = 0.25
 
 
@@ -38,7 +44,7 @@ class Settings(MinibatchSettings):
 
 
 def sparse_parts(images: Tensor) -> list[Sparse]:
-    """uint8 images as rows in [0, 1] that skip black pixels, or none if that would not pay."""
+    """uint8 images as sparse matrices of `PART` rows in [0, 1], or none if that would not pay."""
     if not isinstance(images, Tensor) or not images.is_cpu:
         return []
     if np.count_nonzero(images.numpy()) > DENSITY * images.numel():
@@ -56,7 +62,7 @@ class SamplingScores(MinibatchMethod[Settings]):
 
     def _losses(self, logits: Tensor, labels: Tensor) -> Tensor:
         losses = cross_entropy(logits, labels)
-        return generalised(losses, self.settings.q) if self.settings.loss == "gce" else losses
+        return gce(losses, self.settings.q) if self.settings.loss == "gce" else losses
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         _, images, labels = self.batch(step)
@@ -64,7 +70,7 @@ class SamplingScores(MinibatchMethod[Settings]):
         return self._losses(logits, labels).mean(), {"accuracy": accuracy(logits, labels)}
 
     def step(self, step: int) -> Metrics:
-        """The published full batch is over half of the method's work, so it has a faster way."""
+        """One step. For the published full batch, the first layer skips the black pixels."""
         if not self.parts:
             return super().step(step)
         mlp: Any = self.classifier.network
@@ -83,6 +89,6 @@ class SamplingScores(MinibatchMethod[Settings]):
         return {"loss": total, "accuracy": accuracy(torch.cat(answers), all_labels)}
 
     def scores(self) -> Tensor:
-        """(N,) in [0, 1]."""
+        """For each training image, 1 less the probability that the classifier gives its label."""
         logits = networks.apply(self.classifier, self.data.images)
         return 1 - (-cross_entropy(logits, self.data.labels)).exp()

@@ -1,16 +1,17 @@
-"""Methods that take images from each training domain in every step."""
+"""The base class of the methods that need domain labels."""
 
 import torch
 from torch import Tensor
 
 from figureground.errors import FiguregroundError
-from figureground.methods._base import M, MinibatchMethod, TrainingData
-from figureground.methods._losses import cross_entropy
+from figureground.methods._base import M, MinibatchMethod, TrainingData, cross_entropy
 from figureground.methods._settings import DomainSettings
 from figureground.support.seeding import Streams, integers, permutation
 
 
 class DomainMethod(MinibatchMethod[M]):
+    """A method that takes images from each training domain in every step."""
+
     def __init__(self, settings: M, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         assert data.groups is not None
@@ -22,15 +23,14 @@ class DomainMethod(MinibatchMethod[M]):
                 f"batch_size: a step needs two images from each of two domains or more, but has "
                 f"{self.batch_size} for {self.domains}. Raise it, or add a domain."
             )
-        #: How many images a step takes from each domain, and the fewest of those.
+        #: How many images a step takes from each domain.
         self.sizes = [equal] * self.domains
         if isinstance(settings, DomainSettings) and settings.batches == "proportional":
             shares = (len(own) / len(data.labels) for own in self.members)
             self.sizes = [max(round(self.batch_size * share), 2) for share in shares]
-        self.share = min(self.sizes)
 
     def rows(self, step: int) -> Tensor:
-        """Domain after domain, drawn with replacement."""
+        """The images of one step, domain after domain, drawn with replacement."""
         rng = self.streams("rows", step)
         drawn = zip(self.members, self.sizes, strict=True)
         return torch.cat([own[integers(rng, size, below=len(own))] for own, size in drawn])
@@ -40,8 +40,8 @@ class DomainMethod(MinibatchMethod[M]):
         return values.split_with_sizes(self.sizes)
 
     def stacked(self, values: Tensor) -> Tensor:
-        """(D, n, ...): those parts, cut to the length of the shortest."""
-        return torch.stack([own[: self.share] for own in self.by_domain(values)])
+        """The parts of `by_domain` as one tensor (D, n, ...), cut to the shortest."""
+        return torch.stack([own[: min(self.sizes)] for own in self.by_domain(values)])
 
     def domain_batches(self, step: int) -> tuple[Tensor, Tensor]:
         """Images (D, n, C, H, W) in [0, 1] and labels (D, n), for D domains."""
@@ -53,7 +53,7 @@ class DomainMethod(MinibatchMethod[M]):
         return torch.stack([own.mean() for own in self.by_domain(cross_entropy(logits, labels))])
 
     def pairs(self, step: int) -> list[tuple[int, int]]:
-        """The domains in a random cycle, each with the next."""
+        """Pairs of domains: each with the next one in a random cycle."""
         order = permutation(self.streams.on_host("pairs", step), self.domains).tolist()
         return list(zip(order, order[1:] + order[:1], strict=True))
 

@@ -8,8 +8,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from figureground.methods._base import Metrics, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, TrainingData, accuracy
 from figureground.methods._settings import Adam, DomainSettings
 from figureground.methods.domains._base import DomainMethod
 from figureground.model.precision import features_and_head
@@ -17,8 +16,9 @@ from figureground.support.seeding import Streams
 
 
 class Settings(DomainSettings):
-    #: For the discriminator too.
+    #: The discriminator is trained with these settings too.
     optimiser: Adam = Adam(momentum=0.5)
+    #: The weight of the adversarial loss, and the width of the discriminator's layers.
     weight: NonNegativeFloat = 1
     width: PositiveInt = 256
 
@@ -41,14 +41,14 @@ class Dann(DomainMethod[Settings]):
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         _, images, labels = self.batch(step)
         encode, head = features_and_head(self.classifier.network)
-        is_network = step % 2 == 1
-        self.discriminator.requires_grad_(not is_network)
-        with torch.set_grad_enabled(is_network):
+        trains_network = step % 2 == 1
+        self.discriminator.requires_grad_(not trains_network)
+        with torch.set_grad_enabled(trains_network):
             features = encode(images)
             logits = head(features)
         guesses = self.discriminator(features)
         loss = F.cross_entropy(guesses, self.origins)
-        if is_network:
+        if trains_network:
             loss = F.cross_entropy(logits, labels) - self.settings.weight * loss
         return loss, {
             "accuracy": accuracy(logits, labels),

@@ -9,8 +9,13 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod, TrainingData
-from figureground.methods._losses import accuracy, cross_entropy
+from figureground.methods._base import (
+    Metrics,
+    MinibatchMethod,
+    TrainingData,
+    accuracy,
+    cross_entropy,
+)
 from figureground.methods._settings import Batches, MinibatchSettings
 from figureground.support.seeding import Streams, integers, uniform
 
@@ -20,6 +25,7 @@ class Settings(MinibatchSettings):
     on_features: ClassVar[dict[str, Any]] = {"by_class": True, "optimiser": {"weight_decay": 1e-2}}
     on_pixels: ClassVar[dict[str, Any]] = {"by_class": True}
 
+    #: The step size of the groups' weights.
     eta: NonNegativeFloat = 0.01
     #: Whether each class of a domain or context is a group of its own.
     by_class: bool = False
@@ -33,12 +39,10 @@ class GroupDro(MinibatchMethod[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         assert data.groups is not None
-        keys = data.groups * len(data.classes) + data.labels * settings.by_class
+        keys = data.groups * len(data.classes) + data.labels if settings.by_class else data.groups
         _, self.groups, self.sizes = keys.unique(return_inverse=True, return_counts=True)
-        self.sorted, self.starts = (
-            self.groups.argsort(stable=True),
-            self.sizes.cumsum(0) - self.sizes,
-        )
+        self.sorted = self.groups.argsort(stable=True)
+        self.starts = self.sizes.cumsum(0) - self.sizes
         self.register_buffer("pressure", torch.zeros(len(self.sizes)))
 
     def rows(self, step: int) -> Tensor:
@@ -52,9 +56,8 @@ class GroupDro(MinibatchMethod[Settings]):
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         rows, images, labels = self.batch(step)
         logits = self.classifier(images)
-        members = (
-            torch.arange(len(self.sizes), device=rows.device)[:, None] == self.groups[rows]
-        ).float()
+        groups = torch.arange(len(self.sizes), device=rows.device)
+        members = (groups[:, None] == self.groups[rows]).float()
         risks = members @ cross_entropy(logits, labels) / members.sum(1).clamp_min(1)
         self.pressure += self.settings.eta * risks.detach()
         return self.pressure.softmax(0) @ risks, {"accuracy": accuracy(logits, labels)}

@@ -1,12 +1,14 @@
-"""Invariant risk minimisation (Arjovsky et al. 2019): no domain should want other logit scales."""
+"""Invariant risk minimisation (Arjovsky et al. 2019), in its form IRMv1.
+
+The penalty is the squared derivative of each domain's risk in a scale on the logits.
+"""
 
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, accuracy
 from figureground.methods._settings import DomainSettings
 from figureground.methods.domains._base import DomainMethod
 from figureground.specs.settings import Share

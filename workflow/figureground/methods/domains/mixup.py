@@ -5,15 +5,14 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics
-from figureground.methods._losses import cross_entropy
+from figureground.methods._base import Metrics, cross_entropy
 from figureground.methods._settings import DomainSettings
 from figureground.methods.domains._base import DomainMethod
 from figureground.support.seeding import derive, send
 
 
 class Settings(DomainSettings):
-    #: Of the beta distribution that blends are drawn from. Below 1, most are near 0 or 1.
+    #: Blends are drawn from Beta(alpha, alpha). Below 1, most are near 0 or 1.
     alpha: PositiveFloat = 0.2
 
 

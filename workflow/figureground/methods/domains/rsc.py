@@ -4,8 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from figureground.methods._base import Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy, cross_entropy
+from figureground.methods._base import Metrics, MinibatchMethod, accuracy, cross_entropy
 from figureground.methods._settings import MinibatchSettings
 from figureground.model.precision import features_and_head
 from figureground.specs.settings import Share
@@ -20,7 +19,10 @@ class Settings(MinibatchSettings):
 class Rsc(MinibatchMethod[Settings]):
     @torch.no_grad()
     def mask(self, features: Tensor, head: nn.Linear, labels: Tensor) -> Tensor:
-        """1 for what is kept. Under a linear head, a logit's gradient is its row of weights."""
+        """A mask (N, F) that is 0 for hidden features, in the samples that this hurts most.
+
+        The gradient of a logit in the features is its row of the linear head's weights.
+        """
         strongest = head.weight[labels].topk(round(self.settings.features * features.shape[1]))
         mask = torch.ones_like(features).scatter_(1, strongest.indices, 0)
         whole, masked = (

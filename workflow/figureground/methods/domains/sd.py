@@ -1,11 +1,10 @@
-"""Spectral decoupling (Pezeshki et al. 2021): no feature may win by making the logits large."""
+"""Spectral decoupling (Pezeshki et al. 2021): cross-entropy with an L2 penalty on the logits."""
 
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, accuracy
 from figureground.methods._settings import MinibatchSettings
 
 

@@ -10,16 +10,15 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from figureground.methods._base import Metrics, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, TrainingData, accuracy
 from figureground.methods._settings import DomainSettings
 from figureground.methods.domains._base import DomainMethod
 from figureground.model.precision import features_and_head
 from figureground.specs.settings import Share
 from figureground.support.seeding import Streams
 
-SERIES_TERMS = 10
-SERIES_LIMIT = 10
+#: The Neumann series has this many terms, and stops early where an entry would pass the limit.
+SERIES_TERMS, SERIES_LIMIT = 10, 10
 
 
 class Settings(DomainSettings):
@@ -27,6 +26,7 @@ class Settings(DomainSettings):
     plain: Share = 0.04
     #: The weight of the term for how the heads follow the features.
     weight: NonNegativeFloat = 1e-4
+    #: The step size of the weights of the domain pairs.
     eta: NonNegativeFloat = 0.01
     head_steps: PositiveInt = 30
     head_lr: PositiveFloat = 0.1
@@ -39,12 +39,13 @@ def slopes(heads: Tensor, features: Tensor, targets: Tensor) -> Tensor:
 
 def inverse_curvature(heads: Tensor, features: Tensor, vectors: Tensor) -> Tensor:
     """A Neumann series for each head's inverse Hessian times `vectors`, cut where it grows."""
-    odds = (features @ heads).softmax(2)
+    probabilities = (features @ heads).softmax(2)
     total = term = vectors
     is_small = torch.ones(len(heads), 1, 1, dtype=torch.bool, device=heads.device)
     for _ in range(SERIES_TERMS):
-        moves = odds * (features @ term)
-        term = term - features.mT @ (moves - odds * moves.sum(2, keepdim=True)) / features.shape[1]
+        moves = probabilities * (features @ term)
+        moves = moves - probabilities * moves.sum(2, keepdim=True)
+        term = term - features.mT @ moves / features.shape[1]
         is_small = is_small & ((total + term).abs().amax((1, 2), keepdim=True) <= SERIES_LIMIT)
         term = term * is_small
         total = total + term
@@ -75,6 +76,7 @@ class Trm(DomainMethod[Settings]):
         return loss, {"accuracy": accuracy(logits, labels)}
 
     def _transfer(self, features: Tensor, targets: Tensor) -> Tensor:
+        """Refit each domain's head, and return the transfer risk of the features."""
         settings = self.settings
         features, targets = self.stacked(F.pad(features, (0, 1), value=1)), self.stacked(targets)
         fixed = features.detach()
@@ -85,10 +87,9 @@ class Trm(DomainMethod[Settings]):
         logits = torch.einsum("pnf,qfk->qpnk", features, heads)
         risks = -(logits.log_softmax(3) * targets).sum(3).mean(2)  # of head q on domain p
         transfer = (self.alpha * risks).sum()
-        (pull,) = torch.autograd.grad(transfer, heads, retain_graph=True)
-        following = inverse_curvature(self.heads, fixed, pull) * slopes(
-            self.heads, features, targets
-        )
+        (gradient,) = torch.autograd.grad(transfer, heads, retain_graph=True)
+        response = inverse_curvature(self.heads, fixed, gradient)
+        following = response * slopes(self.heads, features, targets)
 
         raised = self.alpha * (settings.eta * self.alpha * risks.detach()).exp()
         self.alpha = raised / raised.sum(1, keepdim=True)

@@ -3,8 +3,7 @@
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from figureground.methods._base import Metrics
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, accuracy
 from figureground.methods._settings import DomainSettings
 from figureground.methods.domains._base import DomainMethod
 from figureground.specs.settings import Share

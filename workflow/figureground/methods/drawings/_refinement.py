@@ -1,7 +1,4 @@
-"""A network rebuilt for many passes with the same weights, in which only images get gradients.
-
-Refinement: projected gradient ascent on the loss, in image space (Jin and Rinard 2021).
-"""
+"""Refinement: projected gradient ascent on the loss, in image space (Jin and Rinard 2021)."""
 
 from typing import Any
 
@@ -10,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
-from figureground.methods.drawings._winograd import Winograd, suits
+from figureground.methods._kernels import Winograd, suits_winograd
 from figureground.model.precision import mixed
 
 #: A linear layer with this many inputs outgrows a core's cache, and is read in bands of rows.
@@ -18,7 +15,10 @@ LONG, BAND = 8192, 16
 
 
 class _Banded(torch.autograd.Function):
-    """For a few images, BLAS takes twice as long over the gradient if it gets all rows at once."""
+    """A linear layer whose gradient in the inputs is summed over bands of the weight's rows.
+
+    For a few images, BLAS takes twice as long if it gets all rows at once.
+    """
 
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -43,14 +43,15 @@ class LongLinear(nn.Module):
 def _for_cpu(layer: nn.Module) -> nn.Module:
     if isinstance(layer, nn.Linear) and layer.in_features >= LONG and not layer.out_features % BAND:
         return LongLinear(layer)
-    return Winograd(layer) if suits(layer) else layer
+    return Winograd(layer) if suits_winograd(layer) else layer
 
 
 @torch.no_grad()
-def frozen(network: nn.Module) -> nn.Module:
-    """`network` in evaluation mode, with batch norm folded into the layers before it.
+def for_refinement(network: nn.Module) -> nn.Module:
+    """A faster equivalent of `network` in evaluation mode, for many passes with the same weights.
 
-    It holds until the weights or statistics next change.
+    Batch norm is folded into the layers before it, and on a CPU wide layers get faster kernels. The
+    result is valid until the weights or statistics next change.
     """
     network.eval()
     if not isinstance(network, nn.Sequential):
@@ -65,14 +66,16 @@ def frozen(network: nn.Module) -> nn.Module:
         else:
             layers.append(layer)
     device = next(network.parameters()).device
-    return mixed(
-        nn.Sequential(*(map(_for_cpu, layers) if device.type == "cpu" else layers)), device
-    )
+    if device.type == "cpu":
+        layers = [_for_cpu(layer) for layer in layers]
+    return mixed(nn.Sequential(*layers), device)
 
 
 def _direction(network: nn.Module, images: Tensor, labels: Tensor, progress: float) -> Tensor:
-    """As in the authors' code, it turns from the gradient's sign to the gradient itself, scaled by
-    its largest entry in the batch. No gradient of a weight is computed.
+    """The direction of one step of refinement. No gradient of a weight is computed.
+
+    As in the authors' code, it turns with `progress` from the gradient's sign to the gradient
+    itself, scaled by its largest entry in the batch.
     """
     images = images.detach().requires_grad_()
     loss = F.cross_entropy(network(images), labels, reduction="sum")

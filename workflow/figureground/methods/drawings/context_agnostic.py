@@ -15,10 +15,9 @@ import torch.nn.functional as F
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from figureground.methods._base import Method, Metrics, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Method, Metrics, TrainingData, accuracy
 from figureground.methods._settings import Adam
-from figureground.methods.drawings._refinement import frozen, refine, refine_within
+from figureground.methods.drawings._refinement import for_refinement, refine, refine_within
 from figureground.model.networks import resize, to_bytes, to_unit
 from figureground.specs.settings import MethodSettings, Share
 from figureground.support.seeding import Streams, permutation, uniform
@@ -70,28 +69,32 @@ class ContextAgnostic(Method[Settings]):
             self.templates = resize(self.templates, (settings.drawn_at,) * 2)
         own = tuple(self.templates.shape[2:])
         self.size = (settings.size,) * 2 if settings.size else own
-        self.signs = is_sign(self.templates)
+        self.has_signs = is_sign(self.templates)
         plain = resize(self.templates, self.size)[:, :3]
         self.classifier = self.new_classifier(
-            plain.shape[1:], "equalise" if self.signs else "resize"
+            plain.shape[1:], "equalise" if self.has_signs else "resize"
         )
         self.add_optimiser(self.classifier, settings.optimiser)
         self.register_buffer("slots", self._noise(len(plain), 0, streams("slots")))
         self.register_buffer("latest", plain.repeat(settings.rounds, 1, 1, 1))
 
     def _noise(self, count: int, strength: float, rng: torch.Generator) -> Tensor:
+        """Random contexts. Behind signs they are jittered and blurred, as the signs are."""
         settings = self.settings
         noise = uniform(rng, count, *self.classifier.shape, high=settings.noise)
-        return self._photograph(noise, strength, rng) if self.signs else noise
+        return self._photograph(noise, strength, rng) if self.has_signs else noise
 
     def _photograph(self, images: Tensor, strength: float, rng: torch.Generator) -> Tensor:
         images = jitter(images, self.settings.jitter, strength, rng)
         return random_blur(images, self.settings.augmentation, strength, rng)
 
     def _objects(self, copies: int, strength: float, rng: torch.Generator) -> Tensor:
-        """A sign is jittered and blurred before noise, then cut out along its unblurred edge."""
+        """`copies` random poses of every template.
+
+        A sign is jittered and blurred in front of noise, then cut out along its unblurred edge.
+        """
         settings, templates = self.settings, self.templates.repeat(copies, 1, 1, 1)
-        if not self.signs:
+        if not self.has_signs:
             return resize(augment(templates, settings.augmentation, strength, rng), self.size)
         colours, opacity = pose_signs(templates, settings.augmentation, strength, rng).split(3, 1)
         masks = opacity >= 0.5
@@ -99,13 +102,14 @@ class ContextAgnostic(Method[Settings]):
         return resize(torch.cat([self._photograph(scenes, strength, rng), masks], 1), self.size)
 
     def _refine(self, network: nn.Module, posed: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
-        """The images to train on, and those to keep as contexts.
+        """Refine one round. Returns the images to train on, and those to keep as contexts.
 
-        In the first, a sign's own pixels stay within the bound, and the whole is equalised.
+        In the first, a sign's own pixels stay within `foreground_bound`, and the whole image is
+        then equalised.
         """
         settings, images, labels = self.settings, observe(posed, contexts), self.data.labels
         steps, size = settings.pgd_steps, settings.pgd_step_size
-        if not self.signs:
+        if not self.has_signs:
             images = refine(network, images, labels, steps, size)
             return images, images
         bounds = torch.where(posed[:, 3:] >= 0.5, settings.foreground_bound, 1)
@@ -113,17 +117,18 @@ class ContextAgnostic(Method[Settings]):
         return equalise(bounded), free
 
     def strength(self, step: int) -> float:
+        """The strength of the augmentation at `step`, from 0 to 1."""
         start, end = (share * self.steps for share in self.settings.ramp)
         return 1 if step >= end else max(step - start, 0) / max(end - start, 1)
 
     def draw(self, step: int) -> list[Tensor]:
-        """The images of each round of one update. Moves the slots on."""
+        """The images of each round of one update. The slots are updated on the way."""
         settings, count, strength = self.settings, len(self.templates), self.strength(step)
         objects = self._objects(settings.rounds, strength, self.streams("poses", step))
         rng = self.streams("contexts", step)
         refresh = 1 if settings.contexts == "fresh" else settings.refresh
         network = self.classifier.eval().network
-        network = frozen(network) if settings.pgd_steps else network
+        network = for_refinement(network) if settings.pgd_steps else network
         rounds = []
         for posed in objects.split(count):
             contexts = self.slots[permutation(rng, count)]
@@ -138,7 +143,7 @@ class ContextAgnostic(Method[Settings]):
         rounds = self.draw(step)
         self.latest = torch.cat(rounds)
         labels = self.data.labels.repeat(len(rounds))
-        network = self.classifier.network  # past the framing, which `draw` has done
+        network = self.classifier.network  # without the framing, which `draw` has done
         if self.settings.frozen_norm:
             logits = network(self.latest)
         else:  # each round has batch statistics of its own
@@ -148,7 +153,7 @@ class ContextAgnostic(Method[Settings]):
         return loss, {"accuracy": accuracy(logits, labels)}
 
     def training_sample(self) -> tuple[Tensor, Tensor]:
-        """Always at full strength, or the easy images of the ramp would win every selection."""
+        """Images at full strength, or the easy ones of the ramp would win every selection."""
         rng, copies = self.streams("sample"), max(1, 1000 // len(self.templates))
         objects = self._objects(copies, 1, rng)
         images = observe(objects, self._noise(len(objects), 1, rng))

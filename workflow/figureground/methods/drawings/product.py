@@ -29,19 +29,19 @@ class Settings(MethodSettings):
     #: Whether the catalogue pictures are used, and how many composites are made of each.
     pictures: bool = True
     composites: NonNegativeInt = 24
-    #: Of a composite, as a standard deviation in degrees.
+    #: The standard deviation of a composite's rotation, in degrees.
     rotation: NonNegativeFloat = 20
     #: In a study, how many real training photos of each class it also gets.
     photos: NonNegativeInt = 0
-    #: Of a picture or a photo, where all the composites of a picture together have 1.
+    #: The weight of a picture or photo. All the composites of a picture together weigh 1.
     real_weight: PositiveFloat = 0.5
-    #: Of the attended patches and of the colours, where the class token has 1.
+    #: The weights of the attended patches and of the colours. The class token weighs 1.
     patch_weight: NonNegativeFloat = 1.5
     colour_weight: NonNegativeFloat = 1.5
     whiten: bool = True
     #: What is added to each variance, in multiples of their mean.
     shrinkage: PositiveFloat = 2
-    #: From a cosine to a logit. It calibrates the confidence on Grocery's training photos.
+    #: The factor from a cosine to a logit, chosen to calibrate on Grocery's training photos.
     scale: PositiveFloat = 28
 
     @model_validator(mode="after")
@@ -57,12 +57,14 @@ class Product(Method[Settings]):
         self.steps, self.classifier = 1, self.new_classifier()
 
     def _gains(self, width: int) -> Tensor:
+        """The weight of each feature: the class token, then attended patches, then colours."""
         gains, tokens = torch.ones(width, device=self.streams.device), (width - BINS) // 2
         gains[tokens:] = self.settings.patch_weight
         gains[2 * tokens :] = self.settings.colour_weight
         return gains
 
     def _whitening(self, residuals: Tensor, weights: Tensor) -> Tensor:
+        """The matrix that whitens the weighted covariance of `residuals`, after shrinkage."""
         covariance = (weights * residuals.T) @ residuals / weights.sum()
         identity = torch.eye(len(covariance), device=covariance.device)
         covariance += (self.settings.shrinkage * covariance.diagonal().mean() + 1e-6) * identity
@@ -78,7 +80,7 @@ class Product(Method[Settings]):
         weights = torch.where(data.synthetic, 1 / max(settings.composites, 1), settings.real_weight)
         members = weights * F.one_hot(data.labels, len(data.classes)).T
         means = members @ features / members.sum(1, keepdim=True)
-        matrix, centre = torch.diag(torch.ones_like(gains)), torch.zeros_like(gains)
+        matrix, centre = torch.eye(len(gains), device=gains.device), torch.zeros_like(gains)
         if settings.whiten:
             matrix, centre = self._whitening(features - means[data.labels], weights), means.mean(0)
 

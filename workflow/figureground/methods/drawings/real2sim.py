@@ -9,8 +9,7 @@ import torch.nn.functional as F
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from figureground.methods._base import Metrics, MinibatchMethod
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Metrics, MinibatchMethod, accuracy
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.model.classifier import Classifier
 from figureground.synthesis.renderer import random_poses

@@ -14,11 +14,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from figureground.methods._base import Method, Metrics, TrainingData
-from figureground.methods._losses import accuracy
+from figureground.methods._base import Method, Metrics, TrainingData, accuracy, carry_over
 from figureground.methods._settings import Adam
 from figureground.methods.drawings._refinement import refine
-from figureground.methods.drawings._warm_start import carry_over
 from figureground.model.classifier import Classifier
 from figureground.model.networks import to_bytes
 from figureground.specs.settings import MethodSettings, Share
@@ -61,7 +59,7 @@ class Stroke(Method[Settings]):
         self.glyphs = Glyphs.of(strokes, streams.device)
         length = SPACING * sum(len(line) - 1 for glyph in strokes for line in glyph) / len(strokes)
         self.hand = settings.hand.suited_to(length)
-        self.odds = 1 / data.labels.bincount()[data.labels]  # classes are equally likely
+        self.chances = 1 / data.labels.bincount()[data.labels]  # classes are equally likely
         shape = (1, settings.size, settings.size)
         self.classifier = self.new_classifier(shape, settings.framing)
         self.add_optimiser(self.classifier, settings.optimiser)
@@ -69,10 +67,12 @@ class Stroke(Method[Settings]):
         self.register_buffer("latest_labels", torch.zeros(settings.batch_size, dtype=torch.long))
 
     def start_from(self, earlier: Classifier) -> None:
-        self.odds *= carry_over(earlier, self.classifier).to(self.odds.device)[self.data.labels]
+        growth = carry_over(earlier, self.classifier).to(self.chances.device)
+        self.chances *= growth[self.data.labels]
 
     def _write(self, count: int, rng: torch.Generator) -> tuple[Tensor, Tensor]:
-        rows = self.odds.multinomial(count, replacement=True, generator=rng)
+        """`count` handwritten images of random classes, and their labels."""
+        rows = self.chances.multinomial(count, replacement=True, generator=rng)
         images = write(self.glyphs[rows], self.settings.size, self.hand, rng)
         return images, self.data.labels[rows]
 
@@ -83,7 +83,7 @@ class Stroke(Method[Settings]):
         brightness = uniform(rng, count, 1, 1, 1, high=settings.ghost)
         images = images.maximum(brightness * self.latest[permutation(rng, count)])
 
-        network = self.classifier.network  # past the centring, which `write` has done
+        network = self.classifier.network  # without the centring, which `write` has done
         images = refine(network.eval(), images, labels, settings.pgd_steps, settings.pgd_step_size)
         self.latest, self.latest_labels = images, labels
         logits = network.train()(images)

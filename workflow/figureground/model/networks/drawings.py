@@ -1,15 +1,4 @@
-"""The digit network of Jin and Rinard 2021.
-
-A digit network for CPUs, where refinement's 40 passes an update dominate the cost.
-
-A network for line glyphs, sized to train in a minute or two on one core.
-
-The traffic-sign network of Jin and Rinard 2021. It has no biases.
-
-The paper's sign network at a quarter of its width, which a CPU can train at 64 pixels.
-
-The paper's sign network with three narrow layers, for 32 pixels and CPUs.
-"""
+"""The networks that learn from drawings: those of Jin and Rinard 2021, and smaller ones."""
 
 import math
 from collections.abc import Sequence
@@ -17,10 +6,11 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from figureground.model.networks.layers import Standardise
+from figureground.model.networks import Standardise
 
 
 def build_digit_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The digit network of Jin and Rinard 2021."""
     channels, height, width = shape
     network = nn.Sequential(
         Standardise(0.1307, 0.3801),  # the authors' constants; MNIST's own spread is 0.3081
@@ -41,6 +31,7 @@ def build_digit_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
 
 
 def build_small_digit_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """A digit network for CPUs, where refinement's 40 passes an update dominate the cost."""
     channels, height, width = shape
     network = nn.Sequential(
         Standardise(0.1307, 0.3801),
@@ -60,10 +51,11 @@ def build_small_digit_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
 
 
 def build_stroke_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """A network for line glyphs, sized to train in a minute or two on one core."""
     channels, height, width = shape
 
     def block(inputs: int, outputs: int, pool: bool) -> list[nn.Module]:
-        pooling = [nn.MaxPool2d(2, ceil_mode=True)] * pool
+        pooling = [nn.MaxPool2d(2, ceil_mode=True)] if pool else []
         convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
         return [convolution, *pooling, nn.BatchNorm2d(outputs), nn.ReLU()]
 
@@ -82,11 +74,14 @@ def build_stroke_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
 def build_sign_net(
     shape: tuple[int, ...], outputs: int, widths: Sequence[int] = (128, 256, 512, 1024)
 ) -> nn.Module:
+    """The traffic-sign network of Jin and Rinard 2021. It has no biases."""
     channels, height, width = shape
     layers: list[nn.Module] = []
     for number, (before, after) in enumerate(zip((channels, *widths), widths, strict=False)):
-        layers += [nn.Conv2d(before, after, 4, 2, 1, bias=False)]
-        layers += [nn.BatchNorm2d(after)] * bool(number) + [nn.LeakyReLU(0.2)]
+        layers.append(nn.Conv2d(before, after, 4, 2, 1, bias=False))
+        if number > 0:
+            layers.append(nn.BatchNorm2d(after))
+        layers.append(nn.LeakyReLU(0.2))
     left = (height >> len(widths)) * (width >> len(widths))
     # The paper's last convolution spans all that is left of the image, so it is a linear layer.
     layers += [nn.Flatten(), nn.Linear(widths[-1] * left, 100, bias=False)]
@@ -95,8 +90,10 @@ def build_sign_net(
 
 
 def build_quarter_sign_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The paper's sign network at a quarter of its width, which a CPU can train at 64 pixels."""
     return build_sign_net(shape, outputs, (32, 64, 128, 256))
 
 
 def build_small_sign_net(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The paper's sign network with three narrow layers, for 32 pixels and CPUs."""
     return build_sign_net(shape, outputs, (24, 48, 96))

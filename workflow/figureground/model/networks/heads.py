@@ -1,9 +1,4 @@
-"""A linear layer on the cached features of a transformer: its class token, then its figure.
-
-For cached features: a linear map, and then the cosine with each class's prototype.
-
-One hidden layer for the cached features of a frozen network.
-"""
+"""Small networks that read the cached features of a frozen encoder."""
 
 import math
 
@@ -13,7 +8,10 @@ from torch import Tensor, nn
 
 
 class Mix(nn.Module):
-    """Weighs the two halves. With the gain, one weight decay suits any number of classes."""
+    """Scales the two halves of the features, the class token and the figure, by their `shares`.
+
+    Both are also scaled by `gain`, so that one weight decay suits any number of classes.
+    """
 
     shares: Tensor
 
@@ -27,19 +25,23 @@ class Mix(nn.Module):
 
 
 def build_token_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
-    """It reads the class token alone, unless a method changes the shares."""
+    """A linear layer on the cached features of a transformer: its class token, then its figure.
+
+    It reads the class token alone, unless a method changes the shares of `Mix`.
+    """
     return nn.Sequential(nn.Flatten(), Mix(outputs), nn.Linear(math.prod(shape), outputs))
 
 
-class Unit(nn.Module):
+class UnitLength(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return F.normalize(features, dim=1)
 
 
 def build_cosine_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """A linear map of cached features, and then the cosine with each class's prototype."""
     width = math.prod(shape)
     return nn.Sequential(
-        nn.Flatten(), nn.Linear(width, width), Unit(), nn.Linear(width, outputs, bias=False)
+        nn.Flatten(), nn.Linear(width, width), UnitLength(), nn.Linear(width, outputs, bias=False)
     )
 
 
@@ -50,7 +52,7 @@ class RunningScale(nn.Module):
     tested with, which cost Fish and MLDG five points of validation accuracy.
     """
 
-    sums: Tensor  # (3, F): of the features' powers 0, 1 and 2
+    sums: Tensor  # (3, F): the count, the sum and the sum of squares
 
     def __init__(self, features: int) -> None:
         super().__init__()
@@ -66,6 +68,7 @@ class RunningScale(nn.Module):
 
 
 def build_feature_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """One hidden layer for the cached features of a frozen network."""
     inputs = math.prod(shape)
     return nn.Sequential(
         nn.Flatten(),

@@ -1,13 +1,5 @@
-"""The basic residual block (He et al. 2016), and the eight of a ResNet-18.
+"""Three forms of ResNet-18 (He et al. 2016), with random weights. timm has pretrained ones."""
 
-ResNet-18 with random weights, on ImageNet's input scale. For pretrained ones, see `_timm`.
-
-The ResNet-18 of Qi et al. 2022 for CIFAR and BAR: a 32-channel stem, and 2,048 features.
-
-Pre-activation ResNet-18 (He et al. 2016) for small images: Jin and Rinard's for Omniglot.
-"""
-
-import os
 from collections.abc import Callable
 from itertools import pairwise, product
 from operator import ne
@@ -16,15 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from figureground.model.networks.layers import Standardise
-from figureground.specs.settings import PRECISION
+from figureground.model.networks import Standardise
+from figureground.model.precision import fastest_type
 from figureground.support import mps
-
-
-def _cpu_training_type() -> torch.dtype:
-    """Unlike the small networks, a ResNet trains about twice as fast in a CPU's own bfloat16."""
-    is_native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")  # type: ignore[call-overload]
-    return torch.bfloat16 if is_native and os.environ.get(PRECISION) != "full" else torch.float32
 
 
 class Convolution(nn.Conv2d):
@@ -41,7 +27,8 @@ class Convolution(nn.Conv2d):
         if maps.device.type != "cpu":
             return super().forward(maps)
         if self.training and maps.dtype == torch.float32:
-            maps = maps.to(_cpu_training_type())
+            # Unlike the small networks, a ResNet trains about twice as fast in a CPU's bfloat16.
+            maps = maps.to(fastest_type(maps.device))
         height, width = maps.shape[2:]
         if self.kernel_size != (3, 3) or max(height, width) > 2:
             return self._conv_forward(maps, self.weight.to(maps.dtype), None)
@@ -61,20 +48,22 @@ class Convolution(nn.Conv2d):
         return outputs.unflatten(1, (len(rows), len(columns), -1)).permute(0, 3, 1, 2)
 
 
-def normalised(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
+def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
     convolution = Convolution(inputs, outputs, size, stride)
     nn.init.kaiming_normal_(convolution.weight, mode="fan_out", nonlinearity="relu")
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
 
 class Block(nn.Module):
+    """The basic residual block. The last one of a network returns float32."""
+
     def __init__(self, inputs: int, outputs: int, projects: bool) -> None:
         super().__init__()
-        stride = 2 if inputs != outputs > 64 else 1
+        stride = 2 if inputs != outputs and outputs > 64 else 1
         self.residual = nn.Sequential(
-            normalised(inputs, outputs, 3, stride), nn.ReLU(), normalised(outputs, outputs, 3, 1)
+            _conv_norm(inputs, outputs, 3, stride), nn.ReLU(), _conv_norm(outputs, outputs, 3, 1)
         )
-        self.shortcut = normalised(inputs, outputs, 1, stride) if projects else nn.Identity()
+        self.shortcut = _conv_norm(inputs, outputs, 1, stride) if projects else nn.Identity()
         self.activate, self.is_last = nn.ReLU(), False
 
     def forward(self, features: Tensor) -> Tensor:
@@ -82,22 +71,28 @@ class Block(nn.Module):
         return features.float() if self.is_last and features.dtype == torch.bfloat16 else features
 
 
-def body(channels: int, stem: int, projects: Callable[[int, int], bool]) -> list[nn.Module]:
+def _body(channels: int, stem: int, projects: Callable[[int, int], bool]) -> list[nn.Module]:
+    """The stem and the eight blocks of a ResNet-18.
+
+    `projects(inputs, outputs)` says whether a block's shortcut is a convolution.
+    """
     widths = (stem, 64, 64, 128, 128, 256, 256, 512, 512)
     blocks = [Block(*pair, projects(*pair)) for pair in pairwise(widths)]
     blocks[-1].is_last = True
     # The maps take the stem's layout. In the larger kernels it would slow the optimiser.
-    first = normalised(channels, stem, 7, 2).to(memory_format=torch.channels_last)
+    first = _conv_norm(channels, stem, 7, 2).to(memory_format=torch.channels_last)
     return [first, nn.ReLU(), nn.MaxPool2d(3, 2, 1), *blocks]
 
 
 def build_resnet18(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The usual ResNet-18, on ImageNet's input scale."""
     head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, outputs)]
-    return nn.Sequential(Standardise(0.449, 0.226), *body(shape[0], 64, ne), *head)
+    return nn.Sequential(Standardise(0.449, 0.226), *_body(shape[0], 64, ne), *head)
 
 
 def build_narrow_resnet18(shape: tuple[int, ...], outputs: int) -> nn.Module:
-    layers = body(shape[0], 32, lambda inputs, width: inputs != width or inputs in (64, 128))
+    """The ResNet-18 of Qi et al. 2022 for CIFAR and BAR: a 32-channel stem, and 2,048 features."""
+    layers = _body(shape[0], 32, lambda inputs, width: inputs != width or inputs in (64, 128))
     return nn.Sequential(*layers, mps.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(2048, outputs))
 
 
@@ -120,6 +115,7 @@ class PreActivationBlock(nn.Module):
 
 
 def build_preact_resnet18(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """Pre-activation ResNet-18 (He et al. 2016) for small images: Jin and Rinard's for Omniglot."""
     widths = (64, 64, 64, 128, 128, 256, 256, 512, 512)
     return nn.Sequential(
         nn.Conv2d(shape[0], 64, 3, padding=1, bias=False),

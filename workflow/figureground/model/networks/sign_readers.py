@@ -1,19 +1,9 @@
-"""The layers of the networks for photographed artwork.
+"""Networks that find a sign in a crop with any margin, then read it from a close, square view.
 
-Small networks that box the one piece of artwork in a loose crop.
+The finder and the reader are trained apart: the renderer knows where it put the sign, so the finder
+needs no gradient from the reader, and the reader spends nothing on position or size.
 
 A box is (x, y, log half-width, log half-height), in an image that spans ±1.
-
-Finds a sign in a crop with any margin, then reads it from a close, square view.
-
-Both parts are trained on their own: the renderer knows where it put the sign, so the finder needs
-no gradient from the reader, and the reader spends nothing on position or size.
-
-The sign reader with more pixels and channels, for long trainings.
-
-The sign reader, with a finder for artwork anywhere in a crop.
-
-The sign spotter with more pixels and channels, for long trainings.
 """
 
 import torch
@@ -42,6 +32,7 @@ class Tone(nn.Module):
 
 
 def _gaussian(side: int, spread: float, like: Tensor) -> Tensor:
+    """The matrix (side, side) that blurs one axis by a Gaussian."""
     position = torch.arange(side, device=like.device, dtype=like.dtype)
     return (-0.5 * ((position[:, None] - position) / spread).square()).clamp_min(-30).softmax(1)
 
@@ -49,16 +40,17 @@ def _gaussian(side: int, spread: float, like: Tensor) -> Tensor:
 def block(
     inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1
 ) -> list[nn.Module]:
+    """A convolution, batch norm and ReLU."""
     padding = dilation * (kernel - 1) // 2
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False)
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
-HUBER = 0.03
+HUBER_BETA = 0.03
 
 
 class Regressor(nn.Sequential):
-    """One linear layer gives the box. It only finds what is near the middle."""
+    """A finder whose last, linear layer gives the box. It only finds what is near the middle."""
 
     side = 24
 
@@ -74,11 +66,11 @@ class Regressor(nn.Sequential):
         )
 
     def loss(self, images: Tensor, boxes: Tensor) -> Tensor:
-        return F.smooth_l1_loss(self(images).float(), boxes, beta=HUBER)
+        return F.smooth_l1_loss(self(images).float(), boxes, beta=HUBER_BETA)
 
 
 class Spotter(nn.Module):
-    """Each cell of a grid gives a score and a box, so every place is learned at once."""
+    """A finder in which each cell of a grid gives a score and a box, so it finds signs anywhere."""
 
     side = 32
 
@@ -100,7 +92,7 @@ class Spotter(nn.Module):
         self.register_buffer("anchors", F.pad(middles, (0, 2), value=-0.5), persistent=False)
 
     def _cells(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits (N, cells) and boxes (N, cells, 4)."""
+        """Each cell's logit (N, cells) and box (N, cells, 4)."""
         maps = self.head(self.body(images).flatten(2).transpose(1, 2)).float()
         return 4 * maps[..., 0], self.anchors + maps[..., 1:]
 
@@ -109,7 +101,7 @@ class Spotter(nn.Module):
         return (self.anchors[:, :2] - boxes[:, None, :2]).square().sum(2) / (-2 * spread**2)
 
     def forward(self, images: Tensor) -> Tensor:
-        """The mean box of the cells around the best: that of two objects would show neither."""
+        """The mean box of the cells near the best. A mean over two objects would show neither."""
         logits, boxes = self._cells(images)
         weights = logits + self._nearness(self.anchors[logits.argmax(1)], 0.3)
         return (weights.softmax(1)[..., None] * boxes).sum(1)
@@ -118,7 +110,7 @@ class Spotter(nn.Module):
         logits, found = self._cells(images)
         wanted = self._nearness(boxes, 0.14).softmax(1)
         miss = F.smooth_l1_loss(
-            found, boxes[:, None].expand_as(found), reduction="none", beta=HUBER
+            found, boxes[:, None].expand_as(found), reduction="none", beta=HUBER_BETA
         )
         placing = F.kl_div(logits.log_softmax(1), wanted, reduction="batchmean")
         return (wanted * miss.mean(2)).sum(1).mean() + 0.1 * placing
@@ -126,15 +118,12 @@ class Spotter(nn.Module):
 
 #: The share of a view's side that the sign takes up: in the finder's second look, and the reader's.
 LOOK, FILL = 0.74, 0.95
-#: The box of a sign in an ordinary crop, and how far a regressor's third view moves towards it.
-USUAL_BOX, PULL = (0, 0, -0.28, -0.28), 0.15
+#: The box of a sign in an ordinary crop, and how far a `Regressor`'s box is moved towards it.
+USUAL_BOX, MOST_PULL = (0, 0, -0.28, -0.28), 0.15
 
 
 def view(images: Tensor, boxes: Tensor, fill: float, side: int) -> Tensor:
-    """Square views (N, C, side, side) in which each box takes up `fill` of the side.
-
-    A box is (x, y, log half-width, log half-height), in an image that spans ±1.
-    """
+    """Square views (N, C, side, side) in which each box takes up `fill` of the side."""
     along = (torch.arange(2 * side, device=images.device) + 0.5) / side - 1
     x, y = (boxes[:, :2, None] + boxes[:, 2:, None].exp() / fill * along).unbind(1)
     grid = torch.stack(torch.broadcast_tensors(x[:, None], y[..., None]), 3)
@@ -142,6 +131,8 @@ def view(images: Tensor, boxes: Tensor, fill: float, side: int) -> Tensor:
 
 
 class SignReader(nn.Module):
+    """A finder and a reader. The reader sees views of `side` pixels around what was found."""
+
     def __init__(
         self, outputs: int, side: int, widths: tuple[int, int, int], finder: Regressor | Spotter
     ) -> None:
@@ -169,47 +160,54 @@ class SignReader(nn.Module):
         return features, self.reader[-2:](features)
 
     def look(self, images: Tensor, boxes: Tensor, fill: float) -> Tensor:
-        """Where the finder puts each sign, when it is shown `boxes`."""
+        """Show the finder a view of `boxes`, and return the boxes that it finds in `images`."""
         found = self.finder(view(images, boxes, fill, self.finder.side))
         extent = boxes[:, 2:].exp() / fill
         centres = (boxes[:, :2] + extent * found[:, :2]).clamp(-1, 1)
         return torch.cat([centres, (extent.log() + found[:, 2:]).clamp(-2.0, 0.3)], 1)
 
     def views(self, images: Tensor) -> list[Tensor]:
-        """What the reader is shown: the boxes of the finder's looks, closely and loosely."""
+        """The views that the reader is shown: close and loose ones of the finder's boxes."""
         first = self.look(images, torch.zeros_like(images[:, 0, 0, :4]), 1)
         second = self.look(images, first, LOOK)
         if isinstance(self.finder, Spotter):
             more = [(second, 1.1 * FILL), (self.look(images, second, LOOK), 0.85 * FILL)]
-        else:  # whose third look would drift inwards, to the symbol on the sign
-            more = [(first + (first.new_tensor(USUAL_BOX) - first).clamp(-PULL, PULL), FILL)]
+        else:  # a regressor's third look would drift inwards, to the symbol on the sign
+            more = [
+                (first + (first.new_tensor(USUAL_BOX) - first).clamp(-MOST_PULL, MOST_PULL), FILL)
+            ]
         fills = [(second, 0.92 * FILL), (first, FILL), *more]
         return [view(images, boxes, fill, self.side) for boxes, fill in fills]
 
     def forward(self, images: Tensor) -> Tensor:
-        """The logarithm of each answer's highest probability, or with a regressor of their sum.
+        """The logarithm of each answer's highest probability among the views.
 
-        A real symbol is seldom as large as it was drawn, so only some views fit it.
+        A real symbol is seldom as large as it was drawn, so only some views fit it. With a
+        `Regressor` the probabilities are summed instead.
         """
         answers = torch.stack([self.reader(each).log_softmax(1) for each in self.views(images)])
         return answers.amax(0) if isinstance(self.finder, Spotter) else answers.logsumexp(0)
 
 
 def build_sign_reader(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """A sign reader whose finder regresses one box, for artwork near the middle of a crop."""
     return SignReader(
         outputs, side=shape[1] * 5 // 64 * 8, widths=(32, 64, 128), finder=Regressor()
     )
 
 
 def build_wide_sign_reader(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The sign reader with more pixels and channels, for long trainings."""
     return SignReader(
         outputs, side=shape[1] * 6 // 64 * 8, widths=(40, 80, 160), finder=Regressor()
     )
 
 
 def build_sign_spotter(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The sign reader, with a finder for artwork anywhere in a crop."""
     return SignReader(outputs, side=shape[1] * 5 // 64 * 8, widths=(32, 64, 128), finder=Spotter())
 
 
 def build_wide_sign_spotter(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    """The sign spotter with more pixels and channels, for long trainings."""
     return SignReader(outputs, side=shape[1] * 6 // 64 * 8, widths=(40, 80, 160), finder=Spotter())

@@ -26,7 +26,7 @@ FROSTS = (
 
 
 def _hsv(image: Picture) -> tuple[Picture, Picture, Picture]:
-    """The hue as each channel's dip below the value, then saturation and value. Grey counts red."""
+    """Hue, saturation and value. The hue is each channel's dip below the value; grey has red's."""
     value = image.max(2, keepdims=True)
     chroma = value - image.min(2, keepdims=True)
     dips = np.where(chroma > 0, (value - image) / np.maximum(chroma, 1e-12), (0, 1, 1))
@@ -92,7 +92,7 @@ def gaussian_blur(image: Picture, level: float, rng: Rng) -> Picture:
 
 
 def frost(image: Picture, level: tuple[float, float], rng: Rng) -> Picture:
-    """A drawn substitute for the photographs: grain with short needles, in their colours."""
+    """Frost, drawn as grain with short needles in the colours of the original's photographs."""
     ice = ndimage.gaussian_filter(rng.standard_normal(image.shape[:2]), 0.6)
     ice /= ice.std()
     starts = rng.integers(0, len(ice), (12, 2))
@@ -136,5 +136,5 @@ def apply_corruption(
         corrupt, levels = operators[context]
         image = np.broadcast_to(images[row], corrupted.shape[1:]).transpose(1, 2, 0) / 255
         changed = corrupt(image, levels[severity - 1], rng).clip(0, 1)
-        corrupted[row] = (255 * changed + 1e-6).transpose(2, 0, 1)  # truncates, as they do
+        corrupted[row] = (255 * changed + 1e-6).transpose(2, 0, 1)  # truncates, as the original
     return corrupted

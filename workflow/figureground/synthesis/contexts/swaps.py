@@ -1,8 +1,7 @@
-"""Operators that give an image the context of a donor. None knows anything of a data set.
+"""Gives an image the context of another, its donor. Nothing here knows a data set.
 
-Each takes float images and as many donors, (N, C, H, W) in [0, 1].
-
-Moves the figure of one photograph onto the ground of another, by coarse masks.
+`swap` does so with operators that need only the pixels, and `paste` with masks of the objects.
+Images and their donors are floats (N, C, H, W) in [0, 1].
 """
 
 from collections.abc import Callable, Collection
@@ -18,26 +17,26 @@ from figureground.support import mps
 MARGIN = 0.15
 #: The share of each side that `surround` takes, and over which it then fades out.
 FRAME, FADE = 0.15, 0.1
-#: The blur that parts grain from shape, in pixels.
+#: The blur that separates grain from shape, in pixels.
 GRAIN = 1.2
 
 
 def _object(images: Tensor) -> Tensor:
-    """(N, 1, H, W) in [0, 1]: the pixels that are unlike any along the edge."""
+    """A soft mask (N, 1, H, W) of the pixels that are unlike any along the edge."""
     edge = torch.cat([images.select(axis, end) for axis in (2, 3) for end in (0, -1)], 2)
     low, high = edge.amin(2)[..., None, None], edge.amax(2)[..., None, None]
     return (images - images.clamp(low, high)).abs_().amax(1, keepdim=True).div_(MARGIN).clamp_(0, 1)
 
 
 def background(images: Tensor, donors: Tensor) -> Tensor:
-    """Cut the object out and set it on the donor, whose own is covered by its corners."""
+    """Cut the object out and set it on the donor, whose own object is covered by its corners."""
     halves = (donors.shape[2] // 2, donors.shape[3] // 2)
     emptied = donors.lerp(donors.roll(halves, (2, 3)), _object(donors).ceil_())
     return emptied.lerp(images, _object(images))
 
 
 def surround(images: Tensor, donors: Tensor) -> Tensor:
-    """Keep the middle, inside the donor's frame. For objects that no mask can find."""
+    """Keep the middle, and take the donor's edge. It suits objects that no mask can find."""
 
     def inside(side: int) -> Tensor:
         places = (torch.arange(side, device=images.device) + 0.5) / side
@@ -47,7 +46,7 @@ def surround(images: Tensor, donors: Tensor) -> Tensor:
 
 
 def _palette(images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The mean colour, the spread of lightness, the tint of one such spread, and what is left."""
+    """Each image's mean colour, its spread of lightness, the tint of that, and its other spread."""
     pixels = images.flatten(2)
     mean = pixels.mean(2, keepdim=True)
     centred = pixels - mean
@@ -59,7 +58,7 @@ def _palette(images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 
 
 def colour(images: Tensor, donors: Tensor) -> Tensor:
-    """The donor's brightness, contrast, tint and saturation, by one affine map of the channels."""
+    """Take the donor's brightness, contrast, tint and saturation, by an affine map of channels."""
     mean, spread, tint, rest = _palette(images)
     new_mean, _, new_tint, new_rest = _palette(donors)
     channels, gain = images.shape[1], new_rest / rest
@@ -69,7 +68,7 @@ def colour(images: Tensor, donors: Tensor) -> Tensor:
 
 
 def spectrum(images: Tensor, donors: Tensor) -> Tensor:
-    """The donor's Fourier amplitudes, with the image's phases."""
+    """Take the donor's Fourier amplitudes, and keep the image's phases."""
     waves, wanted = torch.fft.rfft2(images), torch.fft.rfft2(donors)
     has, wants = (z.real.square() + z.imag.square() for z in (waves, wanted))
     return torch.fft.irfft2(waves * (wants / (has + 1e-8)).sqrt(), images.shape[2:])
@@ -83,30 +82,31 @@ def _blur(side: int, device: torch.device) -> Tensor:
 
 
 def grain(images: Tensor, donors: Tensor) -> Tensor:
-    """The donor's finest detail, such as noise or blur, on the image's shapes."""
+    """Take the donor's finest detail, such as noise or blur, and keep the image's shapes."""
     down, across = (_blur(side, images.device) for side in images.shape[2:])
     return donors + down @ ((images - donors) @ across.T)
 
 
-#: In the order in which they combine.
+#: The operators by name, in the order in which they are applied.
 OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     operator.__name__: operator for operator in (background, surround, colour, spectrum, grain)
 }
 
 
 def swap(images: Tensor, donors: Tensor, names: Collection[str]) -> Tensor:
+    """Apply the operators `names`."""
     for name, operator in OPERATORS.items():
         if name in names:
             images = operator(images, donors)
     return images.clamp(0, 1)
 
 
-#: A mask is taken as figure from the first value on, and wholly from the second.
+#: The values of a mask between which its opacity rises from 0 to 1.
 EDGE = (0.25, 0.5)
 
 
 def enlarged(masks: Tensor, images: Tensor) -> Tensor:
-    """Masks (N, G, G) as (N, 1, H, W)."""
+    """Coarse masks (N, G, G) at the size of `images`, as (N, 1, H, W)."""
     return F.interpolate(masks[:, None], images.shape[2:], mode="bilinear")
 
 
@@ -115,7 +115,10 @@ def _opacity(masks: Tensor, images: Tensor) -> Tensor:
 
 
 def paste(images: Tensor, masks: Tensor, donors: Tensor, donor_masks: Tensor) -> Tensor:
-    """All in [0, 1]. A donor's own figure is first painted over with the colours around it."""
+    """Move the object of each image onto the background of its donor, by coarse masks (N, G, G).
+
+    The donor's own object is first painted over with the colours around it.
+    """
     hole = _opacity(F.max_pool2d(donor_masks, 3, 1, 1), donors)
     known = 1 - hole + 1e-3
     coarse = mps.adaptive_avg_pool2d(torch.cat([donors * known, known], 1), 8)

@@ -7,17 +7,18 @@ from skimage import morphology
 
 from figureground.synthesis.masks import TOLERANCE, Mask, Picture
 
+#: The side of a template, and the empty share of it on each side of the product.
 SIDE, MARGIN = 256, 0.02
 #: How far a channel must be from the backdrop's to count. A white carton is barely darker.
 FAINT = 8
-#: In flat artwork, that many colours cover at least that share.
+#: A picture is flat artwork if this many colours cover at least this share of it.
 INKS, COVERED = 8, 0.55
-#: In a picture of fewer pixels a side, the edges of artwork blend as many colours.
+#: A smaller picture counts as artwork, as its blended edges alone would look like shading.
 SMALLEST = 128
 
 
 def _product(colours: Picture) -> Mask:
-    """Of an RGB picture (H, W, 3). Without a plain backdrop, all of it."""
+    """The mask of the product in an RGB picture (H, W, 3); all of it without a plain backdrop."""
     edge = np.concatenate([colours[[0, -1]], colours[:, [0, -1]].swapaxes(0, 1)], 1).reshape(-1, 3)
     backdrop = np.median(edge, 0)
     distance = np.abs(colours - backdrop).max(2)
@@ -36,7 +37,10 @@ def _product(colours: Picture) -> Mask:
 
 
 def as_product(picture: Picture) -> Picture:
-    """RGBA (4, S, S), trimmed and centred. The backdrop's colours stay under the transparency."""
+    """The template of a product: RGBA (4, S, S), cut out, trimmed and centred.
+
+    The backdrop's colours stay under the transparency.
+    """
     image = Image.fromarray(picture.transpose(1, 2, 0)).convert("RGBA")
     image.thumbnail((4 * SIDE, 4 * SIDE))
     opacity = image.getchannel("A")
@@ -55,7 +59,7 @@ def as_product(picture: Picture) -> Picture:
 
 
 def is_photograph(picture: Picture) -> bool:
-    """Shading spreads a photographed thing over many colours, where artwork has a few inks."""
+    """Whether a picture is a photograph, whose shading has far more colours than flat artwork."""
     if max(picture.shape[1:]) < SMALLEST:
         return False
     product = as_product(picture)

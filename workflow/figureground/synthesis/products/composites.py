@@ -1,6 +1,6 @@
 """Synthetic photographs of a product from its catalogue picture: alone, in a heap, on a shelf.
 
-One depends on no other product, so a new class leaves the cached features of the rest valid.
+A composite shows one product only, so a new class leaves the cached features of the rest valid.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,10 @@ def _put(
     angle: float = 0,
     shade: float = 1,
 ) -> None:
-    """`middle` and `extent`, the geometric mean of its sides, are shares of the scene's side."""
+    """Paste a copy of `product` into `scene`.
+
+    `middle` and `extent`, the geometric mean of its sides, are shares of the scene's side.
+    """
     scale = extent * scene.width / np.sqrt(product.width * product.height)
     width, height = (max(round(scale * side), 1) for side in product.size)
     copy = product.resize((width, height), BILINEAR).rotate(angle, BILINEAR, expand=True)
@@ -35,7 +38,7 @@ def _put(
 
 
 def _shelf(scene: Image.Image, product: Image.Image, rng: Generator) -> None:
-    """Rows of upright copies."""
+    """Fill the scene with rows of upright copies."""
     height, shade = rng.uniform(0.22, 0.5), rng.uniform(0.55, 1)
     width = height * min(product.width / product.height, 1.5)
     extent = width * np.sqrt(product.height / product.width)
@@ -45,7 +48,7 @@ def _shelf(scene: Image.Image, product: Image.Image, rng: Generator) -> None:
 
 
 def _heap(scene: Image.Image, product: Image.Image, rng: Generator) -> None:
-    """Copies at any angle, the deeper the darker, and smaller towards the back."""
+    """Pile up copies at any angle: darker further down, and smaller towards the back."""
     extent, reach = np.exp(rng.uniform(-2, -0.9)), rng.uniform(0.35, 0.65, 2)
     count, recession = round(8 * reach.prod() / extent**2), rng.uniform(0, 0.6)
     middle, lie = rng.normal(0.5, 0.06, 2), rng.uniform(0, 360)
@@ -59,6 +62,7 @@ def _heap(scene: Image.Image, product: Image.Image, rng: Generator) -> None:
 
 
 def _alone(scene: Image.Image, product: Image.Image, tilt: float, rng: Generator) -> None:
+    """Put one large copy near the middle."""
     width, height = product.size
     product = product.resize((max(round(width * np.exp(rng.normal(0, 0.12))), 1), height))
     extent = rng.uniform(0.5, 1.05) * np.sqrt(min(product.size) / max(product.size))
@@ -66,7 +70,7 @@ def _alone(scene: Image.Image, product: Image.Image, tilt: float, rng: Generator
 
 
 def _backdrop(size: int, backgrounds: Picture | None, rng: Generator) -> Image.Image:
-    """Every other one is of the user's own backgrounds, if there are any."""
+    """A random backdrop. If the user gave backgrounds, half are taken from those."""
     if backgrounds is not None and rng.random() < 0.5:
         pixels = backgrounds[rng.integers(len(backgrounds))]
     else:
@@ -77,7 +81,7 @@ def _backdrop(size: int, backgrounds: Picture | None, rng: Generator) -> Image.I
 
 
 def _photographed(scene: Image.Image, rng: Generator) -> Picture:
-    """Softer, dimmer, warmer and duller than in a studio."""
+    """The scene as a phone would take it: softer, dimmer, warmer and duller than in a studio."""
     pixels = np.asarray(scene.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8)))) / 255
     warmth = rng.normal(0.06, 0.1)
     gains = np.exp(rng.normal(-0.15, 0.15) + np.array([warmth, rng.normal(0, 0.02), -1.5 * warmth]))

@@ -1,9 +1,11 @@
-"""Drawings of no class, made from those of the classes: outliers to train "none of these" on.
+"""Decoys: drawings of no class, made from those of the classes, to teach "none of these".
 
 Noise and clutter are too easy to refuse. What gets mistaken for a class is its sibling: the same
 frame around another symbol, the same word with another letter. So most decoys are a drawing with a
 part replaced, turned or removed, and the rest are unrelated artwork.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -11,9 +13,9 @@ import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from figureground.synthesis.signs import lettering, prints
+from figureground.synthesis.signs import lettering
 from figureground.synthesis.signs.parts import (
-    SHORT,
+    SHORT_TEXT,
     Colour,
     Part,
     Spelling,
@@ -24,17 +26,22 @@ from figureground.synthesis.signs.parts import (
 )
 
 #: How far a decoy must be from every drawing, by `_distances`.
-DISTINCT = 0.3
-#: The share of a lettered drawing's decoys with another character, and of the rest that are new.
-MISSPELT, UNRELATED = 0.6, 0.1
-#: The share of the others that keep their symbol, in another ink or struck through.
+LEAST_DISTANCE = 0.3
+#: The share of a lettered drawing's decoys that are misspelt.
+MISSPELT = 0.6
+#: The share of the other decoys that are unrelated artwork.
+UNRELATED = 0.1
+#: The share of altered drawings that keep their symbol, in another ink or struck through.
 REFRAMED = 0.12
+#: How often a drawing's own text is set in another typeface.
+RETYPINGS = 8
+#: A drawing with a short text gets this many times as many decoys and retypings.
+SHORT_TEXT_TURNS = 3
 TURNS = list(Image.Transpose)
-#: How often a text is set anew, and how many times as much of everything a short one gets.
-RESET, LETTERED = 8, 3
 
 
 def _mark(rng: np.random.Generator, ink: Colour, others: list[Part], aspect: float) -> Image.Image:
+    """A random RGBA symbol: one of the `others`, a word, a dingbat or a few bars."""
     choice = rng.random()
     if choice < 0.3 and others:
         cutting = others[rng.integers(len(others))].cutting
@@ -47,9 +54,12 @@ def _mark(rng: np.random.Generator, ink: Colour, others: list[Part], aspect: flo
 
 
 def _colour(rng: np.random.Generator) -> Colour:
+    """White, black or a vivid colour."""
     kind = rng.random()
     vivid = rng.permutation([rng.integers(140, 256), rng.integers(256), rng.integers(60)])
-    return (250,) * 3 if kind < 0.25 else (15,) * 3 if kind < 0.45 else tuple(map(int, vivid))
+    if kind < 0.25:
+        return 250, 250, 250
+    return (15, 15, 15) if kind < 0.45 else tuple(map(int, vivid))
 
 
 def unrelated(rng: np.random.Generator, side: int, others: list[Part]) -> Image.Image:
@@ -58,15 +68,16 @@ def unrelated(rng: np.random.Generator, side: int, others: list[Part]) -> Image.
     draw, middle = ImageDraw.Draw(plate), side // 2
     corners, has_plate = int(rng.choice([3, 4, 4, 6, 40, 40])), rng.random() < 0.8
     turn = int(rng.choice([0, 180 // corners]))
-    for radius in (middle, int(middle * rng.uniform(0.7, 1))) if has_plate else ():
-        draw.regular_polygon((middle, middle, radius), corners, turn, _colour(rng))
+    if has_plate:
+        for radius in (middle, int(middle * rng.uniform(0.7, 1))):
+            draw.regular_polygon((middle, middle, radius), corners, turn, _colour(rng))
     reach = middle * (rng.uniform(0.3, 0.55) if has_plate else 0.85)
     box = (round(middle - reach),) * 2 + (round(middle + reach),) * 2
     return placed(plate, _mark(rng, _colour(rng), others, rng.uniform(0.5, 3)), box, 0.7)
 
 
 def _struck(rng: np.random.Generator, drawing: Image.Image) -> Image.Image:
-    """With a stroke from corner to corner."""
+    """The drawing, struck through from corner to corner."""
     struck, (left, top, right, bottom) = drawing.copy(), np.array(drawing.getbbox()).tolist()
     ends = (left, top, right, bottom) if rng.random() < 0.5 else (left, bottom, right, top)
     ImageDraw.Draw(struck).line(ends, _colour(rng), round(drawing.width * rng.uniform(0.08, 0.16)))
@@ -77,12 +88,13 @@ def _struck(rng: np.random.Generator, drawing: Image.Image) -> Image.Image:
 def _altered(
     rng: np.random.Generator,
     drawing: Image.Image,
-    is_mark: bool,
+    is_one_ink: bool,
     own: list[Part],
     others: list[Part],
 ) -> Image.Image:
+    """The drawing with one random change. `own` are its parts, and `others` those of all."""
     if rng.random() < REFRAMED:
-        if rng.random() < 0.7 and not is_mark:  # which is its class in any ink
+        if rng.random() < 0.7 and not is_one_ink:  # which keeps its class in any ink
             drawing = recoloured(drawing, rng.random(), _colour(rng))
             return _struck(rng, drawing) if rng.random() < 0.3 else drawing
         return _struck(rng, drawing)
@@ -111,7 +123,7 @@ def _altered(
 
 
 def _sketch(drawing: Image.Image) -> Tensor:
-    """Trimmed and stretched as a reader sees it, and too coarse to show a typeface."""
+    """A thumbnail, trimmed and stretched as the reader sees it, too coarse to show a typeface."""
     grey = Image.new("RGBA", drawing.size, (128, 128, 128, 255))
     flat = Image.alpha_composite(grey, drawing).crop(drawing.getbbox()).convert("RGB")
     small = flat.resize((20, 20), Image.Resampling.BILINEAR)
@@ -119,54 +131,62 @@ def _sketch(drawing: Image.Image) -> Tensor:
 
 
 def _distances(sketch: Tensor, sketches: Tensor) -> Tensor:
-    """The root mean square difference in the window where it is greatest."""
+    """How far `sketch` is from each of `sketches`, in the window where they differ most.
+
+    The distance is the root mean square difference.
+    """
     squares = (sketches - sketch).square().mean(1, keepdim=True)
     return F.avg_pool2d(squares, 4, 2).amax((1, 2, 3)).sqrt()
 
 
-def decoys(artwork: Tensor, count: int, seed: int) -> tuple[Tensor, Tensor]:
-    """RGBA drawings like `artwork` (N, 4, S, S), and which of it each one shows.
+def decoys(
+    artwork: Tensor, is_one_ink: Sequence[bool], count: int, seed: int
+) -> tuple[Tensor, Tensor]:
+    """Make `count` decoys from RGBA `artwork` (N, 4, S, S), each visibly unlike all of it.
 
-    The last `count` show none, -1, and are visibly unlike all. The others have the same text as
-    a drawing in another typeface, so that only the characters tell a misspelt decoy from it.
+    Returns drawings, and for each the row of `artwork` that it shows. The decoys come last, with
+    -1. Before them come copies of lettered artwork in other typefaces, so that only the characters
+    tell a misspelt decoy from its class. Artwork that `is_one_ink` is never just recoloured.
     """
     rng = np.random.default_rng(seed)
     pixels = artwork.permute(0, 2, 3, 1).cpu().numpy()
     drawings = [Image.fromarray(each) for each in pixels]
     sketches = torch.stack([_sketch(drawing) for drawing in drawings])
     parts = [parts_of(each) for each in pixels]
-    is_mark = prints.inks_of([prints.trim(each) for each in artwork.cpu()]).any(1).tolist()
     others = [part for own in parts for part in own]
     spellings = [Spelling.of(*pair) for pair in zip(drawings, parts, strict=True)]
     texts = [spelling.text for spelling in spellings]
     misspellings = [spelling.misspellings(texts, rng) for spelling in spellings]
-    taken, made, shown = set(map(lettering.plain, texts)), [], []
+    taken, made, shown = set(map(lettering.canonical, texts)), [], []
     # Drawings take turns: by chance alone, one might get no decoy that is near it.
-    shares = [LETTERED if 0 < len(text) <= SHORT else 1 for text in texts]
+    shares = [SHORT_TEXT_TURNS if 0 < len(text) <= SHORT_TEXT else 1 for text in texts]
     turns = rng.permutation(np.repeat(np.arange(len(texts)), shares)).tolist()
-    for row in [row for row in turns if texts[row]] * RESET:
+    for row in [row for row in turns if texts[row]] * RETYPINGS:
         same = spellings[row].spelt(texts[row], rng)
-        if _distances(_sketch(same), sketches)[row] < DISTINCT:  # or else it was misread
+        if _distances(_sketch(same), sketches)[row] < LEAST_DISTANCE:  # else it was misread
             made.append(same)
             shown.append(row)
-    least, refused = DISTINCT, 0
+    least, refused = LEAST_DISTANCE, 0
     while len(made) < len(shown) + count:
         row = turns[(len(made) - len(shown)) % len(turns)]
         is_misspelt = bool(texts[row]) and rng.random() < MISSPELT
         if is_misspelt:
-            if lettering.plain(text := next(misspellings[row])) in taken:
+            if lettering.canonical(text := next(misspellings[row])) in taken:
                 continue
             decoy = spellings[row].spelt(text, rng)
         elif rng.random() < UNRELATED:
             decoy = unrelated(rng, pixels.shape[1], others)
         else:
-            decoy = _altered(rng, drawings[row], is_mark[row], parts[row], others)
+            decoy = _altered(rng, drawings[row], is_one_ink[row], parts[row], others)
         is_visible = (np.asarray(decoy)[..., 3] > 127).mean() > 0.01
         distances = _distances(_sketch(decoy), sketches) if is_visible else torch.zeros(len(parts))
-        distances[row] *= 2 if is_misspelt else 1  # it is known to differ from its own drawing
+        if is_misspelt:
+            distances[row] *= 2  # it is known to differ from its own drawing
         if distances.min() > least:
             made.append(decoy)
-        elif not (refused := refused + 1) % (4 * count):
+            continue
+        refused += 1
+        if refused % (4 * count) == 0:
             least *= 0.8  # there are so many classes that little is unlike all
     images = torch.tensor(np.stack([np.asarray(each) for each in made])).permute(0, 3, 1, 2)
     return images.to(artwork.device), torch.tensor(shown + [-1] * count, device=artwork.device)

@@ -1,6 +1,6 @@
-"""Random letters, words and symbols, in the fonts that matplotlib and Pillow install.
+"""Draws letters, symbols and plain shapes as masks, and recognises a character from its mask.
 
-Random solid shapes, as masks trimmed to their ink. Fonts have few as plain as a pictogram's.
+The fonts are those that matplotlib and Pillow install. Every mask is trimmed to its ink.
 """
 
 import string
@@ -14,28 +14,28 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 FONTS = ("DejaVuSans-Bold", "DejaVuSans", "DejaVuSerif-Bold", "DejaVuSans-BoldOblique")
-ODDS = (0.5, 0.25, 0.15, 0.1)
+FONT_CHANCES = (0.5, 0.25, 0.15, 0.1)
 #: Arrows, geometric shapes, miscellaneous symbols and dingbats.
 BLOCKS = ((0x2190, 0x21A0), (0x25A0, 0x25D0), (0x2600, 0x2630), (0x2638, 0x269C), (0x2729, 0x274B))
 SYMBOLS = "".join(chr(point) for block in BLOCKS for point in range(*block))
 ALPHABETS = string.digits, string.ascii_uppercase, string.ascii_lowercase
 CHARACTERS = "".join(ALPHABETS)
-PILLOWS = "Aileron"  # the font that Pillow holds
+PILLOW_FONT = "Aileron"  # the font that Pillow holds
 #: A font, and how many pixels its strokes are widened by.
 Face = tuple[str, int]
 FACES: tuple[Face, ...] = (
     *(("DejaVuSans", wider) for wider in (0, 1, 2)),
     *(("cmss10", wider) for wider in (1, 2)),
-    *((PILLOWS, wider) for wider in (1, 2)),
+    *((PILLOW_FONT, wider) for wider in (1, 2)),
     *(("DejaVuSans-Bold", 0), ("DejaVuSerif", 1), ("DejaVuSerif-Bold", 0)),
 )
-LIKE = 0.66  # the correlation from which a shape is taken for a character
-NEAREST = 4  # how many faces may stand in for a drawing's own
+LEAST_LIKENESS = 0.66  # the correlation from which a shape is taken for a character
+NEAREST_FACES = 4  # how many faces may stand in for a drawing's own
 
 
 @cache
 def font(name: str, size: int = 64) -> ImageFont.FreeTypeFont:
-    if name == PILLOWS:
+    if name == PILLOW_FONT:
         return cast(ImageFont.FreeTypeFont, ImageFont.load_default(size))
     package = find_spec("matplotlib")  # importing it would take a second
     assert package and package.origin
@@ -54,7 +54,7 @@ def word(rng: np.random.Generator, length: int) -> Image.Image:
     """The mask of some digits or letters, trimmed to their ink."""
     alphabets = (string.digits, string.digits, string.ascii_uppercase, string.ascii_letters)
     characters = rng.choice(list(alphabets[rng.integers(len(alphabets))]), length)
-    return glyph("".join(characters), rng.choice(FONTS, p=ODDS))
+    return glyph("".join(characters), rng.choice(FONTS, p=FONT_CHANCES))
 
 
 def symbol(rng: np.random.Generator) -> Image.Image:
@@ -63,7 +63,7 @@ def symbol(rng: np.random.Generator) -> Image.Image:
 
 
 def _shape(mask: Image.Image) -> NDArray[np.float32]:
-    """Stretched to a square and normalised, so that a product of two is their correlation."""
+    """A mask as a unit vector, so that the product of two is their correlation."""
     pixels = np.asarray(mask.resize((16, 16), Image.Resampling.BILINEAR), np.float32).ravel()
     pixels = pixels - pixels.mean()
     return pixels / (np.linalg.norm(pixels) + 1e-6)
@@ -79,28 +79,32 @@ def recognise(mask: Image.Image) -> tuple[str, list[Face]] | None:
     likeness = _shapes() @ _shape(mask)
     likeness[: len(string.digits)] += 0.04  # 0 before O, and 1 before l
     best = likeness.max(1).argmax()
-    faces = [FACES[index] for index in np.argsort(-likeness[best])[:NEAREST]]
-    is_legible = likeness.max() > LIKE and mask.width < 1.3 * mask.height
+    faces = [FACES[index] for index in np.argsort(-likeness[best])[:NEAREST_FACES]]
+    is_legible = likeness.max() > LEAST_LIKENESS and mask.width < 1.3 * mask.height
     return (CHARACTERS[best], faces) if is_legible else None
 
 
 def alphabet(text: str) -> str:
-    """The one that most of `text` is in: digits, capitals or small letters."""
+    """The alphabet that most of `text` is in: digits, capitals or small letters."""
     return max(ALPHABETS, key=lambda letters: sum(each in letters for each in text))
 
 
-def plain(text: str) -> str:
-    """The same for texts that `recognise` cannot tell apart."""
+def canonical(text: str) -> str:
+    """One spelling for all texts that `recognise` cannot tell apart."""
     return text.casefold().translate(str.maketrans("oilj", "0111"))
 
 
+#: The side of the masks that `bars` and `blob` draw.
 SIDE = 64
 #: Where bars end. On so coarse a grid they often meet.
 GRID = (8, 20, 32, 32, 44, 56)
 
 
 def bars(rng: np.random.Generator) -> Image.Image:
-    """A few bars and dots, mostly upright or level, and more often than not symmetric."""
+    """A few bars and dots, mostly upright or level, and more often than not symmetric.
+
+    Fonts have few shapes as plain as a pictogram's.
+    """
     mask, width = Image.new("L", (SIDE, SIDE)), int(rng.integers(6, 18))
     draw = ImageDraw.Draw(mask)
     for _ in range(rng.integers(1, 5)):
@@ -118,7 +122,7 @@ def bars(rng: np.random.Generator) -> Image.Image:
 
 def blob(rng: np.random.Generator) -> Image.Image:
     """A box, or a few boxes and ellipses on one another."""
-    mask = Image.new("L", (SIDE, SIDE), 255 * (rng.random() < 0.3))
+    mask = Image.new("L", (SIDE, SIDE), 255 if rng.random() < 0.3 else 0)
     draw = ImageDraw.Draw(mask)
     for _ in range(rng.integers(2, 5)):
         corners = [*rng.integers(0, 30, 2).tolist(), *rng.integers(34, SIDE, 2).tolist()]

@@ -11,12 +11,13 @@ from figureground.synthesis.settings import Conditions
 from figureground.synthesis.signs import prints, scenes
 from figureground.synthesis.signs.scenes import light, photograph
 
+#: The side of a tile in pixels, and of a mosaic in tiles.
 TILE, ACROSS = 64, 4
 TILES = ACROSS**2
-#: Of a mosaic's tiles, how many have a print, and how many of those have a second beside it.
+#: How many of a mosaic's tiles have a print, and how many of those have a second beside it.
 FILLED, PAIRED = 10, 4
 OBJECTS = FILLED + PAIRED
-#: The longer side of a square print, in pixels.
+#: The range of a print's side, in pixels.
 SIDES = (12.5, 42)
 
 
@@ -24,7 +25,7 @@ def crops(photos: Tensor, count: int, size: int, rng: torch.Generator) -> Tensor
     """Random squares of uint8 `photos`, perhaps mirrored, turned, reduced and recoloured."""
     zoom = uniform(rng, count, 1, 1, low=-0.4, high=0.7).exp() * size / photos.shape[-1]
     zoom, turns = zoom.clamp(max=1), math.pi / 2 * integers(rng, count, below=4)
-    angle = turns + 0.2 * normal(rng, count) * (uniform(rng, count) < 0.5)
+    angle = turns + (0.2 * normal(rng, count)).where(uniform(rng, count) < 0.5, 0)
     mirror = torch.where(uniform(rng, count) < 0.5, -1, 1)
     rotation = torch.stack([mirror * angle.cos(), -angle.sin(), mirror * angle.sin(), angle.cos()])
     shift = (1 - zoom) * uniform(rng, count, 2, 1, low=-1)
@@ -32,9 +33,8 @@ def crops(photos: Tensor, count: int, size: int, rng: torch.Generator) -> Tensor
     grid = F.affine_grid(theta, [count, 3, size, size], align_corners=False)
     chosen = photos[integers(rng, count, below=len(photos))].float()
     seen = F.grid_sample(chosen, grid, padding_mode="reflection", align_corners=False)
-    mixing = torch.eye(3, device=rng.device) + uniform(rng, count, 1, 1) ** 2 * normal(
-        rng, count, 3, 3
-    )
+    stray = uniform(rng, count, 1, 1) ** 2 * normal(rng, count, 3, 3)
+    mixing = torch.eye(3, device=rng.device) + stray
     mixing = mixing + (1 - mixing.sum(2, keepdim=True)) / 3  # grey stays grey
     return (mixing / 255 @ seen.flatten(2)).view_as(seen).clamp_(0, 1)
 
@@ -65,7 +65,7 @@ def _layout(proportions: Tensor, paired: int, rng: torch.Generator) -> Tensor:
 
 
 def tiled(tiles: Tensor) -> Tensor:
-    """Tile t goes to mosaic t % N, as its tile t // N."""
+    """Join tiles into N mosaics. Tile t goes to mosaic t % N, as its tile t // N."""
     grid = tiles.unflatten(0, (ACROSS, ACROSS, -1))
     return grid.permute(2, 3, 0, 4, 1, 5).flatten(4).flatten(2, 3)
 
@@ -77,9 +77,10 @@ def shoot(
     conditions: Conditions,
     rng: torch.Generator,
 ) -> tuple[Tensor, Tensor]:
-    """N mosaics from N * TILES backdrops and N * OBJECTS drawings.
+    """Photograph N mosaics, from N * TILES backdrops and the N * OBJECTS drawings `rows`.
 
-    Also the boxes (N, OBJECTS, 4), in pixels as x1, y1, x2, y2. Drawing r is in mosaic r % N.
+    Also returns the boxes (N, OBJECTS, 4), in pixels as x1, y1, x2, y2. Drawing r is in mosaic r %
+    N.
     """
     count = len(backdrops) // TILES
     filled, paired = count * FILLED, count * PAIRED

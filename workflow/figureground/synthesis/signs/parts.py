@@ -1,7 +1,4 @@
-"""Takes a drawing apart into patches of one ink, and puts other marks in their place.
-
-Sets the lettering of a drawing anew, with the same characters or with others.
-"""
+"""Takes a drawing apart into symbols and letters, so that decoys can put others in their place."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +13,8 @@ from scipy import ndimage
 
 from figureground.synthesis.signs import lettering
 
-INKS = 6  # that a drawing is reduced to, to find its parts
+#: A drawing is reduced to at most this many colours, to find its parts.
+INKS = 6
 #: The share of a drawing that a part covers: at least, at most as a symbol, and at most.
 PART_AREA = (0.006, 0.2, 0.45)
 Colour = tuple[int, ...]
@@ -45,7 +43,7 @@ class Part:
 
 
 def _erased(pixels: NDArray[np.uint8], mask: Mask) -> Image.Image:
-    """With the colour that most surrounds `mask` in its place, and over its soft edge."""
+    """The drawing with `mask` and its soft edge painted over, in the colour around it."""
     hole = ndimage.binary_dilation(mask, np.ones((3, 3)), iterations=2)
     around = pixels[ndimage.binary_dilation(hole) & ~mask]
     nearest = np.abs(around - np.median(around, 0)).sum(1).argmin()
@@ -53,7 +51,10 @@ def _erased(pixels: NDArray[np.uint8], mask: Mask) -> Image.Image:
 
 
 def _inks(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.int64], list[Colour]]:
-    """Each pixel's nearest among the commonest distinct colours; -1 where it is transparent."""
+    """The drawing's commonest distinct colours, and before them each pixel's nearest one.
+
+    A transparent pixel gets -1.
+    """
     is_solid = pixels[..., 3] > 127
     colours = pixels[..., :3].astype(np.float32)
     left, inks = colours[is_solid], list[NDArray[np.float32]]()
@@ -66,7 +67,7 @@ def _inks(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.int64], list[Colour]]:
 
 
 def _patches(is_inked: Mask, least: float) -> list[Mask]:
-    """The largest, with the specks beside them and all that they enclose.
+    """The largest connected patches of one ink, with nearby specks and all that they enclose.
 
     Hairlines count for no area, as the soft edge between two inks looks like one of a third.
     """
@@ -83,7 +84,7 @@ def _patches(is_inked: Mask, least: float) -> list[Mask]:
 
 
 def parts_of(pixels: NDArray[np.uint8]) -> list[Part]:
-    """Of an RGBA drawing (H, W, 4): each patch, all of each ink, and all the symbols together.
+    """The parts of an RGBA drawing (H, W, 4): each patch, each whole ink, and all symbols as one.
 
     A hole in a symbol is no part: blur closes it in a photograph of the drawing itself.
     """
@@ -98,7 +99,8 @@ def parts_of(pixels: NDArray[np.uint8]) -> list[Part]:
     found = [(ink, mask) for ink, mask in found if mask.sum() <= most and not is_hole(ink, mask)]
     symbols = [(ink, mask) for ink, mask in found if mask.sum() <= symbol]
     groups = [[patch for patch in found if patch[0] == ink] for ink in inks]
-    groups += [symbols] * (len({ink for ink, _ in symbols}) > 1)
+    if len({ink for ink, _ in symbols}) > 1:
+        groups.append(symbols)
     parts = [Part.of(pixels, mask, ink) for ink, mask in found]
     for group in groups:
         whole = np.any([mask for _, mask in group], 0)
@@ -109,7 +111,7 @@ def parts_of(pixels: NDArray[np.uint8]) -> list[Part]:
 
 
 def recoloured(drawing: Image.Image, which: float, colour: Colour) -> Image.Image:
-    """With one of its inks, chosen by `which` from 0 to 1, in another colour."""
+    """The drawing with one of its inks, chosen by `which` from 0 to 1, in another colour."""
     pixels = np.array(drawing)
     nearest, inks = _inks(pixels)
     pixels[nearest == int(which * len(inks)), :3] = colour
@@ -117,13 +119,17 @@ def recoloured(drawing: Image.Image, which: float, colour: Colour) -> Image.Imag
 
 
 def inked(mask: Image.Image, ink: Colour) -> Image.Image:
+    """An RGBA image of `mask`, in the colour `ink`."""
     mark = Image.new("RGBA", mask.size, ink)
     mark.putalpha(mask)
     return mark
 
 
 def placed(base: Image.Image, mark: Image.Image, box: tuple[int, ...], keep: float) -> Image.Image:
-    """`mark` in the middle of `box`: stretched to it, or with `keep` 1 in its own proportions."""
+    """A copy of `base` with `mark` in the middle of `box`.
+
+    With `keep` 0 the mark is stretched to the box, and with 1 it keeps its own proportions.
+    """
     room = np.array([box[2] - box[0], box[3] - box[1]])
     own = np.array(mark.size) * np.sqrt(room.prod() / np.prod(mark.size))
     size = np.minimum(room ** (1 - keep) * own**keep, 1.15 * room.max()).round().clip(2).astype(int)
@@ -134,22 +140,27 @@ def placed(base: Image.Image, mark: Image.Image, box: tuple[int, ...], keep: flo
 
 
 #: The most characters among which a reader can see that one has changed.
-SHORT = 3
-#: The share of other spellings that have one character more, if they stay short.
+SHORT_TEXT = 3
+#: The share of misspellings that have one character more, if they stay short.
 LONGER = 0.2
 #: The share of unchanged letters that are set anew too, or the typeface would tell.
-ANEW = 0.7
+RETYPED = 0.7
 
 
 @dataclass(frozen=True)
 class Spelling:
+    """The lettering of a drawing, which can be set anew with the same characters or others."""
+
     drawing: Image.Image
-    #: Two or more in a row, from left to right, or else none.
+    #: Two or more letters in a row, from left to right, or else none.
     letters: list[Part]
 
     @classmethod
     def of(cls, drawing: Image.Image, parts: list[Part]) -> Self:
-        """In the ink that covers most of them, as a hole in an 8 is no letter."""
+        """Find the longest row of letters among a drawing's parts.
+
+        Only the ink that covers most of the letters counts, as a hole in an 8 is no letter.
+        """
         found, areas = [part for part in parts if part.letter], Counter[Colour]()
         for part in found:
             areas[part.ink] += part.cutting.width * part.cutting.height
@@ -165,27 +176,31 @@ class Spelling:
         return "".join(part.letter[0] for part in self.letters if part.letter)
 
     def misspellings(self, texts: list[str], rng: np.random.Generator) -> Iterator[str]:
-        """With one character changed, or most of a long text, and perhaps one more in front.
+        """Endless misspellings of the text.
 
-        Each place takes the characters in turn. One where many of the classes' `texts` agree,
+        Each has one character changed, or most of a long text, and perhaps one more in front. Each
+        place takes the characters in turn. A place where many of the classes' `texts` agree,
         counted from their ends, is seldom changed, as their siblings will agree there too.
         """
-        characters, own = lettering.alphabet(self.text), lettering.plain(self.text)
-        others = [[each for each in characters if lettering.plain(each) != kept] for kept in own]
+        characters, own = lettering.alphabet(self.text), lettering.canonical(self.text)
+        others = [[c for c in characters if lettering.canonical(c) != kept] for kept in own]
         turns = [cycle(rng.permutation(each)) for each in others]
-        alike = {lettering.plain(text) for text in texts if lettering.alphabet(text) == characters}
+        alike = {
+            lettering.canonical(text) for text in texts if lettering.alphabet(text) == characters
+        }
         seen = Counter(pair for text in alike for pair in enumerate(reversed(text)))
-        odds = np.array([seen[pair] ** -2.0 for pair in enumerate(reversed(own))])[::-1]
-        changed = 1 if len(own) <= SHORT else len(own) - 1
+        chances = np.array([seen[pair] ** -2.0 for pair in enumerate(reversed(own))])[::-1]
+        changed = 1 if len(own) <= SHORT_TEXT else len(own) - 1
         while True:
             text = list(self.text)
-            for place in rng.choice(len(text), changed, replace=False, p=odds / odds.sum()):
+            for place in rng.choice(len(text), changed, replace=False, p=chances / chances.sum()):
                 text[place] = next(turns[place])
-            is_longer = len(text) < SHORT and rng.random() < LONGER
-            yield rng.choice(list(characters)) * is_longer + "".join(text)
+            is_longer = len(text) < SHORT_TEXT and rng.random() < LONGER
+            first = rng.choice(list(characters))
+            yield "".join([first, *text] if is_longer else text)
 
     def spelt(self, text: str, rng: np.random.Generator) -> Image.Image:
-        """In a typeface that is like the drawing's own."""
+        """The drawing with `text` as its lettering, in a typeface that is like its own."""
         _, faces = self.letters[0].letter or ("", [])
         face, drawing = faces[rng.integers(len(faces))], self.drawing
         if len(text) != len(self.letters):
@@ -196,19 +211,21 @@ class Spelling:
             mark = inked(lettering.glyph(text, *face), self.letters[0].ink)
             return placed(drawing, mark, whole, 0.5)
         for place, part in enumerate(self.letters):
-            if rng.random() < ANEW or text[place] != self.text[place]:
+            if rng.random() < RETYPED or text[place] != self.text[place]:
                 mark = inked(lettering.glyph(text[place], *face), part.ink)
-                keep = 0.8 * (mark.width < 0.45 * mark.height)  # an I would become a block
+                keep = 0.8 if mark.width < 0.45 * mark.height else 0  # or an I becomes a block
                 drawing = placed(_without(drawing, part, self.drawing), mark, part.box, keep)
         return drawing
 
 
 def _are_level(one: Part, other: Part) -> bool:
-    """Whether they stand on one line, at about one size."""
+    """Whether two letters stand on one line, at about one size."""
     heights = one.cutting.height, other.cutting.height
-    return abs(one.box[3] - other.box[3]) < 0.3 * min(heights) > 0.18 * max(heights)
+    tolerance = 0.3 * min(heights)
+    return abs(one.box[3] - other.box[3]) < tolerance and tolerance > 0.18 * max(heights)
 
 
 def _without(drawing: Image.Image, part: Part, original: Image.Image) -> Image.Image:
+    """`drawing` with `part` erased, where `original` is the drawing that it was found in."""
     is_hole = (np.asarray(part.rest) != np.asarray(original)).any(2)
     return Image.composite(part.rest, drawing, Image.fromarray(is_hole))

@@ -1,8 +1,7 @@
-"""Marks: artwork in one ink and on no plate, as many logos and icons are.
+"""Prints coloured artwork as it is really made and ages: other line weights, proportions and inks.
 
-A sign keeps its colours, but a mark is printed in whatever ink stands out from the surface.
-
-Coloured artwork as it is really made and ages: other line weights, proportions and inks.
+A sign keeps its colours. Artwork in one ink and on no plate, as many logos and icons are, is also
+printed in whatever ink stands out from the surface.
 """
 
 from dataclasses import dataclass
@@ -20,67 +19,6 @@ from figureground.support.seeding import integers, normal, send, uniform
 from figureground.synthesis import textures
 from figureground.synthesis.settings import Conditions
 
-#: Artwork that fills more of its convex hull is a plate.
-SOLID = 0.93
-#: How far a colour may be from the tints of one ink, and the share of pixels that may be further.
-STRAY, STRAYS = 0.15, 0.05
-#: The correlation from which two marks have one shape.
-SAME_SHAPE = 0.9
-
-
-def trim(drawing: Tensor) -> Tensor:
-    rows, columns = (drawing[3] > 127).nonzero().T
-    return drawing[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-
-
-def inks_of(drawings: list[Tensor], own: int | None = None) -> Tensor:
-    """(N, 3): the light that the ink of each trimmed RGBA drawing takes, or 0 if it is no mark.
-
-    The first `own` are those of the classes, and the rest are decoys. One that has the shape of a
-    class's drawing in another ink is no mark, as its colour may be what names it.
-    """
-    found = torch.stack([_ink(drawing) for drawing in drawings])
-    shapes = torch.stack([F.adaptive_avg_pool2d(each[3:].float(), 16) for each in drawings])
-    shapes = F.normalize(shapes.flatten(1) - shapes.flatten(1).mean(1, keepdim=True))
-    is_alike = shapes @ shapes[:own].T > SAME_SHAPE
-    is_twin = is_alike & (torch.cdist(found, found[:own]) > 2 * STRAY)
-    return found * ~is_twin.any(1, keepdim=True)
-
-
-def _ink(drawing: Tensor) -> Tensor:
-    inside = drawing[3] > 127
-    hull = cv2.convexHull(cv2.findNonZero(inside.numpy().astype(np.uint8)))
-    taken = 1 - drawing[:3, inside].T / 255
-    ink = taken[taken.amax(1) >= taken.amax(1).max() / 2].median(0).values
-    strays = (taken - _coverage(taken, ink[None]).clamp(0, 1) * ink).abs().amax(1) > STRAY
-    is_free = inside.sum() < SOLID * cv2.contourArea(hull)
-    return ink * (is_free and ink.max() > 2 * STRAY and strays.float().mean() < STRAYS)
-
-
-def _coverage(taken: Tensor, ink: Tensor) -> Tensor:
-    return (taken * ink).sum(1, keepdim=True) / ink.square().sum(1, keepdim=True).clamp_min(1e-6)
-
-
-def reprint(
-    colours: Tensor, opacity: Tensor, ink: Tensor, share: float, on_top: int, rng: torch.Generator
-) -> tuple[Tensor, Tensor]:
-    """A `share` of the marks among some prints, in other inks and half on a plain surface."""
-    count, ink = len(colours), ink[..., None, None]
-    chance, turn, plain, own = uniform(rng, 4, count, 1, 1, 1)
-    covered = opacity * _coverage(1 - colours, ink).clamp(0, 1)
-    pale = 1 - uniform(rng, count, 1, 1, 1).square() * uniform(rng, count, 3, 1, 1) * 0.8
-    deep = uniform(rng, count, 1, 1, 1) * uniform(rng, count, 3, 1, 1).square()
-    deep = torch.where(own < 0.5, 1 - ink, deep)
-    new, surface = torch.where(turn < 0.5, pale, deep), torch.where(turn < 0.5, deep, pale)
-    is_chosen = (chance < share) & (ink.amax(1, keepdim=True) > 0)
-    is_plain = plain < 0.5
-    is_plain[count - on_top :] = False
-    return (
-        torch.where(is_chosen, torch.where(is_plain, surface.lerp(new, covered), new), colours),
-        torch.where(is_chosen, torch.where(is_plain, 1, covered), opacity),
-    )
-
-
 #: How far dark areas grow, in pixels of a drawing DRAWN_AT wide. The first is the drawing itself.
 WEIGHTS = (0, -1, 1, -0.5, 0.5, 1.5)
 DRAWN_AT = 128
@@ -92,25 +30,25 @@ REACH = 0.25  # the distance from the outline, in sides, that a sheet's last cha
 
 @dataclass(frozen=True)
 class Sheets:
-    """Every drawing in every weight, as uint8 (drawings, weights, 4, S, S).
+    """Drawings that are ready to print, each in every one of the line `WEIGHTS`.
 
-    The fourth channel is the signed distance from the outline, so a rim of any width is one
-    comparison.
+    `pixels` is uint8 (drawings, weights, 4, S, S). The fourth channel is the signed distance from
+    the outline, so a rim of any width is one comparison.
     """
 
     pixels: Tensor
     #: (drawings, 2): the logarithms of width and height, over the longer. Sheets are stretched.
     proportions: Tensor
-    #: (drawings, 3), as `marks.inks` gives them, if any drawing is a mark.
+    #: (drawings, 3), as `inks_of` gives them. None if no drawing is in one ink.
     inks: Tensor | None
 
     @classmethod
     def of(cls, artwork: Tensor, side: int, own: int | None = None) -> Self:
-        """From RGBA artwork (N, 4, H, H), for prints that are about `side` pixels wide.
+        """Prepare RGBA artwork (N, 4, H, H) for prints that are about `side` pixels wide.
 
-        Any after the first `own` are decoys.
+        Any drawings after the first `own` are decoys.
         """
-        trimmed = [trim(drawing) for drawing in artwork.cpu()]
+        trimmed = [_trim(drawing) for drawing in artwork.cpu()]
         sheets = torch.stack([_sheets(drawing, round(side * MARGIN)) for drawing in trimmed])
         sides = torch.tensor([(drawing.shape[2], drawing.shape[1]) for drawing in trimmed])
         proportions = (sides / sides.amax(1, keepdim=True)).log()
@@ -119,8 +57,12 @@ class Sheets:
             sheets.to(device), proportions.to(device), inks.to(device) if inks.any() else None
         )
 
+    def is_one_ink(self) -> list[bool]:
+        """For each drawing, whether it may be printed in other inks."""
+        return [False] * len(self.pixels) if self.inks is None else self.inks.any(1).tolist()
+
     def thumbnails(self, side: int) -> Tensor:
-        """(drawings, 3, side, side): each as drawn, in colours from -1 to 1, and 0 around it."""
+        """The drawings as they are, as (drawings, 3, side, side) from -1 to 1, on a ground of 0."""
         edge = round(self.pixels.shape[-1] * (1 - 1 / MARGIN) / 2)
         drawn = self.pixels[:, 0, :, edge:-edge, edge:-edge].cpu() / 255
         colours = (2 * drawn[:, :3] - 1) * (drawn[:, 3:] < 0.5)
@@ -132,7 +74,8 @@ class Sheets:
         """Colours (N, 3, H, W) and opacity (N, 1, H, W) at `grid`, where the artwork spans ±1."""
         count, size = grid.shape[:2]
         varied = uniform(rng, count) < conditions.weight
-        sheets = self.pixels[rows, varied * integers(rng, count, below=len(WEIGHTS))].float()
+        weights = torch.where(varied, integers(rng, count, below=len(WEIGHTS)), 0)
+        sheets = self.pixels[rows, weights].float()
         seen = mps.grid_sample(sheets, grid / MARGIN, "border")
         seen = seen.div_(255)
         distance = (seen[:, 3:] - 0.5) * (2 * REACH)
@@ -143,12 +86,13 @@ class Sheets:
         rim = rim.maximum(solid * rim)
         # A keyline that only shows where a pale drawing ends is often not on the real thing.
         is_bare = uniform(rng, count, 1, 1, 1) < 0.3 * solid
-        keyline = is_bare * (0.8 * conditions.rim + distance) * size
+        keyline = torch.where(is_bare, (0.8 * conditions.rim + distance) * size, 0)
         colours = seen[:, :3].lerp(torch.ones_like(rim), keyline.clamp_(0, 1))
         return colours, ((rim - distance) * size + 0.5).clamp_(0, 1)
 
 
 def _sheets(drawing: Tensor, side: int) -> Tensor:
+    """One trimmed drawing in every line weight, as in `Sheets.pixels`."""
     drawing = F.interpolate(drawing[None] / 255, (DRAWN_AT,) * 2, mode="bilinear", antialias=True)
     drawing = F.pad(drawing, (round(DRAWN_AT * (MARGIN - 1) / 2),) * 4)
     inside = (drawing[0, 3].numpy() > 0.5).astype(np.uint8)
@@ -188,7 +132,10 @@ def redraw(grid: Tensor, amount: float, rng: torch.Generator) -> Tensor:
 
 
 def fade(colours: Tensor, amount: float, rng: torch.Generator) -> Tensor:
-    """Real inks are duller than a screen's, and the sun bleaches colours before it does black."""
+    """Dull and bleach the colours of prints.
+
+    Real inks are duller than a screen's, and the sun bleaches colours before it does black.
+    """
     count = len(colours)
     printing = amount * uniform(rng, count, 1, 1, low=-0.3, high=1.3).relu()
     mixing = torch.eye(3, device=rng.device).lerp(send(torch.tensor(GAMUT), rng.device), printing)
@@ -211,3 +158,71 @@ def damage(colours: Tensor, share: float, rng: torch.Generator) -> Tensor:
     paints = (1.5 * textures.paints(rng, len(covered)).sqrt() - 0.5).clamp(0, 1)
     colours[: len(covered)].lerp_(paints, covered)
     return colours
+
+
+#: Artwork that fills a larger share of its convex hull is on a plate.
+SOLID = 0.93
+#: How far a colour may be from the tints of one ink, and the share of pixels that may be further.
+INK_TOLERANCE, MOST_OFF_INK = 0.15, 0.05
+#: The correlation from which two drawings count as the same shape.
+SAME_SHAPE = 0.9
+
+
+def _trim(drawing: Tensor) -> Tensor:
+    rows, columns = (drawing[3] > 127).nonzero().T
+    return drawing[:, rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+
+
+def inks_of(drawings: list[Tensor], own: int | None = None) -> Tensor:
+    """The ink (N, 3) of each trimmed RGBA drawing that is in one ink and on no plate, else 0.
+
+    An ink is given as the light that it absorbs. The first `own` drawings are those of the classes,
+    and the rest are decoys. One that has the shape of a class's drawing in another ink also gets 0,
+    as its colour may be what names it.
+    """
+    found = torch.stack([_ink(drawing) for drawing in drawings])
+    shapes = torch.stack([F.adaptive_avg_pool2d(each[3:].float(), 16) for each in drawings])
+    shapes = F.normalize(shapes.flatten(1) - shapes.flatten(1).mean(1, keepdim=True))
+    is_alike = shapes @ shapes[:own].T > SAME_SHAPE
+    is_twin = is_alike & (torch.cdist(found, found[:own]) > 2 * INK_TOLERANCE)
+    return found.masked_fill(is_twin.any(1, keepdim=True), 0)
+
+
+def _ink(drawing: Tensor) -> Tensor:
+    inside = drawing[3] > 127
+    hull = cv2.convexHull(cv2.findNonZero(inside.numpy().astype(np.uint8)))
+    taken = 1 - drawing[:3, inside].T / 255
+    ink = taken[taken.amax(1) >= taken.amax(1).max() / 2].median(0).values
+    tints = _coverage(taken, ink[None]).clamp(0, 1) * ink
+    is_off_ink = (taken - tints).abs().amax(1) > INK_TOLERANCE
+    has_no_plate = inside.sum() < SOLID * cv2.contourArea(hull)
+    is_one_ink = ink.max() > 2 * INK_TOLERANCE and is_off_ink.float().mean() < MOST_OFF_INK
+    return ink if has_no_plate and is_one_ink else torch.zeros_like(ink)
+
+
+def _coverage(taken: Tensor, ink: Tensor) -> Tensor:
+    """How much of `ink` would absorb about the light `taken`."""
+    return (taken * ink).sum(1, keepdim=True) / ink.square().sum(1, keepdim=True).clamp_min(1e-6)
+
+
+def reprint(
+    colours: Tensor, opacity: Tensor, ink: Tensor, share: float, on_top: int, rng: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """Print a `share` of the one-ink artwork in other inks, and half of that on a plain surface.
+
+    The last `on_top` prints get no surface, as they will go over others.
+    """
+    count, ink = len(colours), ink[..., None, None]
+    chance, turn, plain, own = uniform(rng, 4, count, 1, 1, 1)
+    covered = opacity * _coverage(1 - colours, ink).clamp(0, 1)
+    pale = 1 - uniform(rng, count, 1, 1, 1).square() * uniform(rng, count, 3, 1, 1) * 0.8
+    deep = uniform(rng, count, 1, 1, 1) * uniform(rng, count, 3, 1, 1).square()
+    deep = torch.where(own < 0.5, 1 - ink, deep)
+    new, surface = torch.where(turn < 0.5, pale, deep), torch.where(turn < 0.5, deep, pale)
+    is_chosen = (chance < share) & (ink.amax(1, keepdim=True) > 0)
+    is_plain = plain < 0.5
+    is_plain[count - on_top :] = False
+    return (
+        torch.where(is_chosen, torch.where(is_plain, surface.lerp(new, covered), new), colours),
+        torch.where(is_chosen, torch.where(is_plain, 1, covered), opacity),
+    )

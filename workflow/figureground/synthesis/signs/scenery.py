@@ -14,7 +14,8 @@ from torch import Tensor
 from figureground.synthesis.signs import lettering
 
 SIDE = 192
-CLOSE_UP = (130, 260)  # the side of a drawing in one
+#: The range of a drawing's side in a close-up, in pixels.
+CLOSE_UP = (130, 260)
 PHOTOGRAPHS = {
     "skimage.data": (
         *("astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png"),
@@ -37,7 +38,10 @@ def _crop(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
 
 
 def _collage(ground: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Drawn at twice the size, for smooth edges. Sizes follow a power law."""
+    """Cover `ground` with random shapes and words, whose sizes follow a power law.
+
+    It is drawn at twice the size, for smooth edges.
+    """
     side = 2 * SIDE
     canvas = ground.resize((side, side))
     draw = ImageDraw.Draw(canvas)
@@ -69,7 +73,7 @@ def _collage(ground: Image.Image, rng: np.random.Generator) -> Image.Image:
 
 
 def _close_up(ground: Image.Image, drawing: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Too large to be found at this scale, so that no part of it may be."""
+    """Paste a drawing too large to be found at this scale, so that its parts are not found."""
     side = int(rng.uniform(*CLOSE_UP))
     large, canvas = drawing.resize((side, side)), ground.copy()
     left, top = (int(middle) - side // 2 for middle in rng.uniform(0.25, 0.75, 2) * SIDE)
@@ -82,14 +86,14 @@ def _pictures(images: Tensor) -> list[Image.Image]:
 
 
 def scenery(count: int, seed: int, artwork: Tensor, own: Tensor | None = None) -> Tensor:
-    """uint8 (count, 3, SIDE, SIDE): crops, collages, and close-ups of RGBA `artwork`.
+    """Backgrounds as uint8 (count, 3, SIDE, SIDE): crops, collages, and close-ups of `artwork`.
 
     Half are crops of the user's `own` uint8 photographs, if there are any.
     """
     rng, drawings, photos = np.random.default_rng(seed), _pictures(artwork), _photographs()
     given, images = [] if own is None else _pictures(own), []
     for number in range(count):
-        is_own = given and number % 4 < 2
+        is_own = bool(given) and number % 4 < 2
         pool = given if is_own else photos
         image = _crop(pool[rng.integers(len(pool))], rng)
         if number % 2 and not is_own:

@@ -1,4 +1,4 @@
-"""One frame for line glyphs, drawn or real, whatever their size, margin, slant and darkness.
+"""Centres and scales line glyphs by their ink, whatever their size, margin, slant and darkness.
 
 Saved models name this preprocessing as `centre-ink`, so a change to it needs a new name.
 """
@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-FRAME = 4.2  # standard deviations of the ink
+#: The side of the frame, in standard deviations of the ink.
+FRAME = 4.2
 OVERSAMPLING = 3
 
 
@@ -33,7 +34,7 @@ def frames(covariances: Tensor) -> Tensor:
 
 
 def centre_ink(images: Tensor, size: tuple[int, ...]) -> Tensor:
-    """Frame light-on-dark glyphs (N, 1, H, W) in [0, 1]. Each image stands alone."""
+    """Centre light-on-dark glyphs (N, 1, H, W) in [0, 1], each by its own ink, at `size`."""
     paper = images.flatten(1).median(1).values[:, None, None, None]
     ink = _full_range((images - paper).relu())
     rows, columns = (torch.arange(side, device=images.device) + 0.5 for side in images.shape[2:])

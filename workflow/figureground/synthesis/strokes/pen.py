@@ -16,8 +16,9 @@ from figureground.synthesis.settings import Handwriting
 from figureground.synthesis.strokes.centring import frames, moments
 from figureground.synthesis.strokes.tracing import SPACING, Line
 
-LOOP_POINTS = 16
-TAIL_POINTS = 8
+#: The points of a loop at a corner, and of the tail by which a stroke may run on past its end.
+LOOP_POINTS, TAIL_POINTS = 16, 8
+#: How many plane waves make one smooth distortion.
 WAVES = 4
 ROOT_TAU = math.sqrt(math.tau)  # a Gaussian's area over its height, in standard deviations
 
@@ -45,7 +46,10 @@ class Glyphs:
 
 
 def _rows(strokes: Sequence[Line]) -> Line:
-    """One row a point, as the fields of `Glyphs`. Tails and loops start with a length of zero."""
+    """One row for each point of a glyph, with the fields of `Glyphs` as its columns.
+
+    Every possible tail and loop has its points, which all lie at its root until `write` grows it.
+    """
     ends = [end for line in strokes for end in (line, line[::-1])]
     everything = np.concatenate(strokes)
     blocks = []
@@ -71,20 +75,20 @@ def _outward(line: Line) -> Line:
 
 
 def _tail(line: Line, everything: Line) -> Line:
-    """Offsets that lead on from a stroke's first point: far from a free end, else a little."""
+    """The offsets of a tail at a stroke's first point. It is longer if that end is free."""
     is_free = (np.linalg.norm(everything - line[0], axis=1) < 1.5 * SPACING).sum() <= 2
     return np.linspace(0, 1 if is_free else 0.4, TAIL_POINTS + 1)[1:, None] * _outward(line)
 
 
 def _loop(one: Line, other: Line) -> Line:
-    """A drop that leaves a corner along one arm and comes back along the other."""
+    """The offsets of a drop that leaves a corner along one arm and comes back along the other."""
     apart = (one - other) / max(float(np.linalg.norm(one - other)), 1e-9)
     t = np.linspace(0, 1, LOOP_POINTS)[:, None]
     return 4 * t * (1 - t) * ((1 - t) * (one + 0.7 * apart) + t * (other - 0.7 * apart))
 
 
 def write(glyphs: Glyphs, size: int, hand: Handwriting, rng: torch.Generator) -> Tensor:
-    """Images (N, 1, size, size) in [0, 1], centred and scaled as `centre_ink` does real ones."""
+    """Write glyphs as images (N, 1, size, size) in [0, 1], framed as `centre_ink` frames."""
     points, down = _vary_strokes(glyphs, hand, rng)
     points = _pose(_ripple(_reproportion(points, hand, rng), hand, rng), hand, rng)
     # From here on, a stroke is its segments: their middles, weighted by their lengths.
@@ -155,6 +159,7 @@ def _ripple(points: Tensor, hand: Handwriting, rng: torch.Generator) -> Tensor:
 
 
 def _pose(points: Tensor, hand: Handwriting, rng: torch.Generator) -> Tensor:
+    """Turn, slant, stretch and foreshorten each glyph."""
     angle, slant, stretch, lean_x, lean_y = normal(rng, 5, len(points), 1)
     x, y = points.unbind(2)
     depth = (hand.perspective * (lean_x * x + lean_y * y)).exp()
@@ -165,7 +170,7 @@ def _pose(points: Tensor, hand: Handwriting, rng: torch.Generator) -> Tensor:
 
 
 def _splat(points: Tensor, weights: Tensor, spreads: Tensor, size: int) -> Tensor:
-    """A Gaussian at each point. Gaussians separate by axis, so an image is one matrix product."""
+    """Draw a Gaussian at each point. They separate by axis, so an image is one matrix product."""
     pixels = torch.arange(size, device=points.device) + 0.5
     distances = (points.mT[..., None] - pixels) / spreads[..., None, None]
     across, down = distances.square_().clamp_(max=40).mul_(-0.5).exp_().unbind(1)

@@ -86,7 +86,7 @@ def _resample(line: Line) -> Line:
 
 
 def _join(lines: list[Line]) -> list[Line]:
-    """Carry the pen through junctions, straightest first."""
+    """Join lines that go on through a junction without a sharp turn, the straightest first."""
 
     def turn(arriving: Line, leaving: Line) -> float:
         if np.linalg.norm(arriving[-1] - leaving[0]) > 1.5 * SPACING:

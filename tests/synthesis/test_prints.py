@@ -27,7 +27,7 @@ def test_colour_that_tells_two_drawings_apart_is_kept():
 
 def test_decoys_leave_a_mark_free_to_be_printed_in_other_inks():
     artwork = cross(RED)[None]
-    made, _ = decoys(artwork, 200, seed=0)
+    made, _ = decoys(artwork, Sheets.of(artwork, 24).is_one_ink(), 200, seed=0)
     inks = Sheets.of(torch.cat([artwork, made]), 24, own=1).inks
     assert inks[0].any() and inks[1:].any()
     is_cross = (made[:, 3] == artwork[:, 3]).flatten(1).all(1)

@@ -1,32 +1,73 @@
-"""Winograd's algorithm for wide convolutions with fixed weights, on a CPU.
+"""Two kernels that are faster than torch's own on a CPU: sparse products, and wide convolutions.
 
-A tile of 4x4 outputs of the sign network takes 25 products of channels by channels for each phase
-of the pixels, instead of 64. Transforming the weights costs more than that saves in one pass, so
-it pays only where they serve many, as in refinement.
+docs/speed.md says what each saves.
 """
 
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor, nn
 
-from figureground.methods.drawings._sparse import Sparse
+
+class _Compressed:
+    """A sparse matrix by rows, in the form that `embedding_bag` takes."""
+
+    def __init__(self, matrix: Any) -> None:
+        matrix = sparse.csr_array(matrix)
+        self.columns, self.starts = torch.tensor(matrix.indices), torch.tensor(matrix.indptr[:-1])
+        self.values = torch.tensor(matrix.data, dtype=torch.float32)
+
+    def times(self, dense: Tensor) -> Tensor:
+        rows = dense.detach().contiguous()
+        return F.embedding_bag(
+            self.columns, rows, self.starts, mode="sum", per_sample_weights=self.values
+        )
+
+
+class _SparseProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, matrix: "Sparse", dense: Tensor) -> Tensor:
+        context.transposed = matrix.transposed
+        return matrix.rows.times(dense)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, context.transposed.times(gradient)
+
+
+class Sparse:
+    """A fixed sparse matrix, made from one of SciPy's, to multiply with dense ones.
+
+    Such a product is sums of weighted rows. `embedding_bag` does those several times as fast as
+    torch's own sparse matrices, which gain nothing on dense ones at a fifth full.
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        self.rows, self.transposed = _Compressed(matrix), _Compressed(matrix.T)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        """The product, which is differentiable in `dense`."""
+        return _SparseProduct.apply(self, dense)
+
 
 Matrix = NDArray[np.float64]
 
 #: Where the polynomials of a tile are evaluated, besides at infinity.
 POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
-#: By kernel and stride: a tile's height and width, and the fewest input channels that gain.
+#: (kernel, stride) -> a tile's height and width, and the fewest input channels at which it pays.
 TILES = {(4, 2): (4, 4, 128), (3, 1): (1, 6, 32)}
-FEWEST_OUTPUTS = 128
+FEWEST_OUTPUT_CHANNELS = 128
 
 
 class Axis(NamedTuple):
+    """One axis of a convolution whose outputs are computed `tile` at a time."""
+
     kernel: int
     stride: int
     padding: int
@@ -34,27 +75,35 @@ class Axis(NamedTuple):
 
     @property
     def phases(self) -> int:
-        """Neighbouring pixels that count as channels. With a tile of 1, nothing is left to do."""
+        """How many neighbouring pixels are treated as channels, to remove the stride.
+
+        With a tile of 1 the whole kernel is, so that this axis needs no transform.
+        """
         return self.stride if self.tile > 1 else self.kernel
 
     @property
     def taps(self) -> int:
+        """The length of the kernel within one phase."""
         return self.kernel // self.phases
 
     @property
     def span(self) -> int:
+        """How many inputs of one phase a tile reads."""
         return self.tile + self.taps - 1
 
     def outputs(self, side: int) -> int:
         return (side + 2 * self.padding - self.kernel) // self.stride + 1
 
     def powers(self, terms: int) -> Matrix:
-        """(span, terms): from a polynomial's coefficients to its values."""
+        """The matrix (span, terms) that evaluates a polynomial at the `POINTS`."""
         finite = np.vander(POINTS[: self.span - 1], terms, increasing=True)
         return np.vstack([finite, np.eye(terms)[-1]])
 
     def transforms(self, side: int) -> tuple[Matrix, Matrix]:
-        """Of pixels (span, tiles, phases, side) and of outputs (span, tiles, 1, outputs)."""
+        """The input and the output transform, for an axis of `side` pixels.
+
+        They are (span, tiles, phases, side) and (span, tiles, 1, outputs).
+        """
         tile, outputs = self.tile, self.outputs(side)
         tiles = -(-outputs // tile)
         inward = np.zeros((self.span, tiles, self.phases, self.stride * tile * tiles + self.kernel))
@@ -69,8 +118,9 @@ class Axis(NamedTuple):
 
 @lru_cache(8)
 def _transforms(rows: Axis, columns: Axis, shape: tuple[int, ...]) -> tuple[Sparse, Sparse]:
-    """Between the pixels of all images and the rows of the products, point by point."""
-    (count, _, height, width), found = shape, []
+    """The input and output transforms of a whole batch, along both axes, ordered by point."""
+    count, _, height, width = shape
+    found = []
     for pair in zip(rows.transforms(height), columns.transforms(width), strict=True):
         down, across = (sparse.csr_array(each.reshape(-1, each.shape[3])) for each in pair)
         whole = sparse.kron(sparse.eye_array(count), sparse.kron(down, across, "csr"), "csr")
@@ -79,18 +129,24 @@ def _transforms(rows: Axis, columns: Axis, shape: tuple[int, ...]) -> tuple[Spar
     return Sparse(found[0]), Sparse(found[1].T)
 
 
-def suits(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
+def suits_winograd(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
+    """Whether `layer` is a convolution that `Winograd` can replace, and would be faster for."""
     if not isinstance(layer, nn.Conv2d) or isinstance(layer.padding, str):
         return False
     kinds = set(zip(layer.kernel_size, layer.stride, strict=True))
     is_plain = (layer.dilation, layer.groups, layer.padding_mode) == ((1, 1), 1, "zeros")
     if len(kinds) > 1 or not is_plain or (kind := kinds.pop()) not in TILES:
         return False
-    return layer.in_channels >= TILES[kind][2] and layer.out_channels >= FEWEST_OUTPUTS
+    return layer.in_channels >= TILES[kind][2] and layer.out_channels >= FEWEST_OUTPUT_CHANNELS
 
 
 class Winograd(nn.Module):
-    """Gives what a convolution that `suits` does, and its gradient in the images."""
+    """A convolution with fixed weights by Winograd's algorithm, differentiable in the images.
+
+    A tile of 4x4 outputs of the sign network takes 25 products of channels by channels for each
+    phase of the pixels, instead of 64. Transforming the weights costs more than that saves in one
+    pass, so it pays only where they serve many, as in refinement.
+    """
 
     def __init__(self, plain: nn.Conv2d) -> None:
         super().__init__()
@@ -105,7 +161,8 @@ class Winograd(nn.Module):
         self.weights, self.bias = weights.view(len(weights), plain.out_channels, -1).mT, plain.bias
 
     def forward(self, images: Tensor) -> Tensor:
-        (count, channels, height, _), (points, inputs, outputs) = images.shape, self.weights.shape
+        count, channels, height, _ = images.shape
+        points, inputs, outputs = self.weights.shape
         inward, outward = _transforms(self.rows, self.columns, tuple(images.shape))
         tiles = inward @ images.permute(0, 2, 3, 1).reshape(-1, channels)
         pixels = outward @ (tiles.view(points, -1, inputs) @ self.weights).flatten(0, 1)
