@@ -53,7 +53,7 @@ CASES = {
 
 
 def data_of(study, device):
-    """Time depends on no pixel of a template, but on how many of a digit's are black."""
+    """Noise to train on, or real digits for Colored MNIST, where black pixels are skipped."""
     rng = np.random.default_rng(0)
     if study == "colored-mnist":
         digits = read_digit_rows([catalogue()["mnist-5k"].parts["train"].files[0].installed()])
@@ -61,6 +61,9 @@ def data_of(study, device):
         scores, embeddings = store.contexts != store.labels, rng.normal(size=(len(store), 12))
         arrays = {"images": store.images, "labels": store.labels}
         arrays |= {"scores": scores.astype("f4"), "embeddings": embeddings.astype("f4")}
+    elif study == "corrupted-cifar":
+        images = rng.integers(256, size=(5000, 3, 32, 32), dtype="u1")
+        arrays = {"images": images, "labels": np.arange(len(images)) % 10}
     else:
         shape = {"digits": (10, 1, 28, 28), "signs": (43, 4, 64, 64)}[study]
         arrays = {
@@ -73,7 +76,10 @@ def data_of(study, device):
 
 
 def operations(settings, data):
-    """Those that a step needs in dense, direct products. Refinement needs no weight's gradient."""
+    """The floating-point operations of one step, counted as dense, direct products.
+
+    Refinement needs no gradient of a weight.
+    """
     shape = (min(data.images.shape[1], 3), *data.images.shape[2:])
     network = plain.network(settings.network, shape, len(data.classes), "cpu").eval()
 
@@ -91,6 +97,7 @@ def operations(settings, data):
 
 
 def seconds(step, steps, device):
+    """The mean time of one of `steps` calls of `step`."""
     finish = torch.cuda.synchronize if device.type == "cuda" else lambda: None
     finish()
     start = time.perf_counter()
@@ -101,7 +108,7 @@ def seconds(step, steps, device):
 
 
 def product_rate(device):
-    """Operations a second, in the type that training uses."""
+    """The operations a second of a large matrix product, in the type that training uses."""
     side, kind = (8192, fastest_type(device)) if device.type == "cuda" else (1024, torch.float32)
     matrix = torch.randn(side, side, device=device, dtype=kind)
     matrix @ matrix
