@@ -53,7 +53,7 @@ def pretrained():
 
     name = backbones.DEFAULT
     try:
-        hf_hub_download(name, backbones.WEIGHTS, revision=backbones.PINNED[name])
+        hf_hub_download(name, backbones.WEIGHTS, revision=backbones.pinned()[name])
     except Exception as error:
         pytest.skip(f"needs the weights of {name} ({type(error).__name__})")
 

@@ -29,7 +29,7 @@ default-resources:
   runtime: 30 * attempt
   gpu: 0
 set-resources:
-  freeze: &fitting
+  features: &fitting
     mem_mb: 8000 * attempt
     runtime: 120 * attempt
   tokens: *fitting

@@ -42,6 +42,9 @@ def test_a_pass_through_a_backbone_is_not_taken_for_a_short_job():
 
 def test_fetch_gathers_data_and_weights():
     fetch = Plan({"preset": "laptop", "studies": "bar-pretrained,pacs"}).singles["fetch"]
-    named = {job.names.get("source") or job.settings["repository"] for job in fetch.inputs.values()}
-    assert named == {"bar", "pacs", "facebook/dinov2-small"}
+    named = {
+        job.names.get("source") or job.settings.get("timm") or job.settings["repository"]
+        for job in fetch.inputs.values()
+    }
+    assert named == {"bar", "pacs", "facebook/dinov2-small", "timm/resnet18.a1_in1k"}
     assert fetch.settings["weights"] == ["timm/resnet18.a1_in1k"]

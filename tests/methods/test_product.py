@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 from skimage import data
 
 from figureground.methods._base import TrainingData, build
-from figureground.model.pooling import BINS, features
+from figureground.model.pooling import BINS, product_features
 from figureground.support.seeding import Streams
 from figureground.synthesis import templates
 from figureground.synthesis.products.catalogue import as_product
@@ -42,7 +42,7 @@ def test_colours_go_by_the_attended_patches_and_not_by_shade():
     def colours(left, right):
         image = torch.tensor([left, right]).T[None, :, None].repeat_interleave(28, 3)
         attention = torch.tensor([[1.0, 1, 0, 0] * 4])
-        found = features(image.expand(-1, -1, 56, -1), torch.ones(1, 17, 2), attention)
+        found = product_features(image.expand(-1, -1, 56, -1), torch.ones(1, 17, 2), attention)
         return found.flatten()[-BINS:]
 
     red, dark, green = [0.9, 0.2, 0.1], [0.54, 0.12, 0.06], [0.2, 0.8, 0.1]

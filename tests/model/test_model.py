@@ -1,3 +1,7 @@
+import errno
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -45,7 +49,7 @@ def test_wrong_images_are_refused(saved, images):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("model.json", b'"version": 1', b'"version": 99', "Upgrade figureground"),
+        ("model.json", b'"version": 4', b'"version": 99', "Upgrade figureground"),
         ("model.json", b"figureground.model", b"other", "is not a figureground model"),
         ("model.json", b'"mlp"', b'"..cli"', "is not among the networks"),
         ("model.json", b"{", b"", r"model\.json cannot be read"),
@@ -56,6 +60,40 @@ def test_a_damaged_or_newer_model_is_named(saved, name, old, new, message):
     (saved / name).write_bytes((saved / name).read_bytes().replace(old, new))
     with pytest.raises(FiguregroundError, match=message):
         Classifier.load(saved)
+
+
+def test_weights_of_another_model_or_of_zeros_are_refused(saved, tmp_path):
+    path = saved / "model.safetensors"
+    content = path.read_bytes()
+    header = 8 + int.from_bytes(content[:8], "little")
+    Classifier("mlp", (1, 28, 28), ["b", "a"]).save(tmp_path / "other")
+    other = (tmp_path / "other" / "model.safetensors").read_bytes()
+    for wrong in (other, content[:header].ljust(len(content), b"\0")):
+        path.write_bytes(wrong)
+        with pytest.raises(FiguregroundError, match="does not hold the weights"):
+            Classifier.load(saved)
+    description = json.loads((saved / "model.json").read_bytes())
+    del description["sha256"]
+    (saved / "model.json").write_text(json.dumps(description | {"version": 1}))
+    with pytest.raises(FiguregroundError, match="does not hold the weights"):
+        Classifier.load(saved)
+
+
+@pytest.mark.parametrize("name", ["model.json", "model.safetensors"])
+def test_a_full_disk_leaves_the_earlier_model_whole(saved, monkeypatch, name):
+    expected, write = Classifier.load(saved).predict(IMAGES), Path.write_bytes
+
+    def write_until_full(path, content):
+        if path.name.endswith(name):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", write_until_full)
+    with pytest.raises(FiguregroundError, match="no room"):
+        Classifier("mlp", (1, 28, 28), ["b", "a"]).save(saved)
+    kept = Classifier.load(saved)
+    assert kept.classes == ("a", "b")
+    assert np.array_equal(kept.predict(IMAGES), expected)
 
 
 def test_a_folder_without_a_model(tmp_path):

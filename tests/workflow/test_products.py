@@ -44,7 +44,10 @@ def test_from_catalogue_pictures_to_an_onnx_file(learn, tmp_path):
     assert report["scores"] is None and "not known" in report["finding"]
     assert figureground.evaluate("out", "photos")["accuracy"] == 1
     figureground.export("out", "out.onnx")  # which compares the two
-    assert json.loads((tmp_path / "out" / "model.json").read_bytes())["version"] == 3
+    assert (
+        json.loads((tmp_path / "out" / "model.json").read_bytes())["backbone"]["pooling"]
+        == "product"
+    )
 
     plan, report = learn(photos="photos")
     assert not any(label.startswith("train") for label in plan.ran)

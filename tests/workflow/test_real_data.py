@@ -25,7 +25,8 @@ def reads_its_files(plan, row, archive=None, pattern="", model="model"):
         photos = {n: Image.fromarray(test.images[n].transpose(1, 2, 0)) for n in range(0, 200, 5)}
     else:  # each file is found among the test images by the pixels that the model makes of it
         images = test.images
-        if frozen := record["job"]["inputs"].get("freeze"):  # which keeps only thumbnails
+        frozen = record["job"]["inputs"].get("features")  # which keeps only thumbnails
+        if frozen and read_record(plan.root / frozen)["results"]["pooling"] == "pooled":
             decoded = read_record(plan.root / frozen)["job"]["inputs"]["data"]
             images = Store.open(plan.root / decoded).images[test.rows]
         places = {images[n].tobytes(): n for n in recorded.index}

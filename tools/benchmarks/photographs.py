@@ -46,13 +46,13 @@ def run(given, out, *words, reuse=True):
 def answers(given, folder, paths):
     """As `predict`, but with the tokens of `--reuse` for the images that it holds."""
     model, found = Classifier.load(folder), []
-    known = tokens.cached(given.reuse.glob("*/*/cache/tokens"), "*") if given.reuse else {}
+    known = tokens.cached(given.reuse.glob("*/*/cache"), "*") if given.reuse else {}
     for path in paths:
         image = model.prepare(open_photo(path))
-        if model.pooling and (place := known.get(tokens.key(image))):
+        if model.backbone and (place := known.get(tokens.key(image))):
             with safe_open(place[0], "pt") as chunk, torch.no_grad():
                 cached = chunk.get_slice("tokens")[place[1] : place[1] + 1].float()
-                found.append(model.network(model.pooling(cached)).argmax())
+                found.append(model.network(model.backbone.figure(cached)).argmax())
         else:
             found.append(model.predict(image[None]).argmax())
     return np.array(model.classes)[np.array(found)]
@@ -137,7 +137,7 @@ def plain_pass(paths):
     from transformers import AutoModel
 
     start, inside, name = time.monotonic(), 0.0, backbones.DEFAULT
-    network = AutoModel.from_pretrained(name, revision=backbones.PINNED[name]).eval()
+    network = AutoModel.from_pretrained(name, revision=backbones.pinned()[name]).eval()
     for first in range(0, len(paths), 16):
         photos = [Image.open(path).convert("RGB") for path in paths[first : first + 16]]
         squares = np.stack([photo.resize((backbones.SIDE,) * 2) for photo in photos])

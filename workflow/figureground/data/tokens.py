@@ -1,7 +1,7 @@
-"""The token store: what a frozen transformer gave for each image, in chunks named by content.
+"""The token store: what a frozen encoder gave for each image, in chunks named by their content.
 
 A chunk is written once, and lists a digest of each image in it. A shard is a folder of chunks, with
-an index from its rows into them. So an image that any earlier job has passed costs only a link.
+an index from a source's rows into them. So an image that any earlier job has passed costs a link.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ def key(image: NDArray[np.uint8]) -> str:
 
 
 def write_chunk(folder: Path, kind: str, keys: Sequence[str], arrays: Arrays) -> dict[str, Place]:
-    """`kind` is a digest of all but the image that the arrays depend on."""
+    """Save the arrays of some images. `kind` is a digest of all else that the arrays depend on."""
     header = json.dumps(files.stamp("tokens") | {"keys": keys})
     path = folder / f"{kind}-{hashlib.sha256(header.encode()).hexdigest()[:16]}.safetensors"
     files.write_bytes(path, safetensors.numpy.save(arrays, {"header": header}))
@@ -38,7 +38,7 @@ def write_chunk(folder: Path, kind: str, keys: Sequence[str], arrays: Arrays) ->
 
 
 def cached(folders: Iterable[Path], kind: str) -> dict[str, Place]:
-    """Each image in a whole chunk of that kind, anywhere under `folders`."""
+    """The place of each image in an undamaged chunk of that kind, anywhere under `folders`."""
     found: dict[str, Place] = {}
     for path in (p for folder in folders for p in sorted(folder.glob(f"**/{kind}-*.safetensors"))):
         with suppress(SafetensorError, OSError), safe_open(path, "numpy") as chunk:
@@ -47,25 +47,30 @@ def cached(folders: Iterable[Path], kind: str) -> dict[str, Place]:
     return found
 
 
-def write_shard(folder: Path, first: int, places: Sequence[Place]) -> None:
-    """`places` are those of the rows from `first` on. Afterwards the folder needs no other."""
-    for path in {path for path, _ in places if path.parent != folder}:
+def write_shard(folder: Path, places: Mapping[int, Place], made: Mapping[str, Any]) -> None:
+    """Index some rows of a source, and link their chunks so that the folder needs no other.
+
+    `made` says how the images were passed, and a reader must expect the same.
+    """
+    for path in {path for path, _ in places.values() if path.parent != folder}:
         if not (folder / path.name).exists() or not path.samefile(folder / path.name):
             files.link(path, folder / path.name)
-    index = {"first": first, "rows": [f"{path.name}:{row}" for path, row in places]}
-    files.write_document(folder / INDEX, "tokens", index)
+    rows = {row: f"{path.name}:{number}" for row, (path, number) in places.items()}
+    files.write_document(folder / INDEX, "tokens", {"made": made, "rows": rows})
 
 
 class Tokens:
-    """The shards among a job's inputs, as one store."""
+    """Shards, read as one store by the rows of their source."""
 
-    def __init__(self, inputs: Mapping[str, Path]) -> None:
+    def __init__(self, shards: Iterable[Path], made: Mapping[str, Any]) -> None:
         self.places: dict[int, Place] = {}
-        for folder in (folder for name, folder in inputs.items() if name.startswith("tokens")):
+        for folder in shards:
             index = files.read_document(folder / INDEX, "tokens")
-            for row, place in enumerate(index["rows"], index["first"]):
+            if index["made"] != made:
+                raise TypeError(f"The plan wants tokens of {made}, and gives {index['made']}.")
+            for row, place in index["rows"].items():
                 name, _, number = place.partition(":")
-                self.places[row] = folder / name, int(number)
+                self.places[int(row)] = folder / name, int(number)
 
     def batches(self, rows: NDArray[np.int64], size: int = 64) -> Iterator[Arrays]:
         for start in range(0, len(rows), size):

@@ -9,14 +9,13 @@ from statistics import fmean
 from tabulate import tabulate
 
 from figureground.engine.graph import Graph
+from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
 from figureground.support import files, layout
 from figureground.support.jobs import RECORD
 
 #: The stages that take nearly all the time, unless a backbone is frozen.
 FITTED = ("score", "context", "probe", "audition", "fallback", "need", "train")
-#: Those that pass images through a frozen backbone. Their time depends on what is cached.
-PASSES = ("tokens", "freeze")
 
 #: Seconds for any job to start.
 START = 4
@@ -26,6 +25,12 @@ Kind = tuple[str, str, str]  # study, stage, experiment
 
 def kind(stage: str, names: dict[str, str]) -> Kind:
     return names["study"], stage, names.get("experiment", "")
+
+
+def _is_pass(job: Job) -> bool:
+    """Whether it runs a frozen backbone, for a time that depends on what is cached."""
+    has_tokens = any(name.startswith("tokens") for name in job.inputs)
+    return job.stage == "tokens" or (job.stage == "features" and not has_tokens)
 
 
 def _costs(plan: Graph) -> dict[Kind, float]:
@@ -54,7 +59,7 @@ def expected_seconds(plan: Graph) -> dict[str, float | str]:
         if not plan.is_done(job):
             record = str(Path(plan.record(job)).absolute())
             cost = costs.get(kind(job.stage, job.names)) if job.stage in FITTED else 0
-            if job.stage in PASSES:
+            if _is_pass(job):
                 expected[record] = "pass"
             else:
                 expected[record] = "training" if cost is None else START + cost

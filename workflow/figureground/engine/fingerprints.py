@@ -19,12 +19,12 @@ from pathlib import Path
 
 from figureground.engine import syntax
 from figureground.errors import FiguregroundError
-from figureground.specs import weights
+from figureground.specs import backbones
 from figureground.support import files, layout, registry
 
 #: Bookkeeping that cannot move a number. An edit to it reruns nothing.
 NEUTRAL = (
-    *("errors", "engine", "model.photos", "specs.backbones", "specs.weights", "support"),
+    *("errors", "engine", "model.photos", "specs.backbones", "support"),
     *("training.devices", "training.tensorboard"),
 )
 COUNTED = ("support.seeding", "support.disk_images", "support.mps", "support.intervals")
@@ -109,7 +109,8 @@ KNOWN: dict[str, dict[str, str]] = {}
 @cache
 def module_hashes(sources: tuple[str, ...]) -> dict[str, str]:
     """For each module that is reached, a hash of the statements that are."""
-    found = {name: _short(weights.checksum(name)) for name in sources if weights.is_timm(name)}
+    pretrained = filter(backbones.is_timm, sources)
+    found = {name: _short(backbones.timm_checksum(name)) for name in pretrained}
     code = [name for name in sources if name not in found]
     if any(registry.is_file(name.partition("::")[0]) for name in code):
         found |= _followed(code)

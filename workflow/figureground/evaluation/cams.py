@@ -92,7 +92,7 @@ def token_cam(network: nn.Module, image: Tensor, grid: int) -> NDArray[np.float3
 
 def token_grid(model: Classifier) -> int | None:
     """The patches along a side, if the model is a plain vision transformer."""
-    if patch := getattr(model.backbone, "patch", None):
+    if patch := model.backbone and model.backbone.encoder.patch:
         return model.shape[1] // patch
     body = getattr(model.network, "body", None)
     return body.patch_embed.grid_size[0] if hasattr(body, "num_prefix_tokens") else None  # type: ignore[union-attr]

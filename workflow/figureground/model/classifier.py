@@ -1,5 +1,6 @@
-"""The predictor that every run delivers: preparation, backbone, mask, head and calibration."""
+"""The model that every run delivers: preparation, encoder, head, calibration and rejection."""
 
+import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,14 +16,16 @@ from figureground.data.images.cropping import fit_one
 from figureground.data.layouts.names import NONE_OF_THESE
 from figureground.errors import FiguregroundError, suggest
 from figureground.model import networks, rejection
-from figureground.model.frozen import LINKED, Frozen
+from figureground.model.frozen import FeatureExtractor, Frozen
 from figureground.model.photos import Photo, as_array, as_pixels, is_several, unprepared
-from figureground.model.pooling import Pooling
 from figureground.specs.network import NetworkSpec
 from figureground.support import files
 from figureground.synthesis.strokes.centring import centre_ink
 from figureground.synthesis.tones import equalise
 
+DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+#: An encoder's weights, where they are shared with the cache instead of being part of WEIGHTS.
+LINKED = "backbone.safetensors"
 FROZEN_BATCH = 8  # more would outgrow a CPU's cache
 NO_DETECTOR = (
     "This model reads crops of one object, and cannot search whole photos. For one that can, run: "
@@ -36,17 +39,40 @@ FRAMINGS: dict[str, Callable[[Tensor, tuple[int, ...]], Tensor]] = {
 }
 
 
-def _write(path: Path, weights: Mapping[str, Tensor]) -> None:
-    contiguous = {key: value.contiguous() for key, value in weights.items()}
-    files.write_bytes(path, safetensors.torch.save(contiguous))
-
-
-def _part(weights: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
-    return {k.removeprefix(f"{name}."): v for k, v in weights.items() if k.startswith(f"{name}.")}
+def _serialised(weights: Mapping[str, Tensor]) -> bytes:
+    return safetensors.torch.save({key: value.contiguous() for key, value in weights.items()})
 
 
 def save_weights(path: Path, network: nn.Module) -> None:
-    _write(path, network.state_dict())
+    files.write_bytes(path, _serialised(network.state_dict()))
+
+
+def _prefixed(weights: Mapping[str, Tensor], part: str) -> dict[str, Tensor]:
+    return {f"{part}.{name}": tensor for name, tensor in weights.items()}
+
+
+def _part(weights: Mapping[str, Tensor], part: str) -> dict[str, Tensor]:
+    """The opposite of `_prefixed`."""
+    return {k.removeprefix(f"{part}."): v for k, v in weights.items() if k.startswith(f"{part}.")}
+
+
+def _verified_weights(path: Path, saved: Mapping[str, Any]) -> dict[str, Tensor]:
+    """The tensors of a file, if they are the ones that the description `saved` was written for.
+
+    Formats before 4 have no checksum, so there only weights that are all zero are noticed.
+    """
+    weights = safetensors.torch.load_file(path)
+    if saved["version"] >= 4:
+        is_intact = files.sha256(path) == saved["sha256"][path.name]
+    else:
+        is_intact = any(tensor.any() for tensor in weights.values())
+    if not is_intact:
+        raise files.Damaged(
+            f"{path} does not hold the weights that {DESCRIPTION} beside it was saved with: it is "
+            "damaged, or from another model. Restore both files from one copy, or run the command "
+            "that made them again."
+        )
+    return weights
 
 
 class Classifier(nn.Module):
@@ -76,7 +102,8 @@ class Classifier(nn.Module):
         self.shape = tuple(shape)
         self.classes = tuple(classes)
         self.abstains = abstains
-        self.network = networks.build(network, self.shape, len(self.classes) + abstains, pretrained)
+        outputs = len(self.classes) + 1 if abstains else len(self.classes)
+        self.network = networks.build(network, self.shape, outputs, pretrained)
         #: The kind and share by which `cropping.fit` brings a photograph to the input.
         self.crop: tuple[Any, ...] = ("ink" if self.shape[0] == 1 else "whole", 1)
         #: Logits are divided by it, which calibrates the probabilities.
@@ -85,10 +112,12 @@ class Classifier(nn.Module):
         self.threshold: float | None = None
         #: The side of a prepared photograph, where training images had another than `shape`.
         self.cropped_side: int | None = None
-        #: The backbone and mask through which `network` sees an image, if it does.
+        #: For a head on cached features, the encoder and pooling that are saved in front of it.
         self.frozen: Frozen | None = None
-        self.backbone: nn.Module | None = None
-        self.pooling: Pooling | None = None
+        #: Those two as a network, once such a model is loaded.
+        self.backbone: FeatureExtractor | None = None
+        #: Where it was loaded from, if it was.
+        self.folder: Path | None = None
 
     @property
     def detects(self) -> bool:
@@ -97,7 +126,7 @@ class Classifier(nn.Module):
 
     @property
     def side(self) -> int:
-        """Of a cropped photograph. Centring crops again, and so gets more pixels."""
+        """The side of a prepared photograph. Centring crops again, and so gets more pixels."""
         return self.cropped_side or self.shape[1] * (2 if self.framing == "centre-ink" else 1)
 
     def prepare(self, photo: "Photo | Sequence[Photo]") -> NDArray[np.uint8]:
@@ -112,8 +141,8 @@ class Classifier(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if self.framing:
             images = FRAMINGS[self.framing](images, self.shape[1:])
-        for part in filter(None, (self.backbone, self.pooling)):
-            images = part(images)
+        if self.backbone:
+            images = self.backbone(images)
         logits = self.network(images)
         return logits[:, :-1] - logits[:, -1:] if self.abstains else logits
 
@@ -149,62 +178,63 @@ class Classifier(nn.Module):
         return self.calibrated(logits).cpu().numpy()
 
     def save(self, folder: str | os.PathLike[str], *, linked: bool = False) -> None:
-        """`linked` shares a backbone's file with the cache, where many runs would repeat it."""
-        weights, shape, backbone = self.network.state_dict(), self.shape, None
+        """Write model.json and model.safetensors, the first with a checksum of the second.
+
+        `linked` shares an encoder's file with the cache, where many runs would repeat it.
+        """
+        weights, shape = self.network.state_dict(), self.shape
+        checksums, backbone = {}, None
         if frozen := self.frozen:
-            parts = {
-                "head": weights,
-                "pooling": frozen.pooling.state_dict() if frozen.pooling else {},
-            }
+            weights, shape = _prefixed(weights, "head"), (3, frozen.side, frozen.side)
+            if frozen.figure:
+                weights |= _prefixed(frozen.figure.state_dict(), "pooling")
             if linked and isinstance(frozen.published, Path):
                 files.link(frozen.published, Path(folder, LINKED))
+                checksums[LINKED] = files.remembered_sha256(frozen.published)
             else:
-                parts["backbone"] = frozen.weights
-            shape = 3, frozen.side, frozen.side
-            backbone = {"config": frozen.config, "linked": "backbone" not in parts}
-            weights = {f"{part}.{k}": v for part, each in parts.items() for k, v in each.items()}
+                weights |= _prefixed(frozen.weights, "backbone")
+            backbone = frozen.document() | {"linked": LINKED in checksums}
+        content = _serialised(weights)
+        checksums[WEIGHTS] = hashlib.sha256(content).hexdigest()
         spec = NetworkSpec(
-            self.architecture,
-            shape,
-            self.framing,
-            self.crop,
-            self.cropped_side,
-            backbone,
-            self.abstains,
+            self.architecture, shape, self.framing, self.crop, self.cropped_side, self.abstains
         )
-        answers = {
+        description = spec.document() | {
+            "backbone": backbone,
             "classes": self.classes,
             "temperature": self.temperature,
             "threshold": self.threshold,
+            "sha256": checksums,
         }
-        _write(Path(folder, "model.safetensors"), weights)
-        files.write_document(Path(folder, "model.json"), "model", spec.document() | answers)
+        # Neither file replaces an earlier one until both are written, so a full disk loses nothing.
+        with files.atomic(Path(folder, WEIGHTS)) as scratch:
+            scratch.write_bytes(content)
+            files.write_document(Path(folder, DESCRIPTION), "model", description)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | torch.device = "cpu") -> Self:
         """Read a folder written by `save`, in evaluation mode. Nothing is unpickled."""
-        path = Path(folder, "model.json")
+        path = Path(folder, DESCRIPTION)  # the file that an error below is blamed on
         saved = files.read_document(path, "model")
         try:
             spec, classes, frozen = NetworkSpec.of(saved), saved["classes"], None
-            weights = safetensors.torch.load_file(path := Path(folder, "model.safetensors"))
-            if spec.backbone:
-                mask, is_linked = _part(weights, "pooling"), spec.backbone["linked"]
-                published = Path(folder, LINKED) if is_linked else _part(weights, "backbone")
-                pooling = Pooling.of(mask) if mask else None
-                frozen = Frozen(spec.backbone["config"], published, pooling, spec.shape[1])
-            head = (frozen.features, 1, 1) if frozen else spec.shape
-            model = cls(spec.network, head, classes, spec.framing, abstains=spec.abstains)
-            model.network.load_state_dict(_part(weights, "head") if frozen else weights)
-            model.shape, model.crop, model.cropped_side = (
-                spec.shape,
-                spec.crop or model.crop,
-                spec.side,
-            )
-            model.temperature, model.threshold = saved.get("temperature", 1), saved.get("threshold")
+            path = Path(folder, WEIGHTS)
+            weights, inputs = _verified_weights(path, saved), spec.shape
+            if backbone := saved.get("backbone"):
+                published = _part(weights, "backbone")
+                if backbone["linked"]:
+                    path = Path(folder, LINKED)
+                    published = _verified_weights(path, saved)
+                figure = _part(weights, "pooling")
+                frozen = Frozen.from_document(backbone, published, figure, spec.shape[1])
+                weights, inputs = _part(weights, "head"), (frozen.features, 1, 1)
+            model = cls(spec.network, inputs, classes, spec.framing, abstains=spec.abstains)
+            model.network.load_state_dict(weights)
             if frozen:
-                path = frozen.published if isinstance(frozen.published, Path) else path
-                model.frozen, model.backbone, model.pooling = frozen, frozen.build(), frozen.pooling
+                model.frozen, model.backbone = frozen, frozen.build()
         except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:
             raise files.damaged(path, error) from None
+        model.shape, model.crop, model.cropped_side = spec.shape, spec.crop or model.crop, spec.side
+        model.temperature, model.threshold = saved.get("temperature", 1), saved.get("threshold")
+        model.folder = Path(folder).absolute()
         return model.to(device).eval()

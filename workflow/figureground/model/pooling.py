@@ -1,10 +1,9 @@
-"""From a transformer's tokens to masks, and to features of the figure and of the ground.
+"""How an encoder's tokens become the features that a head is trained on.
 
-Learns what the objects' patches look like, from a transformer's attention and no label.
-
-What a product is known by: a transformer's class token, its attended patches, and its colours.
-
-DINOv2 is trained to ignore colour, which is often all that tells two products apart.
+The pooling "figure" learns what the objects' patches look like, from the encoder's attention and no
+label, and so tells the figure from the ground. The pooling "product" joins the first token, the
+attended patches and their colours: encoders are trained to ignore colour, which is often all that
+tells two products apart.
 """
 
 from pathlib import Path
@@ -19,15 +18,38 @@ from torch import Tensor, nn
 
 from figureground.data.subsets import spread
 from figureground.data.tokens import Arrays, Tokens
-from figureground.model.encoders.dinov2 import Transformer, from_centre
 
 FILE = "pooling.safetensors"
 #: The powers to which a patch's probability of being figure, or of being ground, is raised.
 FIGURE_POWER, GROUND_POWER = 12, 4
+#: The side of the background crop as a share of the image's, and how much it favours corners.
+CROP, OUTWARD = 0.3, 0.2
 
 
-class Pooling(nn.Module):
-    """Tokens are (N, 1 + G * G, D), the class token first."""
+def from_centre(grid: int, device: torch.device) -> Tensor:
+    """(grid, grid): the squared distance from the middle, as a share of a corner's."""
+    along = torch.linspace(-1, 1, grid, device=device).square() / 2
+    return along[:, None] + along
+
+
+def least_attended(attention: Tensor) -> Tensor:
+    """(N, 3): the top, left and side, in patches, of each image's least attended square.
+
+    Ranks count and not values, as a few tokens of plain background draw enormous attention.
+    """
+    grid = round(attention.shape[1] ** 0.5)
+    side = max(round(CROP * grid), 1)
+    ranks = attention.argsort(dim=1, stable=True).argsort(1) / max(attention.shape[1] - 1, 1)
+    cost = ranks.view(-1, 1, grid, grid) ** 3 - OUTWARD * from_centre(grid, attention.device)
+    best, places = F.avg_pool2d(cost, side, 1).flatten(1).argmin(1), grid - side + 1
+    return torch.stack([best // places, best % places, torch.full_like(best, side)], 1)
+
+
+class FigurePooling(nn.Module):
+    """A learned mask of the object, and the features of what lies inside and outside it.
+
+    It reads tokens (N, 1 + G * G, D), as `Encoded.tokens` has them.
+    """
 
     #: Of the linear probe that tells figure from ground.
     weight: Tensor
@@ -62,7 +84,7 @@ class Pooling(nn.Module):
         return self._logits(tokens).sigmoid().unflatten(1, (grid, grid))
 
     def views(self, tokens: Tensor) -> Tensor:
-        """(N, 2, D) of length 1: the class token, and the figure.
+        """(N, 2, D) of length 1: the first token, and the figure.
 
         Half of the figure's weight is on all its sure patches, and half on its very surest, which
         have taken in the least of the surround.
@@ -72,8 +94,13 @@ class Pooling(nn.Module):
         figure = (weights + logits.softmax(1))[:, None] @ tokens[:, 1:]
         return F.normalize(torch.cat([tokens[:, :1], figure], 1), dim=2)
 
+    def fit_scale(self, views: Tensor) -> None:
+        """Learn `centre` and `spread` from the training images' views."""
+        self.centre.copy_(views.mean(0))
+        self.spread.copy_(views.var(0, correction=0).sum(1, keepdim=True).sqrt() + 1e-6)
+
     def standardised(self, views: Tensor) -> Tensor:
-        """(N, 2 D, 1, 1), as heads read them."""
+        """(N, 2 D, 1, 1): the views centred and scaled, as heads read them."""
         return ((views - self.centre) / self.spread).flatten(1)[..., None, None]
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -92,8 +119,8 @@ IMAGES, FIGURE = 300, 0.1
 PENALTY = 5e-3
 
 
-def fit_pooling(tokens: Tokens, rows: NDArray[np.int64]) -> Pooling:
-    """One linear probe for all images is far cleaner than each image's own attention."""
+def fit_pooling(tokens: Tokens, rows: NDArray[np.int64]) -> FigurePooling:
+    """Learn the mask as one linear probe for all images, which is far cleaner than attention."""
     from sklearn.linear_model import LogisticRegression  # takes a second
 
     rng, shown = torch.Generator().manual_seed(0), rows[spread(len(rows), IMAGES)]
@@ -102,15 +129,16 @@ def fit_pooling(tokens: Tokens, rows: NDArray[np.int64]) -> Pooling:
     patches = np.concatenate([figure, ground])
     probe = LogisticRegression(C=1 / (PENALTY * len(patches)), class_weight="balanced", tol=1e-3)
     probe.fit(patches, np.arange(len(patches)) < len(figure))
-    pooling = Pooling(patches.shape[1])
+    pooling = FigurePooling(patches.shape[1])
     pooling.weight.copy_(torch.tensor(probe.coef_[0]))
     pooling.bias.fill_(float(probe.intercept_[0]))
     return pooling
 
 
 def _examples(batch: Arrays, rng: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Each image's most attended patches, and twice as many from its less attended half.
+    """Examples of figure and of ground, from a batch of images.
 
+    They are each image's most attended patches, and twice as many from its less attended half.
     Attention is ranked and smoothed first, or the lone background tokens in which the network
     keeps its summary of the scene would count as figure.
     """
@@ -142,7 +170,7 @@ CENTRAL = 4
 
 
 def _histogram(images: Tensor, weights: Tensor) -> Tensor:
-    """(N, BINS), of chromaticity, which shade does not change. `weights` are (N, 1, G, G)."""
+    """(N, BINS): a histogram of chromaticity, which ignores shade. `weights` are (N, 1, G, G)."""
     small = F.avg_pool2d(images, 4)
     red, green, blue = (small / (small.sum(1, keepdim=True) + 0.05)).flatten(2).unbind(1)
     reds, yellows = (
@@ -153,18 +181,14 @@ def _histogram(images: Tensor, weights: Tensor) -> Tensor:
     return ((weights * reds.softmax(2).mT) @ yellows.softmax(2)).flatten(1)
 
 
-def features(images: Tensor, tokens: Tensor, attention: Tensor) -> Tensor:
-    """(N, 2 D + BINS, 1, 1). Each of the three parts has length 1."""
+def product_features(images: Tensor, tokens: Tensor, attention: Tensor) -> Tensor:
+    """(N, 2 D + BINS, 1, 1): the first token, the attended patches and their colours.
+
+    Each of the three parts has length 1.
+    """
     grid = round(attention.shape[1] ** 0.5)
     central = (-CENTRAL * from_centre(grid, images.device)).exp()
     weights = attention.clamp_min(1e-8).sqrt().view(-1, 1, grid, grid) * central
     patches = (weights.flatten(2) @ tokens[:, 1:])[:, 0]
     parts = tokens[:, 0], patches, _histogram(images, weights).clamp_min(1e-12).sqrt()
     return torch.cat([F.normalize(part, dim=1) for part in parts], 1)[..., None, None]
-
-
-class ProductDescriber(Transformer):
-    def forward(self, images: Tensor) -> Tensor:
-        tokens, output = self._run(images, attends=True)
-        attention = output.attentions[-1][:, :, 0, 1 - tokens.shape[1] :].mean(1)
-        return features(images, tokens, attention)

@@ -101,7 +101,8 @@ def assess(job: JobContext, device: torch.device) -> None:
     delivered = best("refit") if "train refit" in job.inputs else model
     delivered.temperature, delivered.threshold = model.temperature, model.threshold
     delivered.crop = tuple(train.settings["crop"])
-    delivered.frozen = Frozen.among(job.inputs, "pool train")
+    if "backbone" in job.inputs:
+        delivered.frozen = Frozen.of(job.inputs["pool train"], job.inputs["backbone"])
     folder = job.folder / DELIVERED
     delivered.save(folder)
     page.save(folder / "report.html")

@@ -85,7 +85,8 @@ def assess(job: JobContext, device: torch.device) -> None:
         result = _scored(job, model, parts, page, device)
 
     folder = job.folder / DELIVERED
-    model.crop, model.frozen = ("centre", 1), Frozen.among(job.inputs)
+    model.crop = ("centre", 1)
+    model.frozen = Frozen.of(job.inputs["composed"], job.inputs["backbone"])
     model.save(folder)
     page.save(folder / "report.html")
     result = {"finding": page.finding, "warnings": warnings} | result

@@ -1,26 +1,32 @@
-"""Put a pretrained transformer into the results folder, from the model hub or a folder."""
+"""Put a pretrained encoder into the results folder, from the model hub, a folder or timm.
 
-import errno
+The job's folder has the layout of the hub, with one file of the weights that images need.
+"""
+
+import json
 import shutil
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import safetensors
-from tqdm import tqdm
 
 from figureground.errors import FiguregroundError
 from figureground.specs import backbones
+from figureground.specs.network import EncoderSpec
 from figureground.specs.stage import Stage
-from figureground.support import files
+from figureground.support import extras, files
 from figureground.support.jobs import JobContext, log
-from figureground.support.messages import Progress
 
 
 class Settings(TypedDict, total=False):
+    #: Of a model on the hub.
     repository: str
     commit: str
-    #: Of a folder, in place of those two.
+    #: Or the checksums of a folder's files.
     files: dict[str, str]
+    #: Or a network of timm, and the checksum of its weights.
+    timm: str
+    sha256: str
 
 
 STAGE = Stage(
@@ -32,52 +38,46 @@ STAGE = Stage(
 )
 
 
-class _Shown(tqdm):  # type: ignore[type-arg]
-    """The hub's progress bar, as lines of our log."""
-
-    def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
-        super().__init__(total=total, initial=initial, disable=True)
-        self.lines = Progress(max((total or 0) >> 20, 1), (initial >> 20) - 1, 10, "MB")
-
-    def update(self, n: float | None = 1) -> None:
-        self.n += n or 0
-        self.lines.update(int(self.n) >> 20)
+def _copy(source: Path, target: Path) -> None:
+    with files.atomic(target) as scratch:
+        shutil.copyfile(source, scratch)
 
 
-def _from_hub(repository: str, commit: str, name: str) -> Path:
-    from huggingface_hub import constants, hf_hub_download
-
+def _tensor_names(path: Path) -> list[str]:
     try:
-        return Path(hf_hub_download(repository, name, revision=commit, tqdm_class=_Shown))
-    except Exception as error:  # each HTTP library has its own
-        if getattr(error, "errno", None) in (*files.FULL, errno.EACCES, errno.EROFS):
-            raise FiguregroundError(
-                f"The weights cannot be saved in {constants.HF_HUB_CACHE} ({error}). Free some "
-                "space there, or set HF_HOME to a folder with room that you can write to."
-            ) from None
-        raise FiguregroundError(
-            f"The pretrained weights {repository} are not on this machine, and huggingface.co did "
-            f"not give them ({type(error).__name__}). Run this again with a network. Or run, on a "
-            f"machine that has one:\n  hf download {repository} {backbones.CONFIG} "
-            f"{backbones.WEIGHTS} --revision {commit} --local-dir FOLDER\n"
-            "and give that folder as the backbone. `--backbone none`, or for learn `--kind sign`, "
-            "needs no weights, and is far weaker on photographs."
-        ) from None
+        with safetensors.safe_open(path, "numpy") as weights:
+            return list(weights.keys())
+    except safetensors.SafetensorError as error:
+        raise FiguregroundError(f"{path} is damaged ({error}). Download it again.") from None
+
+
+def _copy_weights(sources: list[Path], target: Path, unused: tuple[str, ...]) -> None:
+    """Shards are joined, and the tensors whose names begin as one of `unused` are left out."""
+    names = [name for source in sources for name in _tensor_names(source)]
+    if len(sources) == 1 and not any(name.startswith(unused) for name in names):
+        _copy(sources[0], target)
+        return
+    from safetensors.torch import load_file, save  # NumPy has no bfloat16
+
+    tensors = {name: tensor for source in sources for name, tensor in load_file(source).items()}
+    files.write_bytes(target, save({n: t for n, t in tensors.items() if not n.startswith(unused)}))
 
 
 def run(job: JobContext[Settings]) -> None:
-    settings = job.settings
+    settings, target = job.settings, job.folder / backbones.WEIGHTS
+    if "timm" in settings:
+        extras.require("pretrained")
+        config = {"architecture": settings["timm"].removeprefix("timm/")}
+        files.write_text(job.folder / backbones.CONFIG, json.dumps(config))
+        _copy_weights([backbones.timm_weights(settings["timm"])], target, ())
+        return
     if "repository" in settings:
         log.info("getting %s, which is downloaded only once", settings["repository"])
-    for name in (backbones.CONFIG, backbones.WEIGHTS):
-        if "repository" in settings:
-            source = _from_hub(settings["repository"], settings["commit"], name)
-        else:
-            source = Path(job.places["folder"], name)
-        with files.atomic(job.folder / name) as scratch:
-            shutil.copyfile(source, scratch)
-    backbones.check(job.folder)
-    try:
-        safetensors.safe_open(source, "numpy")
-    except safetensors.SafetensorError as error:
-        raise FiguregroundError(f"{source} is damaged ({error}). Download it again.") from None
+        source = backbones.download(settings["repository"], settings["commit"])
+    else:
+        source = Path(job.places["folder"])
+    family = backbones.families()[EncoderSpec.read(source).family]
+    _copy(source / backbones.CONFIG, job.folder / backbones.CONFIG)
+    if (source / backbones.PREPROCESSING).is_file():
+        _copy(source / backbones.PREPROCESSING, job.folder / backbones.PREPROCESSING)
+    _copy_weights(backbones.weight_files(source), target, family.unused)

@@ -38,9 +38,7 @@ STAGE = Stage(
         "test",
         "templates",
         "backbone",
-        "masks",
-        "freeze",
-        "composed",
+        "features",
     ),
     outputs=("predictions.csv",),
     follows=("train", "select"),
@@ -118,7 +116,9 @@ def _score(job: JobContext, choice: Choice, device: torch.device) -> None:
 
 def _deliver(job: JobContext, model: Classifier, test: Store, folder: Path) -> None:
     """It reads a photograph as the test images were read."""
-    model.crop, model.frozen = test.crop or model.crop, Frozen.among(job.inputs)
+    model.crop = test.crop or model.crop
+    if "backbone" in job.inputs:
+        model.frozen = Frozen.of(job.inputs["features"], job.inputs["backbone"])
     if model.framing and test.boxes is None and (side := test.images.shape[-1]) != model.side:
         model.cropped_side = side
     model.save(folder, linked=True)

@@ -4,7 +4,7 @@ import shutil
 from typing import TypedDict
 
 from figureground.data.benchmarks import sources
-from figureground.specs import weights
+from figureground.specs import backbones
 from figureground.specs.stage import Stage
 from figureground.support import files
 from figureground.support.jobs import JobContext, log
@@ -23,7 +23,8 @@ def run(job: JobContext[Settings]) -> None:
     for name in job.settings["fonts"]:
         files.write_bytes(downloads / "fonts" / name, sources.installed_fonts()[name].read_bytes())
     for name in job.settings["weights"]:
-        source, target = weights.locate(name), f"{name.removeprefix('timm/')}.safetensors"
+        source = backbones.timm_weights(name)
+        target = f"{name.removeprefix('timm/')}.safetensors"
         with files.atomic(downloads / "weights" / target) as scratch:
             shutil.copyfile(source, scratch)
     log.info("all that the jobs need is in %s", downloads)

@@ -68,7 +68,7 @@ def _pooled(data: Data, study: RealStudy) -> Data:
     train = pool(data.train)
     scoring = {name: pool(split, train) for name, split in data.scoring.items()}
     balanced = pool(data.balanced, train) if data.balanced else None
-    return Data(train, scoring, balanced, {"backbone": passed.backbone, "masks": train})
+    return Data(train, scoring, balanced, {"backbone": passed.backbone, "features": train})
 
 
 def _photos(study: RealStudy) -> Job:
@@ -100,15 +100,17 @@ def products(run: Run, study: TemplateStudy, options: dict[str, Any]) -> Data:
         shots = _listed(run, run.seed, _decoded(study.data, "train", size), "shots", drawn)
         parts["photos"] = jobs.described(shots)
     test, train = jobs.described(_decoded(study.data, study.scored_part, size)), jobs.joined(parts)
-    frozen = {"backbone": jobs.backbone, "composed": next(iter(parts.values()))}
+    frozen = {"backbone": jobs.backbone, "features": next(iter(parts.values()))}
     return Data(train, {"test": test, "templates": templates}, frozen=frozen)
 
 
 def _domains(run: Run, study: DomainStudy, method: type[MethodSettings], validates: bool) -> Data:
     source, frozen = _photos(study), {}
     if name := study.cached:
-        names, settings = {"source": study.data}, {"network": name}
-        source = frozen["freeze"] = Job("freeze", names, settings, {"data": source}, (name,))
+        names, backbone = {"study": study.data, "setting": "all", "seed": 0}, backbone_job(name)
+        inputs = {"data": source, "backbone": backbone}
+        source = Job("features", names, {"pooling": "pooled"}, inputs, backbone.modules)
+        frozen = {"backbone": backbone, "features": source}
 
     def part(name: str) -> Job:  # as in Qi et al., all seeds share one split
         return _listed(run, 0, source, "domains", {"held_out": run.setting, "part": name})

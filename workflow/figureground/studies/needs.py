@@ -9,7 +9,7 @@ from typing import Any
 from figureground.engine.declarations import settings_class
 from figureground.engine.job import Job
 from figureground.engine.syntax import parse
-from figureground.specs import backbones, weights
+from figureground.specs import backbones
 from figureground.specs.settings import PREPARING
 from figureground.specs.validation import require
 from figureground.support import registry
@@ -96,7 +96,7 @@ def network_sources(options: Mapping[str, Any]) -> tuple[str, ...]:
     """The modules and pretrained weights of the networks that settings name."""
     found: list[str] = []
     for name in (each.removeprefix("frozen/") for each in networks_in(options).values()):
-        if weights.is_timm(name):
+        if backbones.is_timm(name):
             found += ["figureground.model.networks.timm", name]
         else:
             found.append(registry.source("networks", name))
@@ -104,9 +104,10 @@ def network_sources(options: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def backbone_job(name: str, key: str = "backbone") -> Job:
+    """Its `modules` are those that a job of `tokens` or `features` must list to run it."""
     found = backbones.locate(name, key)
     places = {"folder": str(found.folder)} if found.folder else {}
-    return Job("backbone", {}, found.identity, places=places)
+    return Job("backbone", {}, found.identity, modules=found.modules, places=places)
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ class Passed:
                 {"source": whole, "shard": f"{shard + 1}-of-{self.shards}"},
                 {"shard": shard, "shards": self.shards},
                 {"data": self.images, "backbone": self.backbone},
+                self.backbone.modules,
                 places=dict(self.places),
                 after=self.after,
             )
@@ -136,5 +138,7 @@ class Passed:
 
     def pooled(self, names: dict[str, Any], split: Job | None, masks: Job | None = None) -> Job:
         """The features of a split, or of all. It learns its masks unless it takes another's."""
-        inputs = {"data": split or self.images}
-        return Job("pool", names, {}, inputs | self.tokens | ({"masks": masks} if masks else {}))
+        inputs = {"data": split or self.images, "backbone": self.backbone} | self.tokens
+        if masks:
+            inputs["masks"] = masks
+        return Job("features", names, {"pooling": "figure"}, inputs, self.backbone.modules)

@@ -64,7 +64,7 @@ class Photos(OwnStudy):
     @property
     def timm(self) -> str | None:
         name = self.backbone
-        return name if name and name != NONE and not backbones.is_transformer(name) else None
+        return name if name and name != NONE and not backbones.is_frozen(name) else None
 
 
 class Learn(Training):

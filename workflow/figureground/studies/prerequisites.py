@@ -9,7 +9,7 @@ from typing import Any
 from figureground.data.benchmarks.sources import File, catalogue, shipped
 from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
-from figureground.specs import weights
+from figureground.specs import backbones
 from figureground.specs.config import Config
 from figureground.specs.studies import TemplateStudy
 from figureground.studies.graph import Run, analyses, without_extras
@@ -84,6 +84,6 @@ def fetching(jobs: Sequence[Job]) -> Job:
         catalogue()[j.settings["source"]].parts[j.settings["part"]] for j in downloads.values()
     )
     fonts = {file.path for part in parts for file in part.files if file.debian}
-    pretrained = {name for job in jobs for name in job.modules if weights.is_timm(name)}
+    pretrained = {name for job in jobs for name in job.modules if backbones.is_timm(name)}
     downloads |= {job.folder: job for job in jobs if job.stage == "backbone"}
     return Job("fetch", {}, {"fonts": sorted(fonts), "weights": sorted(pretrained)}, downloads)

@@ -24,7 +24,8 @@ class Products:
     def described(self, images: Job) -> Job:
         tokens = Passed(images, self.backbone, self.shards, after=self.after).tokens
         names = self.names | {"seed": images.names.get("seed", 0)}
-        return Job("describe", names, {}, {"data": images} | tokens)
+        inputs = {"data": images, "backbone": self.backbone} | tokens
+        return Job("features", names, {"pooling": "product"}, inputs, self.backbone.modules)
 
     def composed(self, inputs: dict[str, Job], options: Mapping[str, Any]) -> Job:
         """`inputs` are the templates, as `data`, and any `backgrounds`."""

@@ -42,7 +42,7 @@ def choose(study: Photos, entries: Sequence[Entry], side: int, where: str) -> Ro
     """`entries` are the training images, and `side` their usual short side."""
     method = study.method if isinstance(study, Debias) else None
     needs, named = needs_of(method) if method else frozenset[str](), study.backbone
-    if named and named != NONE and backbones.is_transformer(named):
+    if named and named != NONE and backbones.is_frozen(named):
         backbones.locate(named, f"{where}backbone")
         if "pixels" in needs:
             raise FiguregroundError(
@@ -51,7 +51,7 @@ def choose(study: Photos, entries: Sequence[Entry], side: int, where: str) -> Ro
             )
         return Route(named, "you named that backbone")
     if named and "tokens" in needs:
-        raise FiguregroundError(f"{where}backbone: {method} needs {backbones.CHOICES}.")
+        raise FiguregroundError(f"{where}backbone: {method} needs {backbones.choices()}.")
     if named:
         if study.timm:
             _require_timm(named, where)
@@ -69,7 +69,7 @@ def _require_timm(name: str, where: str) -> None:
 
     if name not in timm.list_models() + timm.list_pretrained():
         raise FiguregroundError(
-            f"{where}backbone: '{name}' is unknown. Use {backbones.CHOICES}; a network of timm, "
+            f"{where}backbone: '{name}' is unknown. Use {backbones.choices()}; a network of timm, "
             f"such as resnet18.a1_in1k; or {NONE}."
         )
 

@@ -19,7 +19,7 @@ from figureground.errors import FiguregroundError
 FORMATS = {
     "record": 3,
     "store": 3,
-    "model": 3,
+    "model": 4,
     "checkpoint": 1,
     "summary": 2,
     "listing": 1,

@@ -23,6 +23,7 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "stages": ("stages", None),
     "methods": ("methods", None),
     "networks": ("model.networks", "build"),
+    "encoders": ("model.encoders", None),
     "readers": ("data.benchmarks", "read"),
     "splitters": ("data.benchmarks", "split"),
     "contexts": ("synthesis.contexts", "apply"),

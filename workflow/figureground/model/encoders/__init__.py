@@ -1,1 +1,1 @@
-"""Frozen pretrained networks, one module a family."""
+"""Frozen pretrained networks. Each module is a family: a `FAMILY` and a subclass of `Encoder`."""

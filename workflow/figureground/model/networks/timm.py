@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from figureground.errors import FiguregroundError
-from figureground.specs import weights
+from figureground.specs import backbones
 from figureground.support import registry
 
 
@@ -18,13 +18,13 @@ def create(name: str, shape: tuple[int, ...], outputs: int, pretrained: bool) ->
 
 
 def _create(name: str, pretrained: bool, side: tuple[int, ...], **options: Any) -> Any:
-    weights.require_known(name)
+    backbones.require_timm(name)
     import timm
 
     if pretrained:
         registry.require_hashed(name)
         options["pretrained_cfg_overlay"] = {
-            "file": str(weights.locate(name)),
+            "file": str(backbones.timm_weights(name)),
             "custom_load": False,
         }
     create = partial(timm.create_model, name.removeprefix("timm/"), pretrained, **options)

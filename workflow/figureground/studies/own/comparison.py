@@ -76,7 +76,7 @@ class Comparison:
         images = self.decoded[backbone]
         train, validation, test = (images.data([part]) for part in self.parts)
         scoring = {"test": test} | ({"validation": validation} if validates else {})
-        frozen = {"backbone": images.backbone, "masks": train} if images.backbone else {}
+        frozen = {"backbone": images.backbone, "features": train} if images.backbone else {}
         balanced = validation if method.balanced_set else None
         return Data(train, scoring, balanced, frozen, images.probe(["train"], train))
 

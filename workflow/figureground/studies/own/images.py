@@ -71,7 +71,7 @@ class Images:
             return
         places = {}
         if reuse := self.study.reuse:
-            places["reuse"] = str(reuse / WORK / "results" / "cache" / "tokens")
+            places["reuse"] = str(reuse / WORK / "results" / "cache")
             if not (reuse / WORK).is_dir():
                 raise FiguregroundError(
                     f"{self.builder.where}reuse: {reuse} is no output of audit or debias. "
