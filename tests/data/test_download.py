@@ -46,11 +46,6 @@ def server(monkeypatch):
         def do_GET(self):
             status, length, body = REPLIES[httpd.replies[: len(httpd.asked) + 1][-1]]
             httpd.asked.append(self.path)
-            httpd.ranges.append(wanted := self.headers["Range"])
-            if httpd.resumes and wanted and status == 200:
-                start = int(wanted.removeprefix("bytes=").removesuffix("-"))
-                status = 206 if start < length else 416
-                length, body = length - start, CONTENT[start : start + len(body)]
             self.send_response(status)
             self.send_header("Content-Length", str(length))
             self.end_headers()
@@ -62,8 +57,6 @@ def server(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
         httpd.replies, httpd.asked = ["good"], []
-        httpd.resumes, httpd.ranges = False, []
-        monkeypatch.setattr("figureground.data.benchmarks.download.CHUNK", 100)
         httpd.url = f"http://127.0.0.1:{httpd.server_port}"
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield httpd
@@ -90,7 +83,7 @@ def test_a_download_shows_a_progress_bar(server, target, capsys):
 @pytest.mark.parametrize(
     ("reply", "reason", "attempts"),
     [
-        ("truncated", "cut short", 4),
+        ("truncated", "cut short", 3),
         ("altered", "wrong checksum", 3),
         ("busy", "HTTP 503", 3),
         ("missing", "HTTP 404", 1),
@@ -104,7 +97,7 @@ def test_a_failure_says_which_file_to_put_where(server, target, mirror, reply, r
     for part in (reason, f"{server.url}/data.gz", target, mirror / "set" / "data.gz", FILE.sha256):
         assert str(part) in str(failure.value)
     assert len(server.asked) == attempts
-    assert [path.name for path in target.parent.iterdir()] == [".data.gz.part"] * (attempts == 4)
+    assert list(target.parent.iterdir()) == []
 
 
 def test_passing_faults_are_retried(server, target):
@@ -154,26 +147,6 @@ def test_a_file_known_by_its_published_md5_is_not_replaced_by_another_edition(se
     server.replies = ["altered"]
     obtain(file, [server.url], target, None)
     assert target.read_bytes() == CONTENT[::-1]
-
-
-def test_a_download_goes_on_from_where_it_was_cut(server, target):
-    server.replies, server.resumes = ["truncated"], True
-    obtain(FILE, [server.url], target, None, pause=0)
-    assert server.ranges == [None, *(f"bytes={start}-" for start in range(1000, 10240, 1000))]
-    assert (target.read_bytes(), list(target.parent.iterdir())) == (CONTENT, [target])
-
-
-@pytest.mark.parametrize(
-    ("left", "ranges"),
-    [(CONTENT[:99], ["bytes=99-"]), (CONTENT, ["bytes=10240-"]), (b"other", ["bytes=5-", None])],
-    ids=["some", "all", "wrong"],
-)
-def test_what_an_earlier_run_left_is_used_if_it_is_right(server, target, left, ranges):
-    target.parent.mkdir()
-    target.with_name(".data.gz.part").write_bytes(left)
-    server.resumes = True
-    obtain(FILE, [server.url], target, None, pause=0)
-    assert (server.ranges, target.read_bytes()) == (ranges, CONTENT)
 
 
 def test_cifar_falls_back_on_its_png_edition(server, target, tmp_path, monkeypatch):

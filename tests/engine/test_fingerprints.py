@@ -45,7 +45,7 @@ def test_other_weights_under_the_same_name(tmp_path, monkeypatch):
 
 
 #: The dependencies that touch no pixel and no number of a result.
-BOOKKEEPING = """filelock huggingface-hub jinja2 joblib onnx onnxscript psutil pydantic pyyaml
+BOOKKEEPING = """pooch filelock huggingface-hub jinja2 joblib onnx onnxscript psutil pydantic pyyaml
 requests rich safetensors tabulate tqdm typer typing-extensions"""
 
 

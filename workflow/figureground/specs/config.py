@@ -10,17 +10,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, P
 
 from figureground.errors import FiguregroundError
 from figureground.specs.settings import Section
+from figureground.support import files
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """A file of keys, as UTF-8, UTF-16 or Windows-1252. One with only comments has none."""
+    """The keys of a user's YAML file. A file with only comments has none."""
     try:
-        content = path.read_bytes()
-        try:
-            values = yaml.safe_load(content)
-        except yaml.reader.ReaderError:
-            values = yaml.safe_load(content.decode("cp1252"))
-    except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
+        values = yaml.safe_load(files.read_text(path))
+    except yaml.YAMLError as error:
         raise FiguregroundError(f"cannot read {path}. Correct it:\n{error}") from None
     if not isinstance(values, dict | None):
         raise FiguregroundError(f"{path} should hold lines of the form `key: value`.")

@@ -1,5 +1,6 @@
-"""Atomic writes, checksums and versioned JSON documents."""
+"""Atomic writes, checksums, users' text files and versioned JSON documents."""
 
+import codecs
 import errno
 import glob
 import hashlib
@@ -39,10 +40,10 @@ FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Damaged(FiguregroundError):
-    pass
+    """A file that figureground wrote can no longer be read."""
 
 
-#: Asked before a file takes its place. A job sets one, so that it stops once it has lost its lock.
+#: Checks that run before each write is committed. A job adds one that fails if it lost its lock.
 guards: list[Callable[[], None]] = []
 
 
@@ -52,18 +53,19 @@ def check_guards() -> None:
 
 
 def is_scratch(path: Path) -> bool:
+    """Whether this is the temporary file of an `atomic` write."""
     return bool(re.match(r"\.\d+\.", path.name))
 
 
 def clear_scratch(path: Path) -> None:
-    """Remove what killed writes of `path` left beside it. Only its sole writer may."""
+    """Remove what killed writes of `path` left beside it. Nobody else may be writing it."""
     for left in filter(is_scratch, path.parent.glob(f".*.{glob.escape(path.name)}")):
         left.unlink(missing_ok=True)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Puts a full disk into words."""
+    """Make the folder of `path`, and turn a full disk inside the block into a clear error."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
@@ -82,7 +84,7 @@ def no_room(path: Path) -> FiguregroundError:
 
 
 def require_room(path: Path) -> None:
-    """For after a failure that gave no cause, perhaps as it could write none."""
+    """Raise if the disk is full. That explains a job that failed without leaving a message."""
     if shutil.disk_usage(path.parent).free < 2**20:
         raise no_room(path.parent)
 
@@ -126,13 +128,70 @@ def sha256(path: Path) -> str:
 
 
 def remembered_sha256(path: Path) -> str:
-    """Of a large file that one process asks about often."""
+    """The checksum of a large file, computed again only if the file has been modified."""
     return _sha256_at(path, path.stat().st_mtime_ns)
 
 
 @cache
 def _sha256_at(path: Path, version: int) -> str:
     return sha256(path)
+
+
+#: What text in other encodings looks like when it is read as Windows-1252.
+#: Nearly any bytes are valid in that, so decoding alone would not notice.
+_GARBLED = r"""(?xm)
+      [\x00\x1b\ufffd]                             # a control code, or a byte without a meaning
+    | (?<![\w\x80-\uffff]) (?!«|[ÅÄÖÆØÜåäöæøüß]+\b)
+      [¡-ÿ]{2,} (?![\w\x80-\uffff])                # a word without ASCII, unless Nordic or German
+    | (?![ÅÄÖÆØÜåäöæøüß]{4}) [À-ÿŠšŒœŽžŸ]{4}      # four other accents in a row
+    | [A-Za-zÀ-ÿšœž] [¡-¦§¨¬¯±¶\xb8¹¼-¿ƒ†‡‰\u02c6\u02dc\u201a]  # a rare sign after a letter
+    | [¢¤¦¨¬¯³\xb8¹¾ƒ†‡‰\u02c6\u02dc\u201a] [A-Za-zÀ-ÿ]      # or before one
+    | [a-z] (?:[À-ÖØ-Þ](?![a-z]{2})|[ŠŒŽŸ„])       # a capital inside a word
+    | [ÂÃ][\xa1-\xbf]                              # UTF-8 that is mixed in
+    | (?:^|[,;\t]) [”\u2019] [^,;\t”\n]{1,3} (?:[,;\t\r]|$)  # a cell opens with a closing quote
+"""
+
+
+def _encoding(content: bytes) -> str:
+    """By the byte order mark or the zero bytes of wide encodings, or else by what decodes.
+
+    charset-normalizer is not used, as it guesses wrongly on short files: it takes Windows-1252 for
+    Big5, Shift JIS for Windows-1252, and UTF-16 for the other byte order.
+    """
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if content[:4].count(0) == 2:
+        return "utf-16-le" if content[0] else "utf-16-be"
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig"
+
+
+def guess_text(content: bytes) -> str:
+    """As `read_text`, but without its check, so only the ASCII characters can be trusted."""
+    return content.decode(_encoding(content), "replace")
+
+
+def read_text(path: Path) -> str:
+    """A user's text file in UTF-8, UTF-16, UTF-32 or Windows-1252. Other encodings are refused."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise FiguregroundError(f"{path} cannot be read ({error.strerror}).") from None
+    encoding = _encoding(content)
+    text = content.decode(encoding, "replace")
+    faults = {"cp1252": _GARBLED, "utf-8-sig": "[\0\x1b]"}.get(encoding, "[\0\x1b\ufffd]")
+    if fault := re.search(faults, text):
+        line = text.count("\n", 0, fault.end()) + 1
+        raise FiguregroundError(
+            f"{path}, line {line}: its encoding is not UTF-8, UTF-16 or Windows-1252. "
+            "Save it again as UTF-8 (in Excel, as CSV UTF-8)."
+        )
+    return text
 
 
 def stamp(kind: str) -> dict[str, Any]:

@@ -1,123 +1,66 @@
-"""Lock files that name their owner. They need no `flock`, and no clock that hosts agree on."""
+"""Locks on a results folder and on each job's folder, which hold on shared file systems.
 
-import json
+They are filelock's soft locks: files that name their host and process. So they need neither
+`flock` nor clocks that agree. docs/clusters.md states what they promise.
+"""
+
 import logging
 import os
-import socket
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import psutil
 
 from figureground.errors import FiguregroundError
 
+if TYPE_CHECKING:
+    from filelock import MarkerSoftFileLock
+
 log = logging.getLogger("figureground")
 
-#: In a results folder, the workflow's lock; in a job's folder, the job's.
+#: The lock's file, in a results folder and in a job's folder.
 NAME = ".lock"
-#: Seconds between a job's signs of life, and without any before it counts as dead.
+#: Seconds between a job's heartbeats, and seconds without one before another job takes over.
 BEAT, SILENCE = 10.0, 150.0
-#: Seconds within which a new lock names its owner.
-SIGNING = 2.0
-
-
-def _host() -> str:
-    """Containers may share a name, but do not see each other's processes."""
-    with suppress(OSError):
-        return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
-    return socket.gethostname()
-
-
-def _started(pid: int) -> float | None:
-    """Seconds after boot, which tells a process from a later one with its id. None if it ended."""
-    try:
-        process = psutil.Process(pid)
-        is_over = process.status() == psutil.STATUS_ZOMBIE
-        return None if is_over else process.create_time() - psutil.boot_time()
-    except psutil.NoSuchProcess:
-        return None
-
-
-def _identity() -> dict[str, Any]:
-    return {"host": _host(), "pid": os.getpid(), "started": _started(os.getpid())}
+#: Seconds that one attempt to take a lock lasts. filelock clears a garbled file after 2.
+PATIENCE = 2.5
 
 
 @dataclass(frozen=True)
 class Lock:
-    path: Path
-    identity: dict[str, Any] = field(default_factory=_identity)
+    """A lock that this process has taken."""
 
-    def owner(self) -> dict[str, Any] | None:
-        """None if nobody holds it, and empty if its maker died before signing."""
-        deadline = time.monotonic() + SIGNING
-        while time.monotonic() < deadline:
-            try:
-                return dict(json.loads(self.path.read_bytes()))
-            except FileNotFoundError:
-                return None
-            except (ValueError, TypeError):
-                time.sleep(0.05)
-        return {}
+    held: "MarkerSoftFileLock"
+
+    @property
+    def path(self) -> Path:
+        return Path(self.held.lock_file)
 
     def is_mine(self) -> bool:
-        return self.owner() == self.identity
-
-    def take(self) -> dict[str, Any] | None:
-        """None on success, or else the owner, who is alive or on another host."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        while True:
-            with suppress(FileExistsError), self.path.open("x", encoding="utf-8") as file:
-                json.dump(self.identity, file)
-                return None
-            if (owner := self.owner()) is None:
-                continue
-            if owner and (owner["host"] != self.identity["host"] or self._is_alive(owner)):
-                return owner
-            self.evict(owner)
-
-    @staticmethod
-    def _is_alive(owner: dict[str, Any]) -> bool:
-        started = _started(owner["pid"])
-        return started is not None and abs(started - owner["started"]) < 2
-
-    def evict(self, owner: dict[str, Any]) -> None:
-        """One at a time, or a slow rival would remove the lock that a quick one has just made."""
-        turn = self.path.with_name(f"{self.path.name}-turn")
-        try:
-            turn.mkdir()
-        except FileExistsError:  # either it is gone in a moment, or its maker died
-            time.sleep(2 * SIGNING)
-        else:
-            if self.owner() == owner:
-                self.path.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
-            turn.rmdir()
+        """False once another process has taken it over."""
+        return self.held.is_lock_held_by_us
 
     def release(self) -> None:
-        if self.is_mine():
-            self.path.unlink(missing_ok=True)
-
-
-def _named(owner: dict[str, Any]) -> str:
-    return f"process {owner['pid']} on {owner['host'].partition(' ')[0]}"
+        self.held.release()
 
 
 def claim(folder: Path, age: float = 0) -> Lock:
-    """For a whole workflow. A dead process's lock is cleared, but never one of another host.
+    """Lock `folder` for a whole run, or raise if another run has it.
 
-    The file's time says when the workflow began, `age` seconds ago, by the file system's clock.
+    The lock of a dead process on this host is cleared, but never one from another host. The file's
+    time is set to when the run began, `age` seconds ago by the file system's clock.
     """
-    lock = Lock(folder / NAME)
-    if owner := lock.take():
-        is_here = owner["host"] == lock.identity["host"]
-        otherwise = "" if is_here else f" If it has ended, delete {lock.path}."
+    from filelock import MarkerSoftFileLock
+
+    lock = Lock(MarkerSoftFileLock(folder / NAME, thread_local=False))
+    if not _take(lock):
         raise FiguregroundError(
-            f"Another run ({_named(owner)}) is using {folder}. Wait for it to end.{otherwise}"
+            f"Another run ({_owner(lock)}) is using {folder}. Wait for it to end. "
+            f"If it has ended, delete {lock.path}."
         )
     began = lock.path.stat().st_mtime - age
     os.utime(lock.path, (began, began))
@@ -126,32 +69,56 @@ def claim(folder: Path, age: float = 0) -> Lock:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[Lock]:
-    """For one job. It waits for any other that works in `folder`, for as long as that one lives."""
-    lock, finished = Lock(folder / NAME), threading.Event()
-    _wait_for(lock)
+    """Lock `folder` for one job. Any other job that has it is waited for, as long as it lives."""
+    from filelock import SoftFileLease
 
-    def beat() -> None:
-        while not finished.wait(BEAT):
-            with suppress(OSError):  # a file server's hiccup is no eviction
-                if lock.is_mine():
-                    os.utime(lock.path)
-
-    threading.Thread(target=beat, daemon=True).start()
+    lock = Lock(SoftFileLease(folder / NAME, lease_duration=SILENCE, heartbeat_interval=BEAT))
+    if not _take(lock):
+        log.info("%s is at work on this job; waiting for it", _owner(lock))
+        while not _take(lock):
+            pass
     try:
         yield lock
     finally:
-        finished.set()
         lock.release()
 
 
-def _wait_for(lock: Lock) -> None:
-    last_sign, since = None, time.monotonic()
-    while owner := lock.take():
-        if last_sign is None:
-            log.info("%s is at work on this job; waiting for it", _named(owner))
-        with suppress(FileNotFoundError):
-            if (sign := lock.path.stat().st_mtime_ns) != last_sign:
-                last_sign, since = sign, time.monotonic()
-        if owner["host"] != lock.identity["host"] and time.monotonic() - since > SILENCE:
-            lock.evict(owner)
-        time.sleep(BEAT / 10)
+def _take(lock: Lock) -> bool:
+    """Try for `PATIENCE` seconds, and clear the two kinds of dead lock that filelock leaves."""
+    was_empty = _is_empty(lock.path)
+    with suppress(TimeoutError):
+        return bool(lock.held.acquire(timeout=PATIENCE))
+    if (was_empty and _is_empty(lock.path)) or _owner_is_zombie(lock):
+        lock.held.force_break()
+        return _take(lock)
+    return False
+
+
+def _is_empty(path: Path) -> bool:
+    """A power cut can leave a lock file without its content."""
+    with suppress(FileNotFoundError):
+        return path.stat().st_size == 0
+    return False
+
+
+def _owner_is_zombie(lock: Lock) -> bool:
+    """In a container without an init process, a killed run stays in the process table."""
+    owner = lock.held.owner
+    with suppress(psutil.Error):
+        if owner and psutil.Process(owner.pid).status() == psutil.STATUS_ZOMBIE:
+            return owner.hostname == _this_host()
+    return False
+
+
+def _this_host() -> str | None:
+    """The name that filelock records, which tells containers of one name apart."""
+    from filelock import MarkerSoftFileLock
+
+    with TemporaryDirectory() as folder, (lock := MarkerSoftFileLock(Path(folder, NAME))):
+        return lock.owner.hostname if lock.owner else None
+
+
+def _owner(lock: Lock) -> str:
+    if owner := lock.held.owner:
+        return f"process {owner.pid} on {owner.hostname.partition('?')[0]}"
+    return "an unknown process"
