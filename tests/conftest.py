@@ -17,8 +17,8 @@ from figureground.data.subsets import slice_classes
 from figureground.engine.declarations import settings_class
 from figureground.methods._base import TrainingData, build
 from figureground.model import networks
-from figureground.shortcuts.descriptors import describe
-from figureground.shortcuts.probes import Forest
+from figureground.shortcuts.detectors.probes.colour import colours
+from figureground.shortcuts.forests import Forest
 from figureground.specs import backbones
 from figureground.support.seeding import Streams
 from figureground.synthesis.contexts.planting import plant
@@ -135,8 +135,9 @@ def write_images():
 def _infer(helper, store, earlier):
     """What a short run of the stage's own code makes of images and class labels."""
     if helper == "probe":
-        forest, colours = Forest(len(store.classes), 1000, 0), describe("colour", store.images)
-        return {"odds": forest.cross_fit(colours, store.labels, range(len(store)))}
+        forest = Forest(len(store.classes), 1000, 0)
+        described = colours(networks.to_unit(torch.tensor(store.images))).numpy()
+        return {"odds": forest.cross_fit(described, store.labels, range(len(store)))}
     is_encoder = helper == "context-encoder"
     given = earlier("sampling-scores", store) if is_encoder else {}
     given = given | {"images": store.images, "labels": store.labels}

@@ -83,7 +83,9 @@ def test_a_form_is_kept_while_its_loss_is_tolerable(probe, losses, form):
         return np.arange(1000) >= (*losses, 0)[[{}, *Settings.fallbacks.values()].index(changes)]
 
     counts = choices.image_weights(np.arange(1000) % 2, np.zeros(1000, bool))
-    found = choices.choose_form(Settings.fallbacks, probe, counts, trial)
+    found = choices.choose_form(
+        Settings.fallbacks, probe["verdict"], "filled" in probe, counts, trial
+    )
     assert (found["form"], found["ordinary"]) == (form, form == "ordinary training")
 
 

@@ -8,8 +8,10 @@ import torch
 
 from figureground.data.store import Store
 from figureground.model.pooling import fit_pooling, overlap
-from figureground.shortcuts import background
-from figureground.shortcuts.probes import Forest
+from figureground.shortcuts.cues import Images
+from figureground.shortcuts.detectors._base import Search
+from figureground.shortcuts.detectors.probes.background import Background
+from figureground.shortcuts.forests import Forest
 from figureground.training.folds import is_rare
 
 
@@ -47,20 +49,23 @@ def store(aligned, clear):
     return Store(np.zeros((600, 3, 1, 1), "u1"), labels, ("a", "b"), contexts, **arrays)
 
 
+def detector(known):
+    return Background("background", Search(Images(known), range(600), Forest(2, 999, 0)))
+
+
 @pytest.mark.parametrize(
     ("aligned", "clear", "verdict"),
     [(0.95, 0.9, "yes"), (0.5, 1, "no"), (0.5, 0.4, "no"), (0.5, 0.1, "inconclusive")],
 )
 def test_only_crops_that_are_clear_of_the_object_are_evidence(aligned, clear, verdict):
-    found = background.evidence(store(aligned, clear), range(600), Forest(2, 999, 0))
-    assert (found["verdict"], found["filled"]) == (verdict, clear < 1 / 3)
+    (cue,) = detector(store(aligned, clear)).find([])
+    assert (cue.verdict, cue.fills_frame) == (verdict, clear < 1 / 3)
 
 
 def test_rare_contexts_are_found_in_training_and_in_new_images():
-    known, forest = store(0.95, 1), Forest(2, 999, 0)
-    crossed = background.cross_fit(known, range(600), forest)
-    new = store(0.5, 1)
-    for odds, each in ((crossed, known), (background.odds(known, new, forest), new)):
+    known, new = store(0.95, 1), store(0.5, 1)
+    (cue,) = detector(known).find([])
+    for reading, each in ((cue.reading, known), (detector(known).reader(cue)(Images(new)), new)):
         rare = each.contexts != each.labels
-        assert is_rare(odds, each.labels)[rare].mean() > 0.6
-        assert is_rare(odds, each.labels)[~rare].mean() < 0.01
+        assert is_rare(reading.probabilities, each.labels)[rare].mean() > 0.6
+        assert is_rare(reading.probabilities, each.labels)[~rare].mean() < 0.01

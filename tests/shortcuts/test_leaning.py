@@ -33,7 +33,7 @@ def scenes():
     ids=["reads the ground", "reads the object"],
 )
 def test_answers_flip_only_for_a_model_that_reads_the_surround(answer, flipped):
-    found, examples = own_model.flips(answer, *scenes(), "background")
+    found, examples = own_model.flips(answer, *scenes(), ["surround"])
     assert (found["other"]["share"], found["own"]["share"]) == (flipped, 0)
     assert (found["leans"], len(examples)) == (bool(flipped), 60 * flipped)
 

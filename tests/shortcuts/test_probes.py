@@ -5,8 +5,12 @@ from PIL import Image
 from figureground.data.duplicates import duplicates
 from figureground.data.store import Store
 from figureground.evaluation.drawings import lookalikes
-from figureground.shortcuts import probes
-from figureground.shortcuts.descriptors import describe
+from figureground.shortcuts import search
+from figureground.shortcuts.cues import Cue, Evidence, Images
+from figureground.shortcuts.detectors import columns
+from figureground.shortcuts.detectors._base import Search
+from figureground.shortcuts.forests import Forest
+from figureground.shortcuts.verdict import judge, judge_two_sets, reconciled, strongest
 from figureground.synthesis.contexts import planting
 from figureground.synthesis.contexts.planting import assign_contexts
 
@@ -38,15 +42,12 @@ def probe(digits, plant, aligned, sizes=(150,) * 10):
     rows = np.concatenate([np.flatnonzero(digits.labels == k)[:n] for k, n in enumerate(sizes)])
     labels, rng = digits.labels[rows], np.random.default_rng(0)
     contexts = assign_contexts(labels, len(sizes), aligned, rng)
-    images, forest = plant(digits.images[rows], contexts, rng), probes.Forest(len(sizes), 5000, 0)
-    odds = {
-        kind: forest.cross_fit(describe(kind, images), labels, range(len(rows)), kind == "texture")
-        for kind in ("surround", "colour", "texture")
-    }
-    best = probes.strongest(
-        [probes.judge(kind, each, labels, range(len(rows))) for kind, each in odds.items()]
-    )
-    rarest = np.argsort(odds[best["probe"]][range(len(rows)), labels])[: (contexts != labels).sum()]
+    store = Store(plant(digits.images[rows], contexts, rng), labels, digits.classes[: len(sizes)])
+    sought = Search(Images(store), range(len(rows)), Forest(len(sizes), 5000, 0))
+    detectors = [search.detector(name, sought) for name in ("surround", "colour", "texture")]
+    best = strongest([cue for each in detectors for cue in each.find([])])
+    own = best.reading.probabilities[range(len(rows)), labels]
+    rarest = np.argsort(own)[: (contexts != labels).sum()]
     return best, (contexts != labels)[rarest].mean()
 
 
@@ -55,7 +56,7 @@ def probe(digits, plant, aligned, sizes=(150,) * 10):
 )
 def test_a_planted_context_is_found_with_its_counter_examples(digits, plant, by):
     best, precision = probe(digits, plant, 0.98)
-    assert (best["verdict"], best["probe"]) == ("yes", by)
+    assert (best.verdict, best.name) == ("yes", by)
     assert precision >= 0.9
 
 
@@ -64,21 +65,21 @@ def test_a_planted_context_is_found_with_its_counter_examples(digits, plant, by)
     [(coloured, (150,) * 10), (striped, (150,) * 10), (coloured, (500,) + (40,) * 9)],
 )
 def test_balanced_contexts_are_cleared_whatever_the_classes_sizes(digits, plant, sizes):
-    assert probe(digits, plant, 0.1, sizes)[0]["verdict"] == "no"
+    assert probe(digits, plant, 0.1, sizes)[0].verdict == "no"
 
 
 def test_a_handful_of_images_is_inconclusive(digits):
-    assert probe(digits, coloured, 0.67, (3, 3))[0]["verdict"] == "inconclusive"
+    assert probe(digits, coloured, 0.67, (3, 3))[0].verdict == "inconclusive"
 
 
 def test_copies_of_one_image_cannot_vouch_for_each_other():
     groups = np.arange(900) // 10 * 10
     features, labels = np.random.default_rng(0).random((900, 9), "f4")[groups], groups // 10 % 2
-    forest = probes.Forest(2, 999, 0)
+    forest = Forest(2, 999, 0)
     cases = (range(900), "yes"), (groups, "no"), (10 * labels, "inconclusive")  # a group a class
     for known, verdict in cases:
-        odds = forest.cross_fit(features, labels, known)
-        assert probes.judge("x", odds, labels, known)["verdict"] == verdict
+        probabilities = forest.cross_fit(features, labels, known)
+        assert judge(probabilities, labels, known).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -87,11 +88,27 @@ def test_copies_of_one_image_cannot_vouch_for_each_other():
         ["9", "10", "10,5"],
         ["31.01.2024", "01.02.2024", "13.02.2024"],
         ["2024:01:31 09:00:00", "2024:02:01 08:00:00", "2025:01:01 00:00:00"],
+        ["950", "1,200.5", "11,000"],
+        ["950", "1.200,5", "11.000"],
+        ["0,950", "1,200", "3"],
+        ["950", "1 200,5", "1e4"],
         ["a", "b", "c"],
     ],
 )
 def test_columns_are_ranked_as_numbers_dates_or_text(values):
-    assert probes.column([*values, ""])[:, 0].tolist() == [1, 2, 3, 0]
+    assert columns.features([*values, ""])[:, 0].tolist() == [1, 2, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("values", "ranks"),
+    [
+        (["9", "NA", "10", "n/a", "100"], [1, 0, 2, 0, 3]),
+        (["31.01.2024", "unknown", "01.02.2024"], [1, 0, 2]),
+        (["EU", "NA", "SA"], [1, 2, 3]),
+    ],
+)
+def test_a_missing_value_does_not_turn_numbers_or_dates_into_text(values, ranks):
+    assert columns.features(values)[:, 0].tolist() == ranks
 
 
 def test_duplicates_survive_resizing_but_different_digits_are_none(biased, drawings):
@@ -130,11 +147,11 @@ def cloudy(images, contexts, rng):
 
 @pytest.mark.parametrize("plant", [tight, cloudy, stamped])
 def test_no_probe_takes_the_objects_of_a_balanced_set_for_a_shortcut(digits, plant):
-    assert probe(digits, plant, 0.1, (100,) * 10)[0]["verdict"] == "no"
+    assert probe(digits, plant, 0.1, (100,) * 10)[0].verdict == "no"
 
 
 def test_a_shortcut_is_still_found_where_objects_reach_the_edge(digits):
-    assert probe(digits, tight, 0.98, (100,) * 10)[0]["verdict"] == "yes"
+    assert probe(digits, tight, 0.98, (100,) * 10)[0].verdict == "yes"
 
 
 @pytest.mark.parametrize(("shared", "verdict"), [(0.95, "yes"), (0.5, "no")])
@@ -142,20 +159,15 @@ def test_classes_that_share_a_context_are_found_as_two_sets(shared, verdict):
     rng, labels = np.random.default_rng(0), np.arange(600) % 6
     wet = (labels < 2) == (rng.random(600) < shared)
     features = (wet[:, None] + 0.1 * rng.normal(size=(600, 4))).astype("f4")
-    odds = probes.Forest(6, 999, 0).cross_fit(features, labels, range(600))
-    assert probes.judge("x", odds, labels, range(600))["verdict"] == "no"
-    found = probes.judge_in_sets("x", odds, labels, range(600))
-    assert found["verdict"] == verdict
-    assert sorted(found.get("sets", [])) == [[0, 1], [2, 3, 4, 5]] * (verdict == "yes")
+    probabilities = Forest(6, 999, 0).cross_fit(features, labels, range(600))
+    assert judge(probabilities, labels, range(600)).verdict == "no"
+    found = judge_two_sets(probabilities, labels, range(600))
+    assert found.verdict == verdict
+    if verdict == "yes":
+        assert sorted(found.sets) == [[0, 1], [2, 3, 4, 5]]
 
 
 def test_no_probe_says_no_above_one_that_says_yes():
-    said = {"colour": (0.64, "yes"), "texture": (0.652, "no"), "surround": (0.2, "no")}
-    evidence = [
-        {"probe": k, "accuracy": a, "chance": 0.1, "verdict": v} for k, (a, v) in said.items()
-    ]
-    assert [each["verdict"] for each in probes.reconciled(evidence)] == [
-        "yes",
-        "inconclusive",
-        "no",
-    ]
+    said = [(0.64, "yes"), (0.652, "no"), (0.2, "no")]
+    cues = [Cue("", "", "", Evidence(a, a, a, 0.1, verdict), None) for a, verdict in said]
+    assert [cue.verdict for cue in reconciled(cues)] == ["yes", "inconclusive", "no"]

@@ -137,7 +137,7 @@ def study(gpu, tmp_path, monkeypatch):
     monkeypatch.setenv(PRECISION, "mixed")  # which a job sets
     monkeypatch.setattr(devices, "acquire", lambda *_: nullcontext(gpu))
     monkeypatch.setattr(devices, "describe", lambda device: {"device": str(device)})
-    monkeypatch.setattr("figureground.shortcuts.probes.TREES", 10)
+    monkeypatch.setattr("figureground.shortcuts.forests.TREES", 10)
     monkeypatch.setattr("figureground.support.provenance.environment", dict)
 
     def records(command, pictures, **values):
@@ -175,10 +175,10 @@ def test_the_stages_of_debias_on_pixels(study, photos):
 
 
 def test_the_stages_of_debias_on_a_transformer(study, photos, tiny_backbone, monkeypatch):
-    def as_with_a_shortcut(forms, probe, *rest, choose=choices.choose_form):
-        return choose(forms, probe | {"verdict": "yes"}, *rest)
+    def as_with_a_shortcut(forms, verdict, *rest, choose=choices.choose_form):
+        return choose(forms, "yes", *rest)
 
-    monkeypatch.setattr(choices, "choose", as_with_a_shortcut)
+    monkeypatch.setattr(choices, "choose_form", as_with_a_shortcut)
     options = {"backbone": str(tiny_backbone), "size": 56, "settings": {"epochs": 1}}
     found = study("debias", dict(list(photos.items())[::3]), **options)
     assert found["tokens"]["passed"] and found["fallback"]["tried"]

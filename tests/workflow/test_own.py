@@ -124,6 +124,9 @@ def test_audit_ranks_counter_examples_and_lists_what_is_wrong(installed, coloure
     out = coloured.parent / "out"
     audit, ranked = json.loads((out / "audit.json").read_bytes()), rows(out / "images.csv")
     assert audit["shortcut"] is True
+    assert audit["next"] == "figureground debias digits -o out-model --metadata shots.csv"
+    for name in ("audit.json", "report.html", "images.csv"):
+        assert str(coloured.parent) not in (out / name).read_text("utf-8")
     assert {row["path"].partition("-")[2] for row in ranked[:100]} == {"False.png"}
     assert keeps_columns(out / "images.csv")
     assert sum(audit["counter_examples"].values()) == 100

@@ -4,6 +4,7 @@ import csv
 import json
 import shlex
 import zipfile
+from pathlib import Path
 
 import figureground
 from figureground.data.layouts.spreadsheets import table_text
@@ -30,7 +31,8 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(
     audit = figureground.audit(photos, checked, effort="quick", predictions=tmp_path / "said.csv")
     assert (audit["shortcut"], audit["backbone"]) == (True, "facebook/dinov2-small")
     assert (audit["model"]["usual"]["share"], audit["model"]["leans"]) == (1, None)
-    assert shlex.split(audit["next"])[-4:] == ["--effort", "quick", "--reuse", str(checked)]
+    *_, effort, flag, reused = shlex.split(audit["next"])
+    assert (effort, flag, Path(reused).expanduser().resolve()) == ("quick", "--reuse", checked)
     commonest = [kinds[0]["context"] for kinds in audit["contexts"].values()]
     assert len(set(commonest)) == 3
 

@@ -52,7 +52,9 @@ class Job:
     def sources(self) -> tuple[str, ...]:
         if declaration(self.stage).downloads:
             return ()
-        return f"{registry.source('stages', self.stage)}::run", *self.modules
+        kinds = declaration(self.stage).loads
+        loaded = [source for kind in kinds for source in registry.members(kind).values()]
+        return f"{registry.source('stages', self.stage)}::run", *loaded, *self.modules
 
     @property
     def takes_gpu(self) -> bool:

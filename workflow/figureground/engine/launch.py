@@ -56,6 +56,7 @@ def snakemake(
 ) -> None:
     """Run it in `folder`. Errors are raised, and all other messages are shown."""
     environment = os.environ | writable_cache(folder) | {messages.VARIABLE: command}
+    environment[messages.CALLER] = str(Path.cwd())
     # NumPy's threads would spin while Snakemake starts. Each job is given its own number.
     environment["OPENBLAS_NUM_THREADS"] = "1"
     if command != messages.RUN:  # whose user knows nothing of Snakemake

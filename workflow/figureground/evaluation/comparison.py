@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from figureground.data.parts import Part
 from figureground.evaluation.scores import groups
-from figureground.shortcuts.probes import Odds
-from figureground.shortcuts.rarity import sees
+from figureground.shortcuts.cues import Cue, Probabilities
 from figureground.specs.settings import CONTROL
 from figureground.support.intervals import difference
 from figureground.training.folds import FEWEST, is_rare
@@ -46,21 +45,19 @@ class Comparison:
         return keyed | {"recall": self.recall}
 
 
-def rare_images(train: Part, test: Part, odds: Odds, probe: Mapping[str, Any]) -> Split:
+def rare_images(train: Part, test: Part, probabilities: Probabilities, probe: Cue) -> Split:
     if all(entry.context for entry in (*train.entries, *test.entries)):
         counts = Counter((entry.label, entry.context) for entry in train.entries)
         most = {label: count for (label, _), count in reversed(counts.most_common())}
         rare = np.array([2 * counts[e.label, e.context] < most[e.label] for e in test.entries])
         basis = "By your labels, a context is rare if its class has another twice as often."
-    elif (
-        probe["verdict"] != "yes"
-    ):  # a weak probe errs on usual images, and they would pass for rare
-        found = "No shortcut" if probe["verdict"] == "no" else "No clear shortcut"
+    elif probe.verdict != "yes":  # a weak probe errs on usual images, and they would pass for rare
+        found = "No shortcut" if probe.verdict == "no" else "No clear shortcut"
         return Split(None, f"{found} was found in the training images.")
     else:
-        rare = is_rare(odds, test.store.labels)
+        rare = is_rare(probabilities, test.store.labels)
         basis = (
-            f"A context counts as rare if {sees(probe['probe'])} clearly speaks for another class. "
+            f"A context counts as rare if {probe.sees} clearly speaks for another class. "
             "That is inferred; to check it, fill in to-label.csv and give it as --metadata."
         )
     if rare.all() or rare.sum() < FEWEST:
@@ -70,7 +67,7 @@ def rare_images(train: Part, test: Part, odds: Odds, probe: Mapping[str, Any]) -
     return Split(rare, basis)
 
 
-def compare(answers: Mapping[str, Sequence[Odds]], test: Part, split: Split) -> Comparison:
+def compare(answers: Mapping[str, Sequence[Probabilities]], test: Part, split: Split) -> Comparison:
     """`answers` holds each method's probabilities for every seed, the chosen method first."""
     labels, method = test.store.labels, next(iter(answers))
     correct = {name: np.stack(each).argmax(2) == labels for name, each in answers.items()}

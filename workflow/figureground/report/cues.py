@@ -1,9 +1,7 @@
-"""Puts what the probes found into words.
-
-The pictures of masks and of contexts, on the pages of audit and debias.
-"""
+"""Cues in words and pictures, for the pages of audit and debias."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,33 +12,42 @@ from figureground.data.parts import Part
 from figureground.data.subsets import spread
 from figureground.model import networks
 from figureground.report.page import Gallery, Picture, percent
-from figureground.shortcuts.probes import Odds
-from figureground.shortcuts.rarity import kinds, sees
+from figureground.shortcuts.cues import Cue, Probabilities
+from figureground.shortcuts.rarity import kinds
 from figureground.synthesis.contexts.swaps import enlarged
 
 #: With fewer in a class, reweighting has too little to stress.
 FEWEST_COUNTER_EXAMPLES = 10
 
 
-def task(probe: Mapping[str, Any], classes: Sequence[str]) -> str:
-    if "sets" not in probe:
+def task(cue: Cue, classes: Sequence[str]) -> str:
+    """What the cue's accuracy is of, as the predicate of a sentence."""
+    if not cue.evidence.sets:
         return "gives the class"
-    one, other = (listing([classes[label] for label in members], 3) for members in probe["sets"])
+    one, other = (listing([classes[k] for k in members], 3) for members in cue.evidence.sets)
     return f"tells {one} from {other}"
 
 
-def fact(probe: Mapping[str, Any], classes: Sequence[str]) -> str:
+def fact(cue: Cue, classes: Sequence[str]) -> str:
+    """The cue's evidence, as a clause."""
+    evidence = cue.evidence
     return (
-        f"{sees(probe['probe'])} alone {task(probe, classes)} in "
-        f"{percent(probe['accuracy'], probe['low'], probe['high'])} of unseen images, where "
-        f"guessing gives {probe['chance']:.0%}"
+        f"{cue.sees} alone {task(cue, classes)} in "
+        f"{percent(evidence.accuracy, evidence.low, evidence.high)} of unseen images, where "
+        f"guessing gives {evidence.chance:.0%}"
     )
 
 
+def backbone_name(chosen: Mapping[str, Any]) -> str | None:
+    """The route's transformer. A folder goes by its last part, as its path may name the user."""
+    name = chosen["transformer"]
+    return Path(name).name if name and Path(name).is_absolute() else name
+
+
 def route(chosen: Mapping[str, Any], action: str) -> str:
-    """Which way a study went, and why."""
+    """A sentence on whether a study used a transformer's features or the pixels, and why."""
     if chosen["transformer"]:
-        way = f"the features of the pretrained {chosen['transformer']}"
+        way = f"the features of the pretrained {backbone_name(chosen)}"
     else:
         way = "the pixels, without a frozen transformer"
     return f"{action} {way}: {chosen['reason']}."
@@ -82,9 +89,11 @@ def masks(part: Part) -> list[Gallery]:
     return [Gallery("Masks", note, lines, large=True)]
 
 
-def contexts(part: Part, odds: Odds) -> tuple[Gallery, dict[str, list[dict[str, Any]]]]:
+def contexts(
+    part: Part, probabilities: Probabilities
+) -> tuple[Gallery, dict[str, list[dict[str, Any]]]]:
     """Each class's commonest kinds of context: as pictures, and as figures with file names."""
-    store, (found, distances) = part.store, kinds(part.seen, odds)
+    store, (found, distances) = part.store, kinds(part.seen, probabilities)
     order, lines = np.argsort(distances, kind="stable"), []
     figures: dict[str, list[dict[str, Any]]] = {}
     shown = spread(len(store.classes), CLASSES)

@@ -19,7 +19,7 @@ from figureground.report import cues
 from figureground.report.choices import CANDIDATES, candidate_rows, named
 from figureground.report.page import Gallery, Picture, percent, table
 from figureground.report.table import Table
-from figureground.shortcuts.probes import Odds
+from figureground.shortcuts.cues import Cue, Probabilities
 from figureground.specs.settings import CONTROL
 from figureground.support.intervals import Interval, balanced_accuracy, share
 from figureground.support.jobs import read_record
@@ -35,11 +35,11 @@ THIN = 30
 class Claim:
     method: str
     is_corrected: bool
-    probe: Mapping[str, Any]
+    probe: Cue
     split: Split
     compared: Comparison
     #: Of the first seed, on the test images.
-    probabilities: Odds
+    probabilities: Probabilities
     test: Store
 
     @cached_property
@@ -72,7 +72,7 @@ class Claim:
     def is_thin(self) -> bool:
         if self.estimate:
             return self.estimate["images"] < THIN
-        return len(self.test) < THIN or self.probe["verdict"] != "no"
+        return len(self.test) < THIN or self.probe.verdict != "no"
 
     @property
     def title(self) -> str:
@@ -126,16 +126,16 @@ class Claim:
             f"{self._against('balanced_accuracy')}. {self.split.basis}"
         )
         unknown = " Its accuracy in other contexts is unknown, and may be far lower."
-        return facts + unknown * (self.probe["verdict"] != "no")
+        return facts + unknown * (self.probe.verdict != "no")
 
 
-def correction(probe: Mapping[str, Any], classes: Sequence[str], chosen: Mapping[str, Any]) -> str:
+def correction(probe: Cue, classes: Sequence[str], chosen: Mapping[str, Any]) -> str:
     """What was found in the training images, and what the method chose to do about it."""
     opening = {
         "yes": "The images have a shortcut",
         "inconclusive": "Whether the images have a shortcut is unclear",
         "no": "No shortcut was found",
-    }[probe["verdict"]]
+    }[probe.verdict]
     text = f"{opening}: {cues.fact(probe, classes)}."
     if "candidates" in chosen:
         return f"{text} Short trials chose {named(chosen['chosen'])}."

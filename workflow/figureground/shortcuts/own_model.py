@@ -1,7 +1,4 @@
-"""Does a model lean on the context? By rare contexts, and by swapping the surround.
-
-Whether the user's own model, or its answers, lean on the context.
-"""
+"""Tests whether the user's own model leans on a cue: on counter-examples, and by swapping it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +17,7 @@ from figureground.data.parts import Part
 from figureground.data.store import Store
 from figureground.data.subsets import spread
 from figureground.model import networks
-from figureground.shortcuts.probes import Labels, Odds
+from figureground.shortcuts.cues import Cue, Labels, Probabilities
 from figureground.support.intervals import balanced_accuracy, difference, gap, share
 from figureground.support.jobs import JobContext
 from figureground.support.messages import Progress
@@ -28,8 +25,6 @@ from figureground.synthesis.contexts.swaps import paste, swap
 from figureground.training.folds import FEWEST, is_rare
 
 SWAPPED = 200
-#: Without masks, the operators that move what each probe sees.
-OPERATORS = {"colour": ("colour",), "texture": ("grain",), "combined": ("surround", "colour")}
 
 Picture = NDArray[np.uint8]
 
@@ -46,24 +41,26 @@ def by_context(correct: NDArray[np.bool_], rare: NDArray[np.bool_]) -> dict[str,
     return found | {"leans": gap(correct[~rare], correct[rare])[1] > 0 if is_enough else None}
 
 
-def donors(odds: Odds, labels: Labels, rows: Sequence[int]) -> NDArray[np.int64]:
+def donors(probabilities: Probabilities, labels: Labels, rows: Sequence[int]) -> NDArray[np.int64]:
     """(len(rows), 2): an image whose context least suits the row's class, and one of that class."""
-    rng, usual, found = np.random.default_rng(0), ~is_rare(odds, labels), []
+    rng, usual, found = np.random.default_rng(0), ~is_rare(probabilities, labels), []
     for row in rows:
         own = labels == labels[row]
         others = np.flatnonzero(~own)
-        unsuited = others[odds[others, labels[row]] <= np.median(odds[others, labels[row]])]
+        unsuited = others[
+            probabilities[others, labels[row]] <= np.median(probabilities[others, labels[row]])
+        ]
         alike = np.flatnonzero(own & usual & (np.arange(len(labels)) != row))
         found.append((rng.choice(unsuited), rng.choice(alike) if len(alike) else row))
     return np.array(found)
 
 
 def swapped(
-    store: Store, masks: NDArray[np.uint8] | None, row: int, donor: int, probe: str
+    store: Store, masks: NDArray[np.uint8] | None, row: int, donor: int, operators: Sequence[str]
 ) -> Picture:
     image, given = (networks.to_unit(torch.tensor(store.images[[r]])) for r in (row, donor))
     if masks is None:
-        return networks.to_bytes(swap(image, given, OPERATORS.get(probe, ("surround",))))[0].numpy()
+        return networks.to_bytes(swap(image, given, operators))[0].numpy()
     mask, its = (networks.to_unit(torch.tensor(masks[[r]])) for r in (row, donor))
     return networks.to_bytes(paste(image, mask, given, its))[0].numpy()
 
@@ -72,8 +69,8 @@ def flips(
     answer: Callable[[Picture], str],
     store: Store,
     masks: NDArray[np.uint8] | None,
-    odds: Odds,
-    probe: str,
+    probabilities: Probabilities,
+    operators: Sequence[str],
 ) -> tuple[dict[str, Any], list[tuple[int, Picture, str, str]]]:
     """How many answers change, and those that do: row, swapped image, answers before and after.
 
@@ -81,11 +78,12 @@ def flips(
     """
     rows = np.random.default_rng(0).permutation(len(store))[:SWAPPED].tolist()
     changed, examples, progress = [], [], Progress(len(rows), interval=10, unit="swap")
-    for row, pair in zip(rows, donors(odds, store.labels, rows), strict=True):
-        pictures = [swapped(store, masks, row, donor, probe) for donor in pair]
+    for row, pair in zip(rows, donors(probabilities, store.labels, rows), strict=True):
+        pictures = [swapped(store, masks, row, donor, operators) for donor in pair]
         before, after, control = map(answer, (store.images[row], *pictures))
         changed.append((after != before, control != before))
-        examples += [(row, pictures[0], before, after)] * (after != before == control)
+        if after != before and control == before:
+            examples.append((row, pictures[0], before, after))
         progress.update(len(changed))
     other, own = np.array(changed).T
     _, least, _ = difference((other.astype(float) - own)[None], np.zeros(len(own), np.int64))
@@ -112,13 +110,15 @@ class Checked:
 
 
 def check(
-    job: JobContext, parts: Mapping[str, Part], odds: Mapping[str, Odds], probe: Mapping[str, Any]
+    job: JobContext, parts: Mapping[str, Part], probabilities: Mapping[str, Probabilities], cue: Cue
 ) -> Checked:
     """On the validation and test images if there are any, as a model knows its training images."""
-    model, key = None, "others" if "others" in odds else "train"
+    model, key = None, "others" if "others" in probabilities else "train"
     if "model" in job.settings:
         model = OnnxModel(Path(job.places["model"]), parts[key].store.classes, job.threads)
-        answers = _answers(model, parts[key].entries, is_rare(odds[key], parts[key].store.labels))
+        answers = _answers(
+            model, parts[key].entries, is_rare(probabilities[key], parts[key].store.labels)
+        )
     else:
         listed = [e for part in parts.values() for e in part.entries]
         unread = [Entry(name, Path(name), "") for part in parts.values() for name in part.broken]
@@ -127,12 +127,18 @@ def check(
     part = parts[key]
     rows = np.flatnonzero([entry.name in answers for entry in part.entries])
     correct = np.array([answers[part.entries[r].name] == part.entries[r].label for r in rows], bool)
-    labels, is_shortcut = part.store.labels[rows], probe["verdict"] == "yes"
-    figures = by_context(correct, is_rare(odds[key], part.store.labels)[rows] & is_shortcut)
+    labels, is_shortcut = part.store.labels[rows], cue.verdict == "yes"
+    figures = by_context(
+        correct, is_rare(probabilities[key], part.store.labels)[rows] & is_shortcut
+    )
     flipped: Sequence[tuple[int, Any, str, str]] = ()
-    if model and len(np.unique(part.store.labels)) > 1 and not probe.get("filled"):
+    if model and len(np.unique(part.store.labels)) > 1 and not cue.fills_frame:
         figures["flips"], flipped = flips(
-            model.answer, part.store, part.seen.masks, odds[key], probe["probe"]
+            model.answer,
+            part.store,
+            part.seen.masks,
+            probabilities[key],
+            cue.operators or ("surround",),
         )
     if model:
         figures["scaling"] = model.scaling

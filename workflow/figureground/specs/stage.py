@@ -35,6 +35,8 @@ class Stage:
     inputs: tuple[str, ...] = ()
     #: The files that each of its jobs leaves in its folder, unless a training diverged.
     outputs: tuple[str, ...] = ()
+    #: The kinds in the registry of which it may load every member, such as `detectors`.
+    loads: tuple[str, ...] = ()
     #: Files of a fixed name in the results folder, which only a stage with one job can have.
     publishes: tuple[str, ...] = ()
     #: The stages after whose forced rerun it runs again. File times count for no others.

@@ -19,8 +19,8 @@ from figureground.report import cues, debias, previews
 from figureground.report.debias import comparison_tables
 from figureground.report.page import Page
 from figureground.report.scores import mistakes, rejection_table, score_tables
-from figureground.shortcuts.probed import Probed
 from figureground.shortcuts.rarity import counter_examples
+from figureground.shortcuts.search import Probed
 from figureground.specs.settings import CONTROL
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
@@ -38,7 +38,7 @@ def assess(job: JobContext, device: torch.device) -> None:
     parts, probed = Part.all(job), Probed.of(job)
     train, validation, test = parts["train"], parts["validation"].seen, parts["test"]
     methods, seeds = job.settings["methods"], job.settings["seeds"]
-    head = probed.head(train.seen, device)
+    head = probed.predictor(train.seen, device)
 
     def best(run: str) -> Classifier:
         return chosen_model(job.inputs, f"train {run}", device)
@@ -59,8 +59,8 @@ def assess(job: JobContext, device: torch.device) -> None:
     scores = score(tabulate(model, first, test.store.labels, contexts), model.threshold)
     claim = debias.Claim(methods[0], is_corrected, probed.best, split, compared, first, test.store)
     warnings = read_record(job.inputs["preview"])["results"]["warnings"]
-    if probed.best["verdict"] == "yes" and not chosen.get("chosen", {}).get("operators"):
-        warnings += cues.scarcity(counter_examples(probed.odds, train.store))
+    if probed.best.verdict == "yes" and not chosen.get("chosen", {}).get("operators"):
+        warnings += cues.scarcity(counter_examples(probed.probabilities, train.store))
 
     page = Page(claim.title, claim.finding, warnings)
     page.remarks = [
@@ -81,7 +81,7 @@ def assess(job: JobContext, device: torch.device) -> None:
         "explanation": " ".join(page.remarks),
         "warnings": warnings,
         "gain": compared.gain,
-        "verdict": probed.best["verdict"],
+        "verdict": probed.best.verdict,
         "corrected": is_corrected,
         "rare_contexts": claim.estimate,
         "chosen": chosen.get("chosen"),

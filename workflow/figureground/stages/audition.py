@@ -1,4 +1,4 @@
-"""The operator search: choose those of context-swap, and keep a picture of what they do."""
+"""Search for the operators that context-swap should use, and keep a picture of what they do."""
 
 import numpy as np
 import torch
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from figureground.data.store import Store, open_data
 from figureground.model import networks
-from figureground.shortcuts.probed import Probed
+from figureground.shortcuts.search import Probed
 from figureground.specs.stage import SEEDED, Fitting, Stage
 from figureground.support.intervals import Correct, percent
 from figureground.support.jobs import JobContext, log
@@ -16,15 +16,21 @@ from figureground.training.choices import Chain, Effect, OperatorSearch, Trials
 from figureground.training.folds import Folds
 from figureground.training.loading import load_data
 
+#: The pairs of images that each chain of operators is tried on, and how many are shown.
 PAIRS, SHOWN = 400, 10
 
-
 STAGE = Stage(
-    f"cache/audition/{SEEDED}", Fitting, inputs=("data*", "probe"), threads="configured", gpu=True
+    f"cache/audition/{SEEDED}",
+    Fitting,
+    inputs=("data*", "probe"),
+    loads=("probes",),
+    threads="configured",
+    gpu=True,
 )
 
 
 def likeness(images: NDArray[np.uint8], originals: NDArray[np.uint8]) -> float:
+    """The mean correlation of each image's lightness with its original's, in per cent."""
     one, other = (torch.tensor(each).float().mean(1).flatten(1) for each in (images, originals))
     one, other = (each - each.mean(1, keepdim=True) for each in (one, other))
     return round(100 * float(torch.cosine_similarity(one, other).mean()), 1)
@@ -34,13 +40,13 @@ def run(job: JobContext[Fitting]) -> None:
     store, folds = open_data(job.inputs), Folds.open(job.inputs["probe"])
     probed, options = Probed.of(job), job.settings["options"]
     job.results |= {
-        "probe": probed.best,
+        "probe": probed.best.figures(),
         "rare_images": int(folds.rare.sum()),
         "chosen": {"operators": [], "adjust": False},
         "ordinary": True,
         "candidates": [],
     }
-    contexts = probed.odds.argmax(1)
+    contexts = probed.probabilities.argmax(1)
     rows, donors = np.random.default_rng(job.settings["seed"]).choice(len(store), (2, PAIRS))
     differ = contexts[rows] != contexts[donors]
     if not (folds.rare.any() and differ.any()):  # nothing could tell a context from the class
@@ -53,14 +59,13 @@ def run(job: JobContext[Fitting]) -> None:
         return networks.to_bytes(swap(before, offered, chain)).numpy()
 
     with devices.acquire(job.device, job.threads) as device:
-        head = probed.head(store, device)
+        predict = probed.predictor(store, device)
         trials = Trials(job, load_data(store, job.inputs, job.settings, device), folds)
 
         def effect(chain: Chain) -> Effect:
             images = swapped(chain)
-            moved = percent(
-                head(Store(images, store.labels[rows], store.classes)).argmax(1) == contexts[donors]
-            )
+            answers = predict(Store(images, store.labels[rows], store.classes)).argmax(1)
+            moved = percent(answers == contexts[donors])
             return Effect(moved or 0, likeness(images, originals))
 
         def trial(chain: Chain, adjust: bool) -> Correct:

@@ -9,8 +9,8 @@ from figureground.data.store import open_data
 from figureground.engine.declarations import settings_class
 from figureground.methods._base import build
 from figureground.model import networks
-from figureground.shortcuts import probes
-from figureground.shortcuts.probed import Probed
+from figureground.shortcuts.forests import FOLDS
+from figureground.shortcuts.search import Probed
 from figureground.specs.stage import SEEDED, Fitting, Stage
 from figureground.support.intervals import Correct
 from figureground.support.jobs import JobContext, log
@@ -32,7 +32,7 @@ def run(job: JobContext[Fitting]) -> None:
 
         def trial(changes: dict[str, Any]) -> Correct:
             correct = np.zeros(len(store), bool)
-            for fold in range(probes.FOLDS):
+            for fold in range(FOLDS):
                 held, streams = folds == fold, Streams(derive(settings["seed"], fold), device)
                 if held.any() and not held.all():
                     kept = data.take(torch.tensor(np.flatnonzero(~held), device=device))
@@ -44,9 +44,10 @@ def run(job: JobContext[Fitting]) -> None:
             log.info("a trial gets %.1f%% of the held-out images right", 100 * correct.mean())
             return correct
 
-        counts = choices.image_weights(store.labels, is_rare(probed.odds, store.labels))
+        weights = choices.image_weights(store.labels, is_rare(probed.probabilities, store.labels))
         forms = settings_class(settings["method"]).fallbacks
-        job.results |= choices.choose_form(forms, probed.best, counts, trial)
-        job.results["verdict"] = probed.best["verdict"]
+        cue = probed.best
+        job.results |= choices.choose_form(forms, cue.verdict, cue.fills_frame, weights, trial)
+        job.results["verdict"] = cue.verdict
         job.machine |= devices.describe(device)
     log.info("chose %s", job.results["form"])

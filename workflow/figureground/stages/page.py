@@ -31,6 +31,7 @@ STAGE = Stage(
     Settings,
     inputs=("*",),
     outputs=("delivered/report.html",),
+    loads=("detectors",),
     threads="configured",
     gpu=True,
 )

@@ -1,22 +1,27 @@
-"""Try to tell each image's class from its context alone, in several ways, and keep the best."""
+"""Try to tell each image's class from its context alone, with every probe.
 
-from typing import Any, TypedDict
+The strongest probe says which images are rare, for the methods and selection rules that ask.
+"""
 
-import torch
+from typing import TypedDict
 
 from figureground.data.store import open_data, write_array
-from figureground.shortcuts import background, probes
-from figureground.shortcuts.descriptors import PLAIN, describe
+from figureground.shortcuts import search
+from figureground.shortcuts.cues import Images
+from figureground.shortcuts.detectors._base import Search
+from figureground.shortcuts.forests import Forest
+from figureground.shortcuts.verdict import strongest
 from figureground.specs.stage import SEEDED, Stage
-from figureground.support.jobs import JobContext, log
+from figureground.support import registry
+from figureground.support.jobs import JobContext
 from figureground.training import devices
 from figureground.training.folds import Folds
 
 
 class Settings(TypedDict):
-    #: The most images that a forest is grown on.
+    #: The most images that a forest is fitted on.
     forest: int
-    #: A network of timm for the scene probe.
+    #: A network of timm, for the probes that use one.
     backbone: str | None
     seed: int
 
@@ -25,50 +30,25 @@ STAGE = Stage(
     f"cache/probe/{SEEDED}",
     Settings,
     inputs=("data*",),
+    # The first is what a method gets as `self.data.odds`: the strongest probe's probabilities.
     outputs=("odds.npy", "fold.npy", "folds.json"),
+    loads=("probes",),
     threads="configured",
     gpu="backbone",
 )
 
 
 def run(job: JobContext[Settings]) -> None:
-    torch.set_num_threads(job.threads)
     settings, store = job.settings, open_data(job.inputs)
-    groups = store.groups()
-    forest = probes.Forest(len(store.classes), settings["forest"], settings["seed"], job.threads)
-    evidence: list[dict[str, Any]] = []
-    odds: dict[str, probes.Odds] = {}
+    groups, backbone = store.groups(), settings["backbone"]
+    forest = Forest(len(store.classes), settings["forest"], settings["seed"], job.threads)
+    with devices.acquire(job.device if backbone else "cpu", job.threads) as device:
+        sought = Search(Images(store), groups, forest, backbone, device)
+        cues = search.find(registry.names("probes"), sought, job.folder)
 
-    def note(found: dict[str, Any], its_odds: probes.Odds) -> None:
-        evidence.append(found)
-        odds[found["probe"]] = its_odds
-        log.info("the %s probe gets %.1f%% right", found["probe"], 100 * found["accuracy"])
-        for weaker in odds.keys() - {probes.strongest(evidence)["probe"]}:
-            del odds[weaker]  # each has a number for every image and class
-
-    def attempt(kind: str) -> None:
-        with devices.acquire(job.device if kind == "scene" else "cpu", job.threads) as device:
-            described = describe(kind, store.images, settings["backbone"], device)
-        found = forest.cross_fit(described, store.labels, groups, kind in probes.SHARPENED)
-        judge = probes.judge_in_sets if kind == "surround" else probes.judge
-        note(judge(kind, found, store.labels, groups), found)
-
-    if store.crops is not None:  # in a photograph, colour and texture are mostly the object's
-        note(
-            background.evidence(store, groups, forest), background.cross_fit(store, groups, forest)
-        )
-        if not evidence[0]["filled"]:
-            attempt("surround")
-    else:
-        for kind in [*PLAIN] + ["scene"] * bool(settings["backbone"]):
-            attempt(kind)
-        # Together they read more of the object too, so they only sharpen what one has found.
-        if probes.strongest(evidence)["verdict"] == "yes":
-            attempt("combined")
-
-    best = probes.strongest(evidence)
-    write_array(job.folder / "odds.npy", odds[best["probe"]])
+    best = strongest(cues)
+    write_array(job.folder / "odds.npy", best.reading.probabilities)
     write_array(job.folder / "fold.npy", forest.folds(store.labels, groups))
-    found = None if best["verdict"] == "no" else odds[best["probe"]]
-    Folds.draw(found, store.labels, groups, settings["seed"]).save(job.folder)
-    job.results["evidence"] = evidence
+    ranking = None if best.verdict == "no" else best.reading.probabilities
+    Folds.draw(ranking, store.labels, groups, settings["seed"]).save(job.folder)
+    job.results["cues"] = [cue.description() for cue in cues]

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TypedDict
 
 from figureground.data.store import Store
-from figureground.shortcuts.probed import Probed
+from figureground.shortcuts.search import Probed
 from figureground.specs.stage import SEEDED, Stage
 from figureground.support.jobs import JobContext
 from figureground.training import devices, selection
@@ -21,6 +21,7 @@ STAGE = Stage(
     f"cache/select/{SEEDED}",
     Settings,
     inputs=("train*", "trial*", "validation", "data", "probe"),
+    loads=("probes",),
     follows=("train",),
     threads="configured",
     gpu=True,
@@ -34,9 +35,10 @@ def run(job: JobContext[Settings]) -> None:
             held = selection.cross_fitted(inputs, device)
         elif rule == "rare-validation":
             probed, images = Probed.of(job), Store.open(inputs["validation"])
-            is_biased = probed.best["verdict"] != "no"
-            odds = probed.head(Store.open(inputs["data"]), device)(images) if is_biased else None
-            folds = Folds.draw(odds, images.labels, range(len(images)), seed=0)
+            probabilities = None
+            if probed.best.verdict != "no":
+                probabilities = probed.predictor(Store.open(inputs["data"]), device)(images)
+            folds = Folds.draw(probabilities, images.labels, range(len(images)), seed=0)
             held = selection.rare_validation(inputs, folds, device)
         else:
             held = selection.validation(inputs, device)

@@ -8,12 +8,31 @@ Progress as whole lines, which stay readable when jobs share a terminal or a log
 import json
 import logging
 import os
+import shlex
 import time
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 #: It holds `RUN`, or else the name of a command whose options stand for the config's keys.
 VARIABLE, RUN = "FIGUREGROUND_RELAY", "run"
+#: It holds the folder in which the user gave the command, as the workflow runs in another.
+CALLER = "FIGUREGROUND_CALLER"
+
+
+def shell_path(path: Path) -> str:
+    """A path as a word of a command that the user may type next, in the same folder.
+
+    It is relative, or starts with `~`, because reports are passed on and paths name their owner.
+    """
+    start, home = Path(os.environ.get(CALLER, ".")).absolute(), Path.home()
+    path = Path(os.path.normpath(path.absolute()))
+    if path.is_relative_to(home) and not (start.is_relative_to(home) or path.is_relative_to(start)):
+        return f"~/{shlex.quote(path.relative_to(home).as_posix())}"
+    if path.drive != start.drive:  # Windows has no relative path to another drive
+        return shlex.quote(path.as_posix())
+    relative = Path(os.path.relpath(path, start)).as_posix()
+    return shlex.quote(f"./{relative}" if relative.startswith("-") else relative)
 
 
 def is_relayed() -> bool:

@@ -27,6 +27,8 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "readers": ("data.benchmarks", "read"),
     "splitters": ("data.benchmarks", "split"),
     "contexts": ("synthesis.contexts", "apply"),
+    "detectors": ("shortcuts.detectors", None),
+    "probes": ("shortcuts.detectors.probes", None),
     "analyses": ("evaluation.analyses", "analyse"),
 }
 

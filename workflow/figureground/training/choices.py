@@ -1,12 +1,7 @@
-"""Chooses how far a method may go: its strongest form that does no harm on held-out images.
+"""Chooses a method's settings by trials on held-out training images, without context labels.
 
-Chooses how context-swap trains: which operators, or logit adjustment alone, or neither.
-
-A chain of operators earns a trial by moving the probe's answer to the donor's context while the
-image still looks like itself. The trial, a short training scored on held-out rare contexts, then
-shows whether the class is readable.
-
-Short cross-fitted trainings of one method, which a killed job does not repeat.
+`choose_form` finds the strongest form of a method that does no harm. `OperatorSearch` chooses how
+context-swap trains: with which operators, with logit adjustment alone, or with neither.
 """
 
 import json
@@ -30,56 +25,67 @@ from figureground.support.seeding import Streams, derive
 from figureground.training.folds import FOLDS, Folds
 
 WHOLE = "the whole method"
-#: The loss that is borne. A shortcut is right on most held-out images, so dropping it has a price.
+#: By verdict. A shortcut is right on most held-out images, so dropping it costs some accuracy.
 TOLERATED_LOSS = {"yes": 0.02, "inconclusive": 0.005}
 #: With this many rare images, they count for a quarter of the score; with very many, for a half.
-TRUSTED = 50
+ENOUGH_RARE = 50
 
 
 def image_weights(labels: NDArray[np.int64], rare: NDArray[np.bool_]) -> NDArray[np.float64]:
     """What each image counts for. Among the usual ones, classes count equally."""
-    share = 0.5 * rare.sum() / (rare.sum() + TRUSTED)
-    usual = ~rare / np.bincount(labels, ~rare).clip(1)[labels]
-    return (1 - share) * usual / max(usual.sum(), 1e-9) + share * rare / max(rare.sum(), 1)
+    share = 0.5 * rare.sum() / (rare.sum() + ENOUGH_RARE)
+    sizes = np.bincount(labels[~rare], minlength=labels.max() + 1).clip(1)
+    usual = np.where(rare, 0, 1 / sizes[labels])
+    return np.where(rare, share / max(rare.sum(), 1), (1 - share) * usual / max(usual.sum(), 1e-9))
 
 
 def choose_form(
     forms: Mapping[str, dict[str, Any]],
-    probe: Mapping[str, Any],
-    counts: NDArray[np.float64],
+    verdict: str,
+    fills_frame: bool,
+    weights: NDArray[np.float64],
     trial: Callable[[dict[str, Any]], Correct],
 ) -> dict[str, Any]:
-    """`forms` are ever milder changes to the settings. The last gives ordinary training."""
-    *corrected, ordinary = {WHOLE: {}, **forms}.items()
+    """The first form of a method that loses no more than is tolerated against ordinary training.
+
+    `forms` are ever milder changes to the settings, of which the last gives ordinary training. The
+    whole method is tried before them, unless the objects fill the frame and masks mean nothing.
+    """
+    *corrected, ordinary = forms.items()
+    if not fills_frame:
+        corrected.insert(0, (WHOLE, {}))
     chosen, tried = ordinary, []
-    if probe["verdict"] != "no":
+    if verdict != "no":
         control = trial(ordinary[1])
-        for name, changes in corrected[probe.get("filled", False) :]:  # masks mean nothing then
-            gains = counts * (trial(changes).astype(float) - control)
-            borne = TOLERATED_LOSS[probe["verdict"]]
-            if probe["verdict"] == "yes":
-                borne += Z * float(np.linalg.norm(gains))
+        for name, changes in corrected:
+            gains = weights * (trial(changes).astype(float) - control)
+            tolerated = TOLERATED_LOSS[verdict]
+            if verdict == "yes":  # only a loss beyond the noise speaks against a needed correction
+                tolerated += Z * float(np.linalg.norm(gains))
             tried.append({"form": name, "gain": round(float(gains.sum()), 4)})
-            if gains.sum() >= -borne:
+            if gains.sum() >= -tolerated:
                 chosen = name, changes
                 break
     return {"form": chosen[0], "chosen": chosen[1], "ordinary": chosen is ordinary, "tried": tried}
 
 
+#: Operators that are applied in turn.
 Chain = tuple[str, ...]
 
 LONGEST_CHAIN, TRIALS = 3, 5
 #: The per cent of images that each operator of a chain must add to those moved.
-WORTH = 5
+LEAST_ADDED = 5
 #: A smaller lead is a tie, in standard errors.
-CLEAR = 2
+CLEAR_LEAD = 2
 #: A short trial flatters logit adjustment, which has yet to memorise its few counter-examples.
 #: So operators that move most of the context need only this share of its gain.
-MOST, ADJUSTMENT_DISCOUNT = 60, 0.5
+MOSTLY_MOVED, ADJUSTMENT_DISCOUNT = 60, 0.5
 
 
 @dataclass(frozen=True)
 class Effect:
+    """What a chain of operators does to images."""
+
     #: The per cent of swapped images that the probe puts in the donor's context.
     moved: float
     #: The correlation of their lightness with the original's, in per cent.
@@ -88,6 +94,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A way to train, and the result of its trial."""
+
     operators: Chain
     adjust: bool
     moved: float
@@ -97,6 +105,13 @@ class Candidate:
 
 @dataclass
 class OperatorSearch:
+    """Tries the most promising chains of operators, and logit adjustment, against neither.
+
+    A chain earns a trial by moving the probe's answer to the donor's context while the image still
+    looks like itself. The trial, a short training scored on held-out rare contexts, then shows
+    whether the class is still readable.
+    """
+
     folds: Folds
     effect: Callable[[Chain], Effect]
     trial: Callable[[Chain, bool], Correct]
@@ -109,29 +124,30 @@ class OperatorSearch:
         if tried := [self._try(chain, adjust, e) for chain, e in self._shortlist(operators)]:
             # A tie goes to the shortlist's order: a long training finds whatever context is left.
             top = max(tried, key=self._score)
-            best = next(each for each in tried if self._lead(top, each) < CLEAR)
+            best = next(each for each in tried if self._lead(top, each) < CLEAR_LEAD)
             gain, rival = (self._score(each) - self._score(ordinary) for each in (best, adjusted))
             on_rare = self.folds.lead(
                 best.correct & self.folds.rare, ordinary.correct & self.folds.rare
             )
-            if on_rare >= CLEAR and gain > max(rival, 0) * (
-                ADJUSTMENT_DISCOUNT if best.moved >= MOST else 1
-            ):
+            if best.moved >= MOSTLY_MOVED:
+                rival *= ADJUSTMENT_DISCOUNT
+            if on_rare >= CLEAR_LEAD and gain > max(rival, 0):
                 return best
-        return adjusted if self._lead(adjusted, ordinary) >= CLEAR else ordinary
+        return adjusted if self._lead(adjusted, ordinary) >= CLEAR_LEAD else ordinary
 
     def _shortlist(self, operators: Sequence[str]) -> list[tuple[Chain, Effect]]:
+        """The best chains among those in which every operator adds something."""
         chains = [c for size in range(LONGEST_CHAIN + 1) for c in combinations(operators, size)]
         effects = {chain: self.effect(chain) for chain in chains}
-        lean = [
+        useful = [
             (chain, effects[chain])
             for chain in chains[1:]
             if all(
-                effects[chain].moved >= effects[shorter].moved + WORTH
+                effects[chain].moved >= effects[shorter].moved + LEAST_ADDED
                 for shorter in combinations(chain, len(chain) - 1)
             )
         ]
-        return sorted(lean, key=lambda item: -item[1].moved * item[1].kept)[:TRIALS]
+        return sorted(useful, key=lambda item: -item[1].moved * item[1].kept)[:TRIALS]
 
     def _try(self, operators: Chain, adjust: bool, effect: Effect | None = None) -> Candidate:
         correct, rare = self.trial(operators, adjust), self.folds.rare
@@ -153,6 +169,8 @@ FEWEST_STEPS, LONGEST_TRIAL = 120, 0.2
 
 @dataclass
 class Trials:
+    """Short cross-fitted trainings of one method. A restarted job repeats no finished one."""
+
     job: JobContext
     data: TrainingData
     folds: Folds

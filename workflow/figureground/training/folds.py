@@ -16,23 +16,25 @@ from figureground.support import files
 
 FOLDS = (0, 1)
 #: The most rare images that are held out, and the most usual ones, over both folds.
-MOST = 1500
+MOST_HELD_OUT = 1500
 #: A context is rare for a class if it gives that class less than this share of an even chance.
 RARE = 0.5
 #: Fewer rare images than this say nothing.
 FEWEST = 10
 
 
-def is_rare(odds: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[np.bool_]:
+def is_rare(probabilities: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[np.bool_]:
     """The images whose context clearly speaks against their class.
 
     That is far less than a probe's errors, most of which are usual images that it cannot read.
     """
-    return odds[np.arange(len(labels)), labels] < RARE / odds.shape[1]
+    return probabilities[np.arange(len(labels)), labels] < RARE / probabilities.shape[1]
 
 
 @dataclass(frozen=True)
 class Folds:
+    """The training images that two trials hold out, and how their answers are scored."""
+
     #: The training images that are held out, the fold that does so, and whether each is rare.
     rows: NDArray[np.int64]
     fold: NDArray[np.int64]
@@ -43,37 +45,46 @@ class Folds:
     @classmethod
     def draw(
         cls,
-        odds: NDArray[np.float32] | None,
+        probabilities: NDArray[np.float32] | None,
         labels: NDArray[np.int64],
         groups: Sequence[int],
         seed: int,
     ) -> Self:
-        """Without `odds` nothing is rare. The images of one group are never parted."""
-        rare = np.zeros(len(labels), bool) if odds is None else is_rare(odds, labels)
-        rare &= rare.sum() >= FEWEST
+        """Choose them, by a probe's probabilities. Without those nothing is rare.
+
+        The images of one group are never parted.
+        """
+        rare = (
+            np.zeros(len(labels), bool) if probabilities is None else is_rare(probabilities, labels)
+        )
+        if rare.sum() < FEWEST:
+            rare[:] = False
         members = np.asarray(groups)
         order = np.random.default_rng(seed).permutation(len(labels))
         sizes = np.bincount(members)
 
-        def some(rows: NDArray[np.int64], most: int) -> list[int]:
+        def first_groups(rows: NDArray[np.int64], most: int) -> list[int]:
+            """The groups of the first rows, up to `most` images but at least one for each fold."""
             found = np.array(list(dict.fromkeys(members[rows])), int)
             return found[: max(int((sizes[found].cumsum() <= most).sum()), len(FOLDS))].tolist()
 
-        usual = some(order[~rare[order]], min(MOST, len(labels) // 5))
-        leaders = list(dict.fromkeys(some(order[rare[order]], MOST) + usual))
+        usual = first_groups(order[~rare[order]], min(MOST_HELD_OUT, len(labels) // 5))
+        leaders = list(dict.fromkeys(first_groups(order[rare[order]], MOST_HELD_OUT) + usual))
         fold = np.full(len(labels), -1)
         fold[leaders] = np.arange(len(leaders)) % len(FOLDS)
         rows = np.flatnonzero(fold[members] >= 0)
         rare = rare[rows]
         # Where context says nothing, one image in K has its class's usual one.
-        share = 1 / odds.shape[1] if odds is not None and rare.any() else 1
+        share = 1 / probabilities.shape[1] if probabilities is not None and rare.any() else 1
         weights = np.where(rare, (1 - share) / max(rare.sum(), 1), share / max((~rare).sum(), 1))
         return cls(rows, fold[members[rows]], rare, weights)
 
     def held(self, fold: int) -> NDArray[np.int64]:
+        """The rows that a fold holds out."""
         return self.rows[self.fold == fold]
 
     def kept(self, fold: int, count: int) -> NDArray[np.int64]:
+        """The rows that it trains on, of `count` in all."""
         return np.setdiff1d(np.arange(count), self.held(fold))
 
     def join(self, parts: Sequence[NDArray[np.bool_]]) -> NDArray[np.bool_]:

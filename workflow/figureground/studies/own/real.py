@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from figureground.data.layouts import manifests
 from figureground.data.onnx_models import OnnxModel
@@ -19,6 +20,7 @@ from figureground.studies.own.builder import Builder
 from figureground.studies.own.images import Images
 from figureground.studies.recipes import Recipe, head_settings
 from figureground.support import files
+from figureground.support.messages import shell_path
 
 SNAPSHOTS = 4  # of a training on pixels, among which validation images choose
 SPLITS = ("train", "validation", "test")
@@ -57,10 +59,14 @@ def _own_model(images: Images, study: Audit) -> dict[str, str]:
 
 def _next_command(images: Images) -> str:
     study, output = images.study, images.builder.output.absolute()
-    words = ["figureground", "debias", str(study.images.absolute()), "-o", f"{output}-model"]
+    model = output.with_name(f"{output.name}-model")
+    words = ["figureground", "debias", shell_path(study.images), "-o", shell_path(model)]
     for key, value in study.model_dump(include=set(CARRIED), exclude_defaults=True).items():
-        words += [f"--{key}", str(value)]
-    return shlex.join(words + ["--reuse", str(output)] * bool(images.backbone))
+        is_path = isinstance(value, Path) or (key == "backbone" and Path(value).is_absolute())
+        words += [f"--{key}", shell_path(Path(value)) if is_path else shlex.quote(str(value))]
+    if images.backbone:
+        words += ["--reuse", shell_path(output)]
+    return " ".join(words)
 
 
 def debias(builder: Builder, study: Debias) -> dict[str, Job]:
