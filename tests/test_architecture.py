@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import figureground
-from figureground.engine.declarations import settings_class
 from figureground.engine.syntax import bindings, parse, source_path
 from figureground.support import layout, registry
 
@@ -52,11 +51,9 @@ def test_a_method_imports_no_data_set_and_no_plan():
     assert not reached & {"data", "engine", "studies", "stages"}
 
 
-def test_the_planner_names_no_method_for_real_images():
-    methods = {
-        name for name in registry.names("methods") if settings_class(name).study != "template"
-    }
-    for path in (layout.PACKAGE / "studies").rglob("*.py"):
+def test_the_planner_names_no_method():
+    methods = set(registry.names("methods"))
+    for path in (*layout.PACKAGE.glob("studies/*.py"), *layout.PACKAGE.glob("engine/*.py")):
         texts = {getattr(node, "value", None) for node in ast.walk(ast.parse(path.read_bytes()))}
         assert not methods & texts, path
 
@@ -64,8 +61,9 @@ def test_the_planner_names_no_method_for_real_images():
 def test_planning_and_the_command_line_import_no_torch(tmp_path):
     program = (
         "import sys, figureground.cli, figureground.engine.host as host\n"
+        "from figureground.engine.rules import rules\n"
         "from figureground.studies.planner import Plan\n"
-        "host.rules(Plan({'preset': 'paper'}))\n"
+        "rules(Plan({'preset': 'paper'}))\n"
         "print('torch' in sys.modules)"
     )
     assert (

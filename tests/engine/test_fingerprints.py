@@ -1,6 +1,7 @@
 """What a fingerprint must tell apart."""
 
 import re
+import sys
 import tomllib
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from figureground.engine import fingerprints
 from figureground.specs.config import Config
 from figureground.studies.runs import Runs
-from figureground.support import layout, provenance
+from figureground.support import layout, provenance, registry
 
 
 def job(study, experiment, **config):
@@ -68,3 +69,36 @@ def test_hashes_of_code_are_recalled_only_while_no_file_has_changed(tmp_path, mo
         (tmp_path / "a.py").write_text(text)
         fingerprints.CodeCache(tmp_path)
         assert known == recalled
+
+
+def test_the_files_that_a_users_method_imports_count(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    text = (layout.ROOT / "examples" / "confidence_penalty.py").read_text("utf-8")
+    sources = {
+        "lab/mine.py": f"from lab_weights import WEIGHT\n{text.replace('= 0.1', '= WEIGHT')}",
+        "lab/lab_weights.py": "from lab_package.inner import HALF\nWEIGHT = HALF / 5",
+        "lab_package/__init__.py": "",
+        "lab_package/inner.py": "from .deep import ONE\nHALF = ONE / 2",
+        "lab_package/deep.py": "ONE = 1",
+        "lab/unused.py": "",
+    }
+
+    def code(edited="", added=""):
+        for name, content in sources.items():
+            (path := tmp_path / name).parent.mkdir(exist_ok=True)
+            path.write_text(f"{content}\n{added if name == edited else ''}", "utf-8")
+        fingerprints.forget()
+        return fingerprints.code_hash(("lab/mine.py",))
+
+    first = code()
+    assert registry.load("methods", "lab/mine.py").Settings().weight == 0.1
+    assert code("lab/unused.py", "OTHER = 1") == code("lab/lab_weights.py", "# a note") == first
+    assert code("lab/lab_weights.py", "WEIGHT = 1") != first
+    assert code("lab_package/deep.py", "ONE = 2") != first
+    fingerprints.forget()
+
+
+def test_the_number_of_photos_that_calibration_takes_counts():
+    reached = fingerprints.module_hashes(("figureground.stages.evaluate::run",))
+    assert "figureground.specs.artwork" in reached

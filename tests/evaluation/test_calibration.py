@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from figureground.data.store import Store
-from figureground.evaluation.calibration import Answers, calibrate
+from figureground.evaluation.calibration import Answers
 from figureground.evaluation.scores import calibration_error, score, tabulate
 from figureground.model.classifier import Classifier
 from figureground.support.intervals import difference
@@ -25,9 +25,9 @@ def test_the_temperature_undoes_overconfidence_and_the_threshold_keeps_most():
     pixels = rng.integers(0, 256, 5000, "u1")
     labels = (rng.logistic(size=5000) < 8 * (pixels / 255 - 0.5)).astype(np.int64)
     known = Store(pixels[:, None, None, None], labels, model.classes)
-    before = score(tabulate(model, model.predict(known.images), labels), model.threshold)
-    calibrate(model, known, reject=True)
-    after = score(tabulate(model, model.predict(known.images), labels), model.threshold)
+    before = score(tabulate(model.classes, model.predict(known.images), labels), model.threshold)
+    model.temperature, model.threshold = Answers.of(model, known).fit(reject=True)
+    after = score(tabulate(model.classes, model.predict(known.images), labels), model.threshold)
     assert model.temperature == pytest.approx(3, rel=0.1)
     assert after["calibration_error"] < 0.02 < 0.08 < before["calibration_error"]
     right_and_accepted = after["accepted"] * after["accepted_accuracy"]

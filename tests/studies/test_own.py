@@ -1,9 +1,11 @@
+import errno
 import shutil
 from pathlib import Path
 
 import pytest
 
 from figureground.engine import delivery
+from figureground.engine.job import needed
 from figureground.errors import FiguregroundError
 from figureground.studies.options import own_study
 from figureground.studies.planner import Plan
@@ -21,7 +23,7 @@ def images(tmp_path, monkeypatch, write_images):
 def jobs(command, **values):
     source = {"templates": "art"} if command == "learn" else {"images": "photos"}
     plan = Plan({"own": {"mine": {"command": command, **source, **values}}})
-    return {job.folder: job for job in plan.jobs if job.stage != "deliver"}
+    return {job.folder: job for job in plan.jobs}
 
 
 def new(before, after):
@@ -32,11 +34,11 @@ def test_only_what_a_change_affects_reruns(write_images):
     before = jobs("debias")
     shutil.copytree("photos", "moved", copy_function=shutil.copyfile)
     assert new(before, jobs("debias", images="moved")) == set()
-    assert new(before, jobs("debias", method="erm")) == {"select", "page"}
+    assert new(before, jobs("debias", method="erm")) == {"evaluate", "page"}
     Path("m.csv").write_text("path,context\ntest/a/0.png,snow\n")
     assert new(before, jobs("debias", metadata="m.csv")) == {"preview", "page"}
     write_images(Path("photos"), "test/a/new.png")
-    assert new(before, jobs("debias")) == {"ingest", "preview", "page"}
+    assert new(before, jobs("debias")) == {"ingest", "preview", "evaluate", "page"}
     for number in range(2):  # the second, in case one is a validation image
         Path(f"photos/train/a/{number}.png").write_bytes(b"replaced %d" % number)
     assert "train" in new(before, jobs("debias"))
@@ -45,10 +47,10 @@ def test_only_what_a_change_affects_reruns(write_images):
 def test_photos_to_score_on_retrain_nothing_but_a_new_drawing_does(write_images):
     before = jobs("learn")
     write_images(Path("real"), "a/1.png")
-    assert new(before, jobs("learn", photos="real")) == {"ingest", "preview", "page"}
+    assert new(before, jobs("learn", photos="real")) == {"ingest", "preview", "evaluate", "page"}
     assert new(before, jobs("learn", unknown="real", reject=True)) >= {"page"}
     inside = write_images(Path("art/real"), "a/1.png")
-    assert new(before, jobs("learn", photos=inside)) == {"ingest", "preview", "page"}
+    assert new(before, jobs("learn", photos=inside)) == {"ingest", "preview", "evaluate", "page"}
     shutil.rmtree(inside)
     write_images(Path("art"), "c.png")
     assert "train" in new(before, jobs("learn"))
@@ -58,7 +60,8 @@ def test_photos_to_score_on_retrain_nothing_but_a_new_drawing_does(write_images)
 def test_training_waits_for_the_preview_and_reads_only_training_images(method):
     planned = jobs("debias", method=method, reject=True).values()
     fitting = [job for job in planned if job.stage in ("train", "score", "context", "probe")]
-    assert {job.inputs["data"].names["part"] for job in fitting} == {"train", "known"}
+    read = needed(job.inputs["data"] for job in fitting).values()
+    assert {job.names.get("part", job.stage) for job in read} == {"train", "split"}
     assert {job.after[0].stage for job in fitting} == {"preview"}
     assert {job.stage for job in jobs("debias", preview=True).values()} == {"ingest", "preview"}
 
@@ -121,16 +124,52 @@ def test_delivery_keeps_the_users_files_and_filled_in_form():
     names = ("report.html", "to-label.csv", "notes.txt")
     for name in names[:2]:
         (made / name).write_text("ours")
-    delivery.deliver(made.parent, Path("out"), "debias")
+    delivery.deliver([made.parent], Path("out"), "debias")
     for name in names:
         Path("out", name).write_text("theirs")
-    delivery.deliver(made.parent, Path("out"), "debias")
+    delivery.deliver([made.parent], Path("out"), "debias")
     assert [Path("out", name).read_text() for name in names] == ["ours", "theirs", "theirs"]
     Path("out/to-label.csv").write_text("path,label,context\nold.png,a,\n")
-    delivery.deliver(made.parent, Path("out"), "debias")
+    delivery.deliver([made.parent], Path("out"), "debias")
     assert Path("out/to-label.csv").read_text() == "ours"
     with pytest.raises(FiguregroundError, match="holds the results of debias"):
         delivery.check(Path("out"), "audit")
+
+
+def test_a_full_disk_delivers_no_file_rather_than_some(monkeypatch):
+    made, names = Path("job", delivery.DELIVERED), ("model.json", "model.safetensors")
+    made.mkdir(parents=True)
+
+    def deliver(text):
+        for name in names:
+            (made / name).write_text(text)
+        delivery.deliver([made.parent], Path("out"), "learn")
+
+    def copy(source, target, copy=shutil.copyfileobj):
+        if source.name.endswith("safetensors"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        copy(source, target)
+
+    deliver("old")
+    monkeypatch.setattr(shutil, "copyfileobj", copy)
+    with pytest.raises(FiguregroundError, match="There is no room"):
+        deliver("new")
+    assert {p.name: p.read_text() for p in Path("out").glob("*model*")} == dict.fromkeys(
+        names, "old"
+    )
+
+
+@pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
+def test_debias_trains_as_a_study_of_the_same_images(backbone):
+    def trainings(**values):
+        plan = Plan({"own": {"mine": {"images": "photos", "backbone": backbone, **values}}})
+        found = (job.settings for job in plan.jobs if job.stage == "train")
+        data = {job.folder for job in plan.jobs if job.stage in ("features", "probe", "fallback")}
+        return {each["method"]: each["options"] for each in found}, data
+
+    shipped = trainings(command="debias", repeats=1)
+    assert len(shipped[0]) == 2
+    assert trainings(seeds=[0], skip_broken=True) == shipped
 
 
 @pytest.mark.parametrize(

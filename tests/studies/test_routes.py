@@ -40,7 +40,7 @@ def plan(folders, tmp_path, monkeypatch):
 
     def jobs(images="photos", **values):
         study = {"command": "debias", "images": folders / images, **values}
-        return [job for job in Plan({"own": {"mine": study}}).jobs if job.stage != "deliver"]
+        return Plan({"own": {"mine": study}}).jobs
 
     return jobs
 
@@ -89,16 +89,16 @@ def test_a_second_method_reuses_the_pass_and_the_probes(plan):
     before = {job.folder for job in plan()}
     assert {job.stage for job in plan(method="lff") if job.folder not in before} == {
         "train",
+        "evaluate",
         "page",
     }
 
 
 def test_only_images_that_we_dealt_out_are_trained_on_in_the_end(plan, folders):
     def refitted(**values):
-        (assess,) = (job for job in plan(**values) if job.stage == "page")
-        return (
-            list(refit.inputs["data"].inputs) if (refit := assess.inputs.get("train refit")) else []
-        )
+        refits = [job for job in plan(**values) if job.names.get("experiment") == "refit"]
+        read = [each for job in refits for key, each in job.inputs.items() if "data" in key]
+        return [job.inputs["data"].names["part"] for job in read]
 
     assert refitted() == ["train", "validation", "test"]
     assert len(refitted(flip=True)) == 6

@@ -165,7 +165,7 @@ def photos(biased):
 
 
 def test_the_stages_of_learn(study, drawings, monkeypatch):
-    monkeypatch.setattr("figureground.stages._learn.SAMPLES", 16)
+    monkeypatch.setattr("figureground.evaluation.shipping.SAMPLES", 16)
     assert "train" in study("learn", drawings, settings={"updates": 1, "batch_size": 8})
 
 

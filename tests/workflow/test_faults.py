@@ -79,7 +79,7 @@ def test_debias_outlives_a_kill_in_every_stage(biased, tmp_path):
     command = [sys.executable, "-c", "from figureground.cli import app; app()", "debias", "digits"]
     command += ["-o", "résultats", "--cores", "1", "--effort", "quick"]
     command += ["--set", "network=mlp", "--set", "epochs=2"]
-    stages = ["ingest", "preview", "probe", "audition", "train", "select", "page", "deliver"]
+    stages = ["ingest", "preview", "probe", "audition", "train", "select", "evaluate", "page"]
     killed_until_done(command, tmp_path, tmp_path, stages)
     assert len(Classifier.load(tmp_path / "résultats").classes) == 10
     assert len((tmp_path / "résultats" / "splits.csv").read_bytes().splitlines()) == 201

@@ -2,12 +2,9 @@ import os
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
-from figureground.engine import forkserver, host
-from figureground.studies.planner import Plan
 from figureground.support import layout
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked on Linux alone")
@@ -35,33 +32,7 @@ def test_a_job_is_forked_and_its_death_stops_the_workflow(project, tmp_path, mon
     assert "status -9" in output
     assert "Traceback" not in output
     started = (project.folder / "started.txt").read_text("utf-8")
-    assert started == "figureground.engine._forkserver 1\n"
-
-
-@pytest.mark.parametrize(
-    ("device", "has_driver", "nodes", "deployment", "expected"),
-    [
-        ("auto", False, None, set(), {"train", "split"}),
-        ("cpu", True, None, set(), {"train", "split"}),
-        ("auto", True, None, set(), {"split"}),
-        ("cpu", False, 50, set(), set()),
-        ("cpu", False, None, {"conda"}, set()),
-    ],
-)
-def test_only_jobs_for_this_python_and_no_gpu_are_forked(
-    tmp_path, monkeypatch, device, has_driver, nodes, deployment, expected
-):
-    monkeypatch.setattr(forkserver, "has_gpu_driver", lambda: has_driver)
-    plan = Plan({"results": str(tmp_path), "device": device, "studies": "digits"})
-    rules = {rule.name: SimpleNamespace(run_func=None) for rule in host.rules(plan)}
-    workflow = SimpleNamespace(
-        is_main_process=True,
-        resource_settings=SimpleNamespace(nodes=nodes),
-        deployment_settings=SimpleNamespace(deployment_method=deployment),
-        get_rule=rules.get,
-    )
-    host._fork_jobs(workflow, plan)
-    assert {name for name in ("train", "split") if rules[name].run_func} == expected
+    assert started == "figureground.engine.forkserver 1\n"
 
 
 def test_no_module_starts_a_thread_pool_when_it_is_imported():
@@ -69,7 +40,7 @@ def test_no_module_starts_a_thread_pool_when_it_is_imported():
     script = """
 import importlib, pkgutil, psutil, figureground
 for module in pkgutil.walk_packages(figureground.__path__, "figureground."):
-    if module.name.split(".")[1] in ("stages", "methods", "networks", "analysis", "data"):
+    if module.name.split(".")[1] in ("stages", "methods", "model", "evaluation", "data"):
         module.name.endswith("__main__") or importlib.import_module(module.name)
 import onnxruntime  # whose telemetry is one
 print(psutil.Process().num_threads())

@@ -1,7 +1,6 @@
 """The exact set of jobs that each kind of change causes."""
 
 import os
-import re
 import shutil
 import subprocess
 
@@ -115,5 +114,5 @@ def test_a_deleted_report(project):
 def test_sharing_gpus_makes_room_for_more_jobs_and_retrains_nothing(project):
     (project.results / "report.html").unlink()
     output = project.snakemake("--resources", "gpu=2", jobs_per_gpu=3)
-    assert re.search(r"Provided resources: gpu=\D*6\b", output)
+    assert "Up to 6 jobs share the GPUs." in output
     assert "rule train" not in output

@@ -80,7 +80,7 @@ def _tables(summary: Summary) -> str:
 
 
 def costs() -> str:
-    """The mean CPU time of each kind of job in the kept records, for `plan.estimate`."""
+    """The mean CPU time of each kind of job in the kept records, for `engine.estimate`."""
     jobs = {}
     for path in sorted(layout.PUBLISHED.parent.glob("*/*/*/*-seed*.json")):
         record = files.read_document(path, "record")

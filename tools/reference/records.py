@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from figureground.data.benchmarks.sources import shipped
-from figureground.engine.declarations import declaration
 from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
 from figureground.report.means import runs_of
 from figureground.report.summary import Summary, summarise
 from figureground.specs.config import Config
-from figureground.studies.graph import Run
+from figureground.studies.data import Run
 from figureground.studies.runs import Runs
 from figureground.support import files, layout
 from figureground.support.jobs import RECORD, read_record
@@ -81,7 +80,7 @@ def _settings(jobs: Iterable[dict[str, Any]]) -> set[str]:
     return {
         json.dumps(job["settings"], sort_keys=True)
         for job in jobs
-        if job["settings"] and not declaration(job["stage"]).downloads
+        if job["settings"] and job["stage"] != "download"
     }
 
 

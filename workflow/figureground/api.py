@@ -18,7 +18,7 @@ Model: TypeAlias = "Classifier | Place"
 
 
 def _study(command: str, output: Place, result: str, **options: Any) -> dict[str, Any]:
-    from figureground.studies.launch import run_study
+    from figureground.studies.commands import run_study
 
     folder = Path(output).expanduser()
     run_study(command, folder, options)

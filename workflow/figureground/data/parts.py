@@ -22,13 +22,13 @@ class Part:
     seen: Store
 
     @classmethod
-    def of(cls, job: JobContext, key: str, part: str | None = None) -> Self:
+    def of(cls, job: JobContext, key: str) -> Self:
         record = read_record(job.inputs[key])
         broken = dict(record["results"]["broken"])
-        entries = read_listing(Path(job.places["listing"]), part or key)
+        entries = read_listing(Path(job.places["listing"]), key)
         readable = [entry for entry in entries if entry.name not in broken]
-        store, pooled = Store.open(job.inputs[key]), job.inputs.get(f"pool {key}")
-        seen = Store.open(pooled) if pooled else store
+        store, features = Store.open(job.inputs[key]), job.inputs.get(f"features {key}")
+        seen = Store.open(features) if features else store
         return cls(store, readable, broken, record["job"]["settings"], seen)
 
     @classmethod

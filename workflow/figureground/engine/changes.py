@@ -22,7 +22,7 @@ DIGESTS = {
     "content": "its images",
     "contexts": "the context labels",
     "described": "the metadata",
-    "groups": "which images show one item",
+    "items": "which images show one item",
     "pages": "the page templates",
 }
 
@@ -38,7 +38,7 @@ def explanation(plan: Graph) -> list[str]:
     lines = [f"{sum(map(len, reasons.values())):,} job(s) will run:"]
     for reason in sorted(reasons, key=lambda text: text.startswith("a new input")):
         labels = reasons[reason]
-        more = f" and {len(labels) - JOBS:,} more" * (len(labels) > JOBS)
+        more = f" and {len(labels) - JOBS:,} more" if len(labels) > JOBS else ""
         reason = "it has not run here yet" if reason == NEW and len(labels) == 1 else reason
         lines.append(f"  {', '.join(labels[:JOBS])}{more}: {reason}")
     return lines
@@ -53,13 +53,13 @@ def _reason(plan: Graph, job: Job) -> str:
             found.append(list(_differences(job, files.read_document(path, "record"))))
     if not (nearest := min(filter(None, found), key=len, default=None)):
         return NEW
-    more = f"; {len(nearest) - DIFFERENCES} more changes" * (len(nearest) > DIFFERENCES)
+    more = f"; {len(nearest) - DIFFERENCES} more changes" if len(nearest) > DIFFERENCES else ""
     return "; ".join(nearest[:DIFFERENCES]) + more
 
 
 def _differences(job: Job, record: dict[str, Any]) -> Iterator[str]:
     now, before = json.loads(json.dumps(job.spec())), record["job"]
-    if "modules" not in record:
+    if record["version"] < files.FORMATS["record"]:
         yield "it was run by an earlier release"
         return
     settings = [_flat(s["settings"] | {"precision": s.get("precision")}) for s in (before, now)]
@@ -69,7 +69,8 @@ def _differences(job: Job, record: dict[str, Any]) -> Iterator[str]:
         yield f"{DIGESTS[key]} changed" if key in DIGESTS else f"{name} is {new}, and was {old}"
     if modules := _changed(record["modules"], module_hashes(job.sources)):
         names = [name.removeprefix("figureground.") for name in modules]
-        yield f"{', '.join(names[:DIFFERENCES])}{' and more' * (len(names) > DIFFERENCES)} changed"
+        more = " and more" if len(names) > DIFFERENCES else ""
+        yield f"{', '.join(names[:DIFFERENCES])}{more} changed"
     if inputs := _changed(before["inputs"], now["inputs"]):
         stages = {job.inputs[name].stage for name in inputs if name in job.inputs}
         yield (

@@ -13,6 +13,8 @@ from figureground.support import registry
 def settings_class(method: str) -> type[MethodSettings]:
     module = registry.source("methods", method)
     path = source_path(module)
+    if registry.is_file(method):
+        registry.allow_helpers(method)
     try:
         settings = declared(module, "Settings")
     except FiguregroundError:

@@ -1,6 +1,10 @@
 """The folder that a study delivers into. It is never one that holds someone else's files."""
 
 import filecmp
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from figureground.data.layouts.names import WORK, is_junk, listing
@@ -54,9 +58,18 @@ def outdated(job_folder: Path, output: Path) -> list[Path]:
     return list(filter(is_due, sorted((job_folder / DELIVERED).glob("[!.]*"))))
 
 
-def deliver(job_folder: Path, output: Path, command: str) -> None:
+def deliver(job_folders: Sequence[Path], output: Path, command: str) -> None:
+    """Copy the jobs' files into `output`.
+
+    None takes its place until all are on the disk, so a full disk leaves the earlier ones whole.
+    """
     claim(output, command)
     files.clear_scratch(output / WORK / "output.json")
-    for path in outdated(job_folder, output):
-        files.clear_scratch(output / path.name)
-        files.write_bytes(output / path.name, path.read_bytes())
+    with ExitStack() as pending:
+        for path in (path for folder in job_folders for path in outdated(folder, output)):
+            files.clear_scratch(output / path.name)
+            scratch = pending.enter_context(files.atomic(output / path.name))
+            with path.open("rb") as source, scratch.open("wb") as target:
+                shutil.copyfileobj(source, target)
+                target.flush()
+                os.fsync(target.fileno())

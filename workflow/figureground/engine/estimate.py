@@ -29,8 +29,7 @@ def kind(stage: str, names: dict[str, str]) -> Kind:
 
 def _is_pass(job: Job) -> bool:
     """Whether it runs a frozen backbone, for a time that depends on what is cached."""
-    has_tokens = any(name.startswith("tokens") for name in job.inputs)
-    return job.stage == "tokens" or (job.stage == "features" and not has_tokens)
+    return job.stage in ("tokens", "features") and job.takes_gpu
 
 
 def _costs(plan: Graph) -> dict[Kind, float]:
@@ -87,6 +86,8 @@ def estimate(plan: Graph) -> str:
     note = (
         "Hours are of one job at a time, going by finished jobs of the same kind, or else by our "
         "own on one CPU core. They leave out downloads, decoding and passes through a frozen "
-        f"backbone.{advice * bool(total['untimed'])}"
+        "backbone."
     )
+    if total["untimed"]:
+        note += advice
     return f"{table}\n\n{textwrap.fill(note, 100)}"

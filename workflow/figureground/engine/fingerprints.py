@@ -1,12 +1,9 @@
-"""Fingerprints of the code that a job can reach, and of no other.
+"""Fingerprints of the code that a job can reach, which decide whether its cached result is reused.
 
-A source is a module, `MODULE::NAME` for one function, or `timm/NAME` for pretrained weights. From
-there, names are followed to the top-level statements that define them, across the library.
-Comments, docstrings, layout, the types of arguments, and the words of errors and logs do not count.
-
-Keeps the hashes of the library's code in the results folder, until any of its files changes.
-
-Following the code would otherwise be a third of a run with nothing to do, and delay every job.
+A source is a module, `MODULE::NAME` for one function, the path of a user's method, or `timm/NAME`
+for pretrained weights. From there, names are followed to the top-level statements that define
+them, across the library. The other files that a user's method imports count whole. Comments,
+docstrings, layout, the types of arguments, and the words of errors and logs do not count.
 """
 
 import ast
@@ -15,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from importlib import invalidate_caches
 from pathlib import Path
 
 from figureground.engine import syntax
@@ -24,21 +22,19 @@ from figureground.support import files, layout, registry
 
 #: Bookkeeping that cannot move a number. An edit to it reruns nothing.
 NEUTRAL = (
-    *("errors", "engine", "model.photos", "specs.backbones", "support"),
-    *("training.devices", "training.tensorboard"),
+    *("errors", "engine", "training.tensorboard"),
+    *("support.allocator", "support.extras", "support.files", "support.jobs", "support.layout"),
+    *("support.locks", "support.messages", "support.provenance", "support.registry"),
 )
-COUNTED = ("support.seeding", "support.disk_images", "support.mps", "support.intervals")
 
 
 def is_neutral(module: str) -> bool:
     name = f"{module}.".removeprefix("figureground.")
-    return not name or (
-        name.startswith(tuple(f"{n}." for n in NEUTRAL)) and name[:-1] not in COUNTED
-    )
+    return not name or name.startswith(tuple(f"{each}." for each in NEUTRAL))
 
 
-def _is_talk(node: ast.AST) -> bool:
-    """A docstring, a line of the log, or an import, whose names count where they are used."""
+def _has_no_effect(node: ast.AST) -> bool:
+    """Whether it is a docstring, a log line or an import. Imports count where they are used."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         called = node.value.func
         return isinstance(called, ast.Attribute) and getattr(called.value, "id", "") == "log"
@@ -62,7 +58,7 @@ class _Statement:
                 node.exc.args = []
             for block in ("body", "orelse"):
                 if hasattr(node, block):
-                    setattr(node, block, [n for n in getattr(node, block) if not _is_talk(n)])
+                    setattr(node, block, [n for n in getattr(node, block) if not _has_no_effect(n)])
         return self.node
 
     @cached_property
@@ -82,7 +78,7 @@ class _Module:
     def __init__(self, name: str) -> None:
         tree = syntax.parse(name)
         self.imports = syntax.bindings(tree)
-        self.statements = [_Statement(node) for node in tree.body if not _is_talk(node)]
+        self.statements = [_Statement(node) for node in tree.body if not _has_no_effect(node)]
 
     @cache  # noqa: B019 (modules are cached anyway)
     def reach(self, name: str | None) -> list[_Statement]:
@@ -102,7 +98,7 @@ class _Module:
 
 
 _module = cache(_Module)
-#: What sources within the library have come to. `plan.code_cache` carries it between processes.
+#: What sources within the library have come to. `CodeCache` carries it between processes.
 KNOWN: dict[str, dict[str, str]] = {}
 
 
@@ -112,8 +108,8 @@ def module_hashes(sources: tuple[str, ...]) -> dict[str, str]:
     pretrained = filter(backbones.is_timm, sources)
     found = {name: _short(backbones.timm_checksum(name)) for name in pretrained}
     code = [name for name in sources if name not in found]
-    if any(registry.is_file(name.partition("::")[0]) for name in code):
-        found |= _followed(code)
+    if methods := list(filter(registry.is_file, (name.partition("::")[0] for name in code))):
+        found |= _followed([*code, *(path for each in methods for path in syntax.helpers(each))])
     else:
         if (key := " ".join(code)) not in KNOWN:
             KNOWN[key] = _followed(code)
@@ -156,6 +152,7 @@ def code_hash(sources: tuple[str, ...]) -> str:
 def forget() -> None:
     """For a process that plans again after an edit."""
     KNOWN.clear()
+    invalidate_caches()
     for remembered in (_module, module_hashes, code_hash):
         remembered.cache_clear()
 
@@ -169,7 +166,11 @@ def _library() -> str:
 
 
 class CodeCache:
-    """Making one recalls what the results folder `root` knows."""
+    """Keeps the hashes of the library's code in the results folder, until any of its files changes.
+
+    Following the code would otherwise be a third of a run with nothing to do, and delay every job.
+    Making one recalls what the folder `root` knows.
+    """
 
     def __init__(self, root: Path) -> None:
         self.path, self.library, self.recalled = root / "cache" / "code.json", _library(), 0

@@ -1,4 +1,4 @@
-"""Runs local jobs through `stages._forkserver`, in place of their shell commands.
+"""Runs local jobs as forks of a process that has already imported their modules.
 
 Importing torch takes longer than most small jobs. multiprocessing's own fork server does not fit:
 it imports Snakemake again in every child, and has one thread count for all.
@@ -8,12 +8,19 @@ import atexit
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
+
+from figureground.engine import runner
+from figureground.support import registry
+from figureground.support.allocator import importing
+from figureground.support.jobs import unpack
 
 #: Bytes in a request: twice Linux's limit on one argument of a command.
 LONGEST = 2**18
@@ -27,13 +34,15 @@ def has_gpu_driver() -> bool:
     return any(node.exists() for node in nodes) or shutil.which("nvidia-smi") is not None
 
 
-class _Server:
+class _Client:
+    """Starts a server, and sends it jobs."""
+
     def __init__(self, threads: int, temporary: str) -> None:
         self.channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        module, number = "figureground.engine._forkserver", theirs.fileno()
+        number = theirs.fileno()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(number)],
+                [sys.executable, "-P", "-m", __name__, str(number)],
                 env=os.environ | dict.fromkeys(THREADS, str(threads)) | {"TMPDIR": temporary},
                 pass_fds=[number],
             )
@@ -52,10 +61,10 @@ class _Server:
 
 
 class Servers:
-    """One for each thread count, started when a job first needs it."""
+    """A server for each thread count, started when a job first needs it."""
 
     def __init__(self) -> None:
-        self.started: dict[tuple[int, str], _Server] = {}
+        self.started: dict[tuple[int, str], _Client] = {}
         self.lock = threading.Lock()
 
     def run(self, arguments: list[str], threads: int, temporary: str) -> int:
@@ -63,6 +72,74 @@ class Servers:
         key = threads, temporary
         with self.lock:
             if key not in self.started or self.started[key].process.poll() is not None:
-                self.started[key] = _Server(*key)
+                self.started[key] = _Client(*key)
             server = self.started[key]
         return server.run(arguments)
+
+
+class _Server:
+    """Forks a process for each request, and answers with its exit status.
+
+    It only ever imports. A fork can use no thread pool that its parent has started, and no job
+    should see what another has left in memory.
+    """
+
+    def __init__(self, channel: socket.socket) -> None:
+        self.channel, self.is_stopping = channel, False
+        #: A running job's process id -> the pipe that waits for its status.
+        self.answers: dict[int, int] = {}
+
+    def serve(self) -> list[str]:
+        """Return a job's arguments in that job's own process. The server ends with the channel."""
+        handlers = dict.fromkeys((signal.SIGINT, signal.SIGTERM), self._stop)
+        handlers[signal.SIGCHLD] = lambda *_: self._answer(os.WNOHANG)
+        earlier = {number: signal.signal(number, handler) for number, handler in handlers.items()}
+        while (request := socket.recv_fds(self.channel, LONGEST, 1))[0]:
+            arguments, (answer,) = json.loads(request[0]), request[1]
+            _preload(unpack(runner.parser().parse_args(arguments).spec)["sources"])
+            signal.pthread_sigmask(signal.SIG_BLOCK, handlers)  # until both sides are set up
+            if self.is_stopping:
+                os.close(answer)
+            elif process := os.fork():
+                self.answers[process] = answer
+            else:
+                for pipe in (answer, *self.answers.values(), self.channel.detach()):
+                    os.close(pipe)
+                for number, handler in earlier.items():
+                    signal.signal(number, handler)
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
+                return list(arguments)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self._answer(0)
+        os._exit(0)  # unloading torch would keep the user waiting
+
+    def _stop(self, *_: object) -> None:
+        """Start no more jobs. The running ones got the signal too, and are still answered for."""
+        self.is_stopping = True
+
+    def _answer(self, options: int) -> None:
+        for process in list(self.answers):
+            with suppress(ChildProcessError):  # a nested call of this handler has seen to it
+                ended, status = os.waitpid(process, options)
+                if ended:
+                    answer = self.answers.pop(process)
+                    with suppress(BrokenPipeError):
+                        os.write(answer, str(os.waitstatus_to_exitcode(status)).encode())
+                    os.close(answer)
+
+
+def _preload(sources: list[str]) -> None:
+    modules = [source.partition("::")[0] for source in sources]
+    if any(name.startswith("figureground.methods.") for name in modules):
+        modules.append("torch._dynamo")  # which every optimiser imports
+    with importing(), suppress(Exception):  # the job will meet it again, and report it
+        for name in modules:
+            if not registry.is_file(name):
+                import_module(name)
+
+
+if __name__ == "__main__":
+    runner.prepare()
+    sys.argv[1:] = _Server(socket.socket(fileno=int(sys.argv[1]))).serve()
+    runner.main()

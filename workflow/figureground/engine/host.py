@@ -1,27 +1,21 @@
-"""The plan's dealings with Snakemake itself."""
+"""What the Snakefile calls: it plans the jobs, starts the run, and reports how that ended."""
 
 import atexit
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-import psutil
 import yaml
-from joblib import cpu_count
-from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 
-from figureground.engine import forkserver
+from figureground.engine import scheduling
 from figureground.engine.changes import explanation
 from figureground.engine.estimate import estimate, expected_seconds
 from figureground.engine.graph import Graph
-from figureground.engine.rules import MODULE, rules
 from figureground.errors import FiguregroundError
 from figureground.specs.config import merge, read_yaml
 from figureground.specs.settings import SHARING
@@ -47,11 +41,6 @@ def _stop(error: Exception) -> NoReturn:
     sys.exit(f"Error: {error}")
 
 
-def _is_local(workflow: Any) -> bool:
-    """Whether jobs run on this machine. The executor itself is not known while planning."""
-    return workflow.resource_settings.nodes is None
-
-
 def start(
     workflow: Any, config: Mapping[str, Any], planner: Callable[[Mapping[str, Any]], Graph]
 ) -> Graph:
@@ -65,9 +54,7 @@ def start(
         _use_conda(plan)
     _pass_on(plan)
     if workflow.is_main_process:
-        if _is_local(workflow):
-            _limit_cores(workflow)
-            _share_gpus(workflow, plan.config.jobs_per_gpu)
+        scheduling.limit_cores(workflow)
         if plan.notice:
             logger.warning(plan.notice)
         atexit.register(_show_results, workflow, plan)
@@ -75,66 +62,22 @@ def start(
 
 
 def begin(workflow: Any, plan: Graph) -> None:
-    calm_scheduler(workflow)
+    """Take the results folder, adjust Snakemake's scheduler, and say why jobs will run."""
     try:  # Snakemake's own lock would outlive a killed run
         atexit.register(locks.claim(plan.root, time.monotonic() - BEGAN).release)
     except (FiguregroundError, OSError) as error:
         _stop(error)
     plan.code.keep()
-    _end_jobs_on_sigterm(workflow)
-    _fork_jobs(workflow, plan)
+    scheduling.adjust(workflow, plan)
     lines = explanation(plan)
-    lines[REASONS:] = ["  and more; a dry run lists all"] * (len(lines) > REASONS)
+    if len(lines) > REASONS:
+        lines[REASONS:] = ["  and more; a dry run lists all"]
     if messages.is_relayed():
         messages.send(
             "plan", "\n".join(lines), seconds=expected_seconds(plan), cores=workflow.cores
         )
     elif lines:
         print(*lines, sep="\n", file=sys.stderr)
-
-
-def _fork_jobs(workflow: Any, plan: Graph) -> None:
-    """Where a job would run on this machine and in this Python, and a fork is safe."""
-    is_local = workflow.is_main_process and _is_local(workflow)
-    if sys.platform != "linux" or not is_local or workflow.deployment_settings.deployment_method:
-        return
-    servers = forkserver.Servers()
-
-    def run(*given: Any) -> None:
-        params, _, threads, resources, log = given[2:7]  # after the input and output
-        words = [*params.command, "--threads", str(threads), "--log", str(log)]
-        if status := servers.run(words[words.index(MODULE) + 1 :], threads, resources.tmpdir):
-            raise WorkflowError(f"The job ended with status {status}.")
-
-    may_use_gpu = plan.config.device != "cpu" and forkserver.has_gpu_driver()
-    for rule in rules(plan):
-        if not (rule.stage.gpu and may_use_gpu):
-            workflow.get_rule(rule.name).run_func = run
-
-
-def _end_jobs_on_sigterm(workflow: Any) -> None:
-    """As on Ctrl-C. By itself, Snakemake would wait for them to finish."""
-
-    def end(*_: object) -> None:
-        is_local = _is_local(workflow)  # a cluster's are cancelled
-        for process in psutil.Process().children(recursive=True) if is_local else ():
-            with suppress(psutil.NoSuchProcess):
-                process.terminate()
-        raise KeyboardInterrupt
-
-    with suppress(ValueError):  # outside the main thread
-        signal.signal(signal.SIGTERM, end)
-
-
-def calm_scheduler(workflow: Any) -> None:
-    """Drop Snakemake's default limit of 100 submissions a second, but not a user's own.
-
-    With a limit, each finished job leaves a timer that wakes the scheduler every second from then
-    on, and a few hundred of them take a whole core.
-    """
-    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
-    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
 
 
 def show_failures(plan: Graph) -> None:
@@ -171,20 +114,6 @@ def _use_conda(plan: Graph) -> None:
     # Under conda, Snakemake takes PYTHONPATH away.
     plan.python = ["env", f"PYTHONPATH={layout.PACKAGE.parent}", "python"]
     plan.environment = str(path)
-
-
-def _share_gpus(workflow: Any, jobs_per_gpu: int) -> None:
-    gpus = workflow.global_resources.get("gpu")
-    if jobs_per_gpu > 1 and gpus and gpus.value:
-        workflow.register_resource("gpu", gpus.value * jobs_per_gpu)
-
-
-def _limit_cores(workflow: Any) -> None:
-    """Snakemake believes `--cores 8` on a machine with two. Affinity and quotas count here."""
-    asked, real = workflow.resource_settings.cores, cpu_count()
-    if asked is not None and asked > real:
-        logger.info(f"Using the {real} cores that this machine offers, not {asked}.")
-        workflow.register_resource("_cores", real)
 
 
 def _show_results(workflow: Any, plan: Graph) -> None:

@@ -1,5 +1,6 @@
 """A unit of work, named by everything that determines its result."""
 
+import fnmatch
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -37,7 +38,7 @@ class Job:
     names: dict[str, Any]
     settings: dict[str, Any]
     inputs: dict[str, "Job"] = field(default_factory=dict)
-    #: What it loads by name, which following its code would miss. See `plan.code`.
+    #: What it loads by name, which following its code would miss. See `engine.fingerprints`.
     modules: tuple[str, ...] = ()
     #: Where it finds or puts a user's files. Moving them changes no fingerprint.
     places: dict[str, str] = field(default_factory=dict)
@@ -58,8 +59,10 @@ class Job:
 
     @property
     def takes_gpu(self) -> bool:
-        asks = declaration(self.stage).gpu
-        return bool(self.settings[asks] if isinstance(asks, str) else asks)
+        stage = declaration(self.stage)
+        if fnmatch.filter(self.inputs, stage.gpu_spared_by):
+            return False
+        return bool(self.settings[stage.gpu] if isinstance(stage.gpu, str) else stage.gpu)
 
     @property
     def arithmetic(self) -> dict[str, str]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from joblib import cpu_count
+
 from figureground.engine.declarations import declaration
 from figureground.engine.graph import Graph
 from figureground.engine.job import Job
@@ -40,7 +42,7 @@ class Rule:
     def threads(self, workflow: Any) -> int:
         configured = self.plan.config.threads
         if self.stage.threads == "all":
-            return max(configured, workflow.cores or 1)
+            return max(configured, min(workflow.cores or 1, cpu_count()))
         return configured if self.stage.threads == "configured" else 1
 
     def followed(self, wildcards: Wildcards) -> list[str]:
@@ -72,7 +74,7 @@ class Rule:
             *self.plan.python,
             *("-P", "-m", MODULE),
             *(f"--{key}={value}" for key, value in options.items() if value is not None),
-            *["--tensorboard"] * config.tensorboard,
+            *(["--tensorboard"] if config.tensorboard else []),
             job.folder,
         ]
 

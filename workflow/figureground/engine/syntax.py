@@ -1,10 +1,13 @@
 """Reads the library's modules as syntax trees, so that planning runs none and needs no torch."""
 
 import ast
+import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -99,3 +102,34 @@ def declared(module: str, name: str) -> Any:
     namespace: dict[str, Any] = {"__name__": __name__}
     exec(compile(ast.Module(kept[::-1], []), str(source_path(module)), "exec"), namespace)
     return namespace.get(name)
+
+
+def helpers(method: str) -> list[str]:
+    """The user's other files that a method's file imports, directly or through one of them.
+
+    A package counts whole. Python's own modules and those installed for good do not count.
+    """
+    registry.allow_helpers(method)
+    start = Path(method).expanduser()
+    found, queue = {start.resolve()}, [method]
+    while queue:
+        modules = (each.module for some in bindings(parse(queue.pop())).values() for each in some)
+        for name in {module.partition(".")[0] for module in modules} - {"", "figureground"}:
+            new = set(_users_files(name)) - found
+            found |= new
+            queue += map(str, new)
+    # As relative as the method's own path, so that moving a whole project reruns nothing.
+    paths = found - {start.resolve()}
+    return sorted(str(path) if start.is_absolute() else os.path.relpath(path) for path in paths)
+
+
+def _users_files(name: str) -> list[Path]:
+    """The source files of a top-level module or package, which is not imported."""
+    spec = None if name in sys.stdlib_module_names else find_spec(name)
+    if spec is None:
+        return []
+    folders = list(map(Path, spec.submodule_search_locations or ()))
+    places = [path.resolve() for path in folders or [Path(spec.origin or "")]]
+    own = [path for path in places if not {"site-packages", "dist-packages"} & set(path.parts)]
+    paths = [file for path in own for file in (path.rglob("*.py") if path.is_dir() else [path])]
+    return [path for path in paths if path.suffix == ".py"]

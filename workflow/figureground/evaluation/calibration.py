@@ -82,22 +82,7 @@ class Answers:
         return probabilities, accepted
 
 
-def calibrate(model: Classifier, known: Store, reject: bool) -> None:
-    """Set the model's temperature, and threshold, from images that it was not trained on."""
-    model.temperature, model.threshold = Answers.of(model, known).fit(reject)
-
-
 def false_accepts(accepted: NDArray[np.bool_]) -> dict[str, Any]:
     """Of images of no class."""
     rate, low, high = share(int(accepted.sum()), len(accepted))
     return {"images": len(accepted), "rate": rate, "low": low, "high": high}
-
-
-def false_accept_rate(model: Classifier, known: Store, scored: Store) -> dict[str, Any] | None:
-    """Give a model that lacks some classes its threshold, and count what it accepts of those."""
-    unknown = scored.only([name for name in scored.classes if name not in model.classes])
-    if not len(unknown) or not len(known.only(model.classes)):
-        return None
-    calibrate(model, known, reject=True)
-    accepted = rejection.accepts(model.predict(unknown.inputs).max(1), model.threshold)
-    return {"classes": unknown.classes, **false_accepts(accepted)}

@@ -1,20 +1,17 @@
-"""Finds classes whose templates a model will struggle to tell apart.
-
-Synthetic images of a learn study that no model was trained on.
-"""
+"""What a set of templates can teach: which classes look alike, and synthetic samples of each."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from figureground.data.parts import Part
 from figureground.data.store import Store
 from figureground.methods._base import build
 from figureground.model import networks
-from figureground.support.jobs import JobContext
 from figureground.support.seeding import Streams, derive
 from figureground.synthesis.products.composites import views
 from figureground.synthesis.renderer import is_sign, observe
@@ -79,14 +76,17 @@ def lookalikes(templates: Store) -> dict[str, list[tuple[str, str]]]:
 
 
 def synthetic(
-    job: JobContext, parts: Mapping[str, Part], least: int, device: torch.device
+    inputs: Mapping[str, Path], training: Mapping[str, Any], least: int, device: torch.device
 ) -> Store:
-    templates = parts["templates"].store
-    scenery = {key: folder for key, folder in job.inputs.items() if key == "backgrounds"}
+    """At least that many images as a method draws them, from random streams that no training uses.
+
+    `inputs` hold the `templates` and any `backgrounds`, and `training` the `method` and `options`.
+    """
+    templates, options = Store.open(inputs["templates"]), training["options"]
+    scenery = {key: folder for key, folder in inputs.items() if key == "backgrounds"}
     data = load_data(templates, scenery, {}, device)
-    options = job.settings["options"]
     unused = dict.fromkeys(options.keys() & {"decoy_drawings"}, 1)  # which take long to make
-    method = build(job.settings["method"], options | unused, data, Streams(0, device))
+    method = build(training["method"], options | unused, data, Streams(0, device))
     batches: list[tuple[torch.Tensor, torch.Tensor]] = []
     while sum(len(labels) for _, labels in batches) < least:
         method.streams = Streams(derive(0, "held out", len(batches)), device)
@@ -95,10 +95,10 @@ def synthetic(
     return Store(images, labels, templates.classes)
 
 
-def composites(job: JobContext, parts: Mapping[str, Part]) -> Store:
-    """Of the first picture of each product, one or two in each layout."""
-    templates, options = parts["templates"].store, job.settings["options"]
-    scenery = parts["backgrounds"].store.images if "backgrounds" in parts else None
+def composites(inputs: Mapping[str, Path], options: Mapping[str, Any]) -> Store:
+    """Synthetic photos of the first picture of each product, one or two in each layout."""
+    templates = Store.open(inputs["templates"])
+    scenery = Store.open(inputs["backgrounds"]).images if "backgrounds" in inputs else None
     labels, rows = np.unique(templates.labels, return_index=True)
     count = 6 if len(rows) <= 200 else 3
     shown = [views(templates.images[r], scenery, 96, count, options["rotation"], 0) for r in rows]

@@ -114,25 +114,31 @@ def oracle(correct: Correct, holdout: float) -> tuple[int, float | None]:
 
 
 def tabulate(
-    model: Classifier,
+    classes: Sequence[str],
     probabilities: NDArray[np.float32],
     labels: NDArray[np.int64],
     contexts: Sequence[Any] | NDArray[Any] = (),
 ) -> pd.DataFrame:
-    """`labels` are indices into the model's classes. An empty context is an unknown one."""
-    names = np.array(model.classes, object)
+    """`labels` are indices into `classes`. An empty context is an unknown one."""
+    names = np.array(classes, object)
     table = {"label": names[labels], "prediction": names[probabilities.argmax(1)]}
     known = {"context": contexts} if any(context != "" for context in contexts) else {}
     return pd.DataFrame(table | {"confidence": probabilities.max(1)} | known)
 
 
-def predict(models: Sequence[Classifier], test: Store) -> pd.DataFrame:
-    """One row for each test image of each model's classes. Several models are episodes."""
+def predict(
+    models: Sequence[Classifier], test: Store, given: NDArray[np.float32] | None = None
+) -> pd.DataFrame:
+    """One row for each test image of each model's classes. Several models are episodes.
+
+    `given` holds the probabilities of a single model, if they are known already.
+    """
     tables = []
     for episode, model in enumerate(models):
         own = replace(test, rows=np.arange(len(test))).only(model.classes)
         contexts = () if own.contexts is None else own.contexts
-        table = tabulate(model, model.predict(own.inputs), own.labels, contexts)
+        probabilities = model.predict(own.inputs) if given is None else given
+        table = tabulate(model.classes, probabilities, own.labels, contexts)
         table.insert(0, "image", np.asarray(own.rows))
         more = {"aligned": own.aligned, "episode": episode if len(models) > 1 else None}
         tables.append(table.assign(**{k: v for k, v in more.items() if v is not None}))

@@ -80,7 +80,8 @@ def evaluate(
         raise unreadable(broken, "" if skip_broken else ", or use --skip-broken")
     labels = np.array([model.classes.index(entry.label) for entry in entries])
     scores = score(
-        tabulate(model, probabilities, labels, [e.context for e in entries]), model.threshold
+        tabulate(model.classes, probabilities, labels, [e.context for e in entries]),
+        model.threshold,
     )
     scores["split"] = split
     if len(strangers):

@@ -1,10 +1,11 @@
 """Settings that several methods share. The planner reads them, so this module imports no torch."""
 
 import math
-from typing import ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from figureground.specs.artwork import Request, without_none
 from figureground.specs.settings import MethodSettings, Section, Share
 from figureground.synthesis.settings import Conditions
 
@@ -67,6 +68,7 @@ class SignSettings(MethodSettings):
     study: ClassVar[str | None] = "template"
     artwork: ClassVar[tuple[str, ...]] = ("sign",)
     given: ClassVar[str] = "a prior: flat artwork, photographed outdoors"
+    rates: ClassVar[tuple[str, ...]] = ("optimiser.lr", "muon_lr")
 
     network: str = "sign-spotter"
     #: The side of the classifier's input. The reader's view has about five eighths of it.
@@ -93,3 +95,8 @@ class SignSettings(MethodSettings):
     finding: float = Field(0.5, ge=0.25, le=1)
     pgd_steps: NonNegativeInt = 0
     pgd_step_size: PositiveFloat = 0.002
+
+    @classmethod
+    def for_learn(cls, request: Request) -> dict[str, Any]:
+        conditions = without_none(rotation=request.rotation, blur=request.blur, fade=request.colour)
+        return without_none(size=request.size) | {"conditions": conditions}

@@ -1,162 +1,123 @@
-"""What the report of `debias` may claim for a model. Its weakest point is said first.
+"""The report of `debias`: its model beside ordinary training, and the files that go with it."""
 
-A method against ordinary training, as tables.
-
-What the page of debias says of the operators that context-swap chose.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 
+from figureground.data.layouts.spreadsheets import table_text
+from figureground.data.parts import Part
 from figureground.data.store import Store
+from figureground.evaluation import comparison
 from figureground.evaluation.comparison import Comparison, Split
-from figureground.report import cues
+from figureground.report import claims, cues
 from figureground.report.choices import CANDIDATES, candidate_rows, named
-from figureground.report.page import Gallery, Picture, percent, table
+from figureground.report.page import Gallery, Page, Picture, percent, table
+from figureground.report.scores import mistakes, rejection_table, score_tables
+from figureground.report.shipped import Evaluated, hand_over
 from figureground.report.table import Table
-from figureground.shortcuts.cues import Cue, Probabilities
-from figureground.specs.settings import CONTROL
-from figureground.support.intervals import Interval, balanced_accuracy, share
-from figureground.support.jobs import read_record
-from figureground.training.choices import WHOLE
+from figureground.shortcuts.rarity import counter_examples
+from figureground.shortcuts.search import Probed
+from figureground.specs.settings import CONTROL, FEWER_CLASSES
+from figureground.support import files
+from figureground.support.jobs import JobContext, read_record
+from figureground.training.jobs import choice
 
-#: A model is near chance until it gets this far from there to perfect.
-NEAR_CHANCE = 0.25
-#: With fewer test images, or fewer rare ones, an interval spans some thirty points.
-THIN = 30
-
-
-@dataclass(frozen=True)
-class Claim:
-    method: str
-    is_corrected: bool
-    probe: Cue
-    split: Split
-    compared: Comparison
-    #: Of the first seed, on the test images.
-    probabilities: Probabilities
-    test: Store
-
-    @cached_property
-    def correct(self) -> Any:
-        return self.probabilities.argmax(1) == self.test.labels
-
-    @cached_property
-    def balanced(self) -> Interval:
-        return balanced_accuracy(self.correct, self.test.labels)
-
-    @property
-    def chance(self) -> float:
-        return 1 / len(self.test.classes)
-
-    @property
-    def estimate(self) -> dict[str, Any] | None:
-        """The accuracy in rare contexts, if enough test images have one."""
-        if (rare := self.split.rare) is None:
-            return None
-        found = share(int(self.correct[rare].sum()), int(rare.sum()))
-        return {"images": int(rare.sum())} | dict(
-            zip(("accuracy", "low", "high"), found, strict=True)
-        )
-
-    @property
-    def is_near_chance(self) -> bool:
-        return self.balanced[0] < self.chance + NEAR_CHANCE * (1 - self.chance)
-
-    @property
-    def is_thin(self) -> bool:
-        if self.estimate:
-            return self.estimate["images"] < THIN
-        return len(self.test) < THIN or self.probe.verdict != "no"
-
-    @property
-    def title(self) -> str:
-        if self.is_near_chance:
-            return "A classifier that is near chance"
-        if not self.is_corrected:
-            return "An ordinary classifier: nothing was corrected"
-        if self.is_thin:
-            return "A corrected classifier, on thin evidence"
-        if self.compared.gain and self.estimate:
-            return "A classifier trained past its shortcut"
-        if self.compared.loss:
-            return "A corrected classifier that is worse than an ordinary one"
-        return f"A corrected classifier, whose gain is {'un' * (not self.compared.gain)}confirmed"
-
-    @property
-    def finding(self) -> str:
-        doubts = [f"This model is near chance, which is {self.chance:.0%}."] * self.is_near_chance
-        doubts += ["Nothing was corrected: this is ordinary training."] * (not self.is_corrected)
-        doubts += ["The evidence is thin."] * self.is_thin
-        return " ".join(filter(None, [*doubts, self._standing(), self._facts()]))
-
-    def _standing(self) -> str:
-        if not self.is_corrected:
-            return ""
-        if self.compared.gain:
-            return f"{self.method} gains over ordinary training."
-        if not self.compared.loss:  # which is no proof that there is none
-            return f"Whether {self.method} gains over ordinary training cannot be told."
-        return (
-            f"No gain: {self.method} is worse than ordinary training, which --method erm delivers "
-            "from the cache."
-        )
-
-    def _against(self, measure: str) -> str:
-        ordinary = percent(float(np.mean(self.compared.figures[measure][CONTROL])))
-        return f", against {ordinary} for ordinary training" * self.is_corrected
-
-    def _facts(self) -> str:
-        if found := self.estimate:
-            usual = self.correct[~np.asarray(self.split.rare)].mean()
-            return (
-                f"It gets {percent(found['accuracy'], found['low'], found['high'])} of the "
-                f"{found['images']:,} test images in rare contexts"
-                f"{self._against('rare_contexts')}, "
-                f"and {percent(usual)} of the others{self._against('ordinary_images')}. Contexts "
-                "unlike any in your images may do worse."
-            )
-        facts = (
-            f"On images like yours, its balanced accuracy is {percent(*self.balanced)}"
-            f"{self._against('balanced_accuracy')}. {self.split.basis}"
-        )
-        unknown = " Its accuracy in other contexts is unknown, and may be far lower."
-        return facts + unknown * (self.probe.verdict != "no")
+#: How many test images the user is asked to give a context.
+TO_LABEL = 100
 
 
-def correction(probe: Cue, classes: Sequence[str], chosen: Mapping[str, Any]) -> str:
-    """What was found in the training images, and what the method chose to do about it."""
-    opening = {
-        "yes": "The images have a shortcut",
-        "inconclusive": "Whether the images have a shortcut is unclear",
-        "no": "No shortcut was found",
-    }[probe.verdict]
-    text = f"{opening}: {cues.fact(probe, classes)}."
-    if "candidates" in chosen:
-        return f"{text} Short trials chose {named(chosen['chosen'])}."
-    for trial in chosen.get("tried", ()):
-        form = "the whole method" if trial["form"] == WHOLE else f"the method {trial['form']}"
-        fate = "kept" if trial["form"] == chosen["form"] else "dropped"
-        change = percent(trial["gain"], sign="+")
-        text += f" Cross-validated against ordinary training, {form} scored {change}: {fate}."
-    return text
+def write(job: JobContext, device: torch.device) -> None:
+    parts, probed = Part.all(job), Probed.of(job)
+    train, test = parts["train"], parts["test"]
+    methods, seeds, chosen = job.settings["methods"], job.settings["seeds"], choice(job.inputs)
+    runs = {
+        name: [Evaluated.open(job.inputs[f"evaluation {name} {seed}"]) for seed in seeds]
+        for name in methods
+    }
+    method, model = methods[0], runs[methods[0]][0]
+    is_corrected = method != CONTROL and not chosen.get("ordinary")
+    is_refitted = "refit" in model.job["inputs"]
+    runs = runs if is_corrected else {CONTROL: runs[method]}
+    answers = {name: [run.probabilities for run in some] for name, some in runs.items()}
 
-
-def refit(trained: int, everything: int) -> str:
-    return (
-        f"All figures are of a model trained on {trained:,} of your {everything:,} images. The "
-        "delivered one was then trained in the same way on all, so score it only on new ones."
+    from_context = probed.predictor(train.seen, device)(test.seen)
+    split = comparison.rare_images(train, test, from_context, probed.best)
+    compared = comparison.compare(answers, test, split)
+    claim = claims.Claim(
+        method, is_corrected, probed.best, split, compared, model.probabilities, test.store
     )
+    contexts = [entry.context for entry in test.entries]
+    scores = model.scores(test.store, contexts)
+    warnings = read_record(job.inputs["preview"])["results"]["warnings"]
+    if probed.best.verdict == "yes" and not chosen.get("chosen", {}).get("operators"):
+        warnings += cues.scarcity(counter_examples(probed.probabilities, train.store))
+
+    page = Page(claim.title, claim.finding, warnings)
+    page.remarks = [
+        cues.route(job.settings["route"], f"{method} trained on"),
+        claims.correction(probed.best, train.store.classes, chosen),
+    ]
+    everything = [entry for part in parts.values() for entry in part.entries]
+    described = f"test images, for the delivered model: {method} with seed {seeds[0]}"
+    if is_refitted:
+        described = "test images"
+        page.remarks.append(claims.refit(len(train.entries), len(everything)))
+    page.sections += [*comparison_tables(compared, split, len(seeds)), *cues.masks(train)]
+    if "audition" in job.inputs:
+        page.sections += operator_sections(job.inputs["audition"])
+    page.sections += score_tables(scores, described)
+    report: dict[str, Any] = {
+        "finding": page.finding,
+        "explanation": " ".join(page.remarks),
+        "warnings": warnings,
+        "gain": compared.gain,
+        "verdict": probed.best.verdict,
+        "corrected": is_corrected,
+        "rare_contexts": claim.estimate,
+        "chosen": chosen.get("chosen"),
+        "method": method,
+        "backbone": job.settings["route"]["transformer"],
+        "refitted": is_refitted,
+        "comparison": compared.figures,
+        "scores": scores,
+    }
+    if model.threshold is not None:
+        lacking = Evaluated.open(job.inputs[f"evaluation {FEWER_CLASSES} {seeds[0]}"])
+        report["false_accepts"] = rate = lacking.false_accepts
+        page.sections.append(rejection_table(model.threshold, rate, "the validation images"))
+    page.sections += mistakes(test.store, model.probabilities, [e.name for e in test.entries])
+
+    folder = hand_over(job, model, page, report, everything if is_refitted else train.entries)
+    rows = ((e.name, e.label, name) for name, part in parts.items() for e in part.entries)
+    files.write_text(folder / "splits.csv", table_text(("path", "label", "split"), rows))
+    if not any(contexts):
+        asked = (test.entries[row] for row in _to_label(from_context, test.store))
+        rows = ((entry.name, entry.label, "") for entry in asked)
+        files.write_text(folder / "to-label.csv", table_text(("path", "label", "context"), rows))
+
+
+def _to_label(from_context: NDArray[np.float32], test: Store) -> list[int]:
+    """The rows whose context is most worth knowing.
+
+    Each class in turn gives its rarest image and a random one, so that small groups get some.
+    """
+    rng, queues = np.random.default_rng(0), []
+    for label in np.unique(test.labels):
+        rows = np.flatnonzero(test.labels == label)
+        rarest = rows[np.argsort(from_context[rows, label])]
+        queues.append(np.stack([rarest, rng.permutation(rows)], 1).ravel())
+    turns = (int(q[n]) for n in range(2 * TO_LABEL) for q in queues if n < len(q))
+    return sorted(list(dict.fromkeys(turns))[:TO_LABEL])
 
 
 def comparison_tables(compared: Comparison, split: Split, seeds: int) -> list[Table]:
+    over = f"{seeds} seeds, with their standard deviation" if seeds > 1 else "1 seed"
     note = (
-        f"On test images, over {seeds} seed(s){', with their standard deviation' * (seeds > 1)}. "
+        f"On test images, over {over}. "
         f"{CONTROL} is ordinary training with the same network and schedule. {split.basis}"
     )
     return [
@@ -175,7 +136,9 @@ def _table(
         spread = f" ± {100 * np.std(values, ddof=1):.1f}" if len(values) > 1 else ""
         return percent(float(np.mean(values))) + spread
 
-    columns = [first, "Images", *methods] + ["Difference"] * (len(methods) > 1)
+    columns = [first, "Images", *methods]
+    if len(methods) > 1:
+        columns.append("Difference")
     rows = [
         [
             name,
@@ -199,7 +162,8 @@ def _worst_groups(by_method: Mapping[str, Any]) -> Table:
     )
 
 
-def sections(audition: Path) -> list[Table | Gallery]:
+def operator_sections(audition: Path) -> list[Table | Gallery]:
+    """The operators that context-swap chose, and a picture of what they do."""
     results = read_record(audition)["results"]
     note = (
         f"It chose {named(results['chosen'])}, by short trials that left out "

@@ -1,22 +1,67 @@
-"""What the report of `learn` says of its model."""
+"""The report of `learn`: what is known of a model that was learned from drawings or pictures."""
 
 from typing import Any
 
+import torch
+
+from figureground.data.parts import Part
+from figureground.data.store import Store
 from figureground.evaluation.calibration import KEPT, REFUSED
-from figureground.model.classifier import Classifier
-from figureground.report.page import percent
-from figureground.studies.products import FEWEST_PHOTOS
+from figureground.report.page import Page, percent
+from figureground.report.scores import mistakes, score_tables
+from figureground.report.shipped import Evaluated, hand_over
+from figureground.specs.artwork import ARTWORK, FEWEST_PHOTOS
+from figureground.support.jobs import JobContext, read_record
 
-SYNTHETIC = "synthetic images"
+SYNTHETIC, REAL = "synthetic images", "real photos"
 
 
-def finding(model: Classifier, scores: dict[str, Any], scored: str, basis: str) -> str:
-    """`scored` and `basis` name the images that it was scored and calibrated on."""
-    text = (
+def write(job: JobContext, device: torch.device) -> None:
+    parts, model = Part.all(job), Evaluated.open(job.inputs["evaluation"])
+    templates, photos = parts["templates"], parts.get("photos")
+    is_trained = model.job["settings"]["calibration"]["trained_on_test"]
+    entries = photos.entries if photos else []
+    scored, scored_on = (photos.store, REAL) if photos else (None, None)
+    if not photos and model.basis:
+        scored, scored_on = Store.open(model.folder / "synthetic"), SYNTHETIC
+    scores = model.scores(scored, [entry.context for entry in entries]) if scored else None
+    basis = SYNTHETIC if model.basis == "synthetic" else "your photos"
+
+    classes = len(templates.store.classes)
+    warnings = read_record(job.inputs["preview"])["results"]["warnings"]
+    if ARTWORK[templates.settings["artwork"]].pooling:
+        finding = _of_products(model, classes, scores, is_trained)
+        page = Page("A classifier learned from catalogue pictures", finding, warnings)
+    else:
+        assert scores and scored_on
+        finding = _of_drawings(model, classes, scores, scored_on, basis)
+        page = Page("A classifier learned from drawings", finding, warnings)
+    report: dict[str, Any] = {"finding": finding, "warnings": warnings}
+    report |= {"scored_on": scored_on, "scores": scores}
+    if model.threshold is not None:
+        report["false_accepts"] = model.false_accepts
+        report["explanation"] = _rejection(model.threshold, model.false_accepts, basis)
+        page.remarks.append(report["explanation"])
+    if scored and scores:
+        how = "each by a model that was not trained on it" if is_trained else "none trained on"
+        page.sections += score_tables(scores, f"{scored_on}, {how}")
+        page.sections += mistakes(scored, model.probabilities, [entry.name for entry in entries])
+    hand_over(job, model, page, report, entries if is_trained else ())
+
+
+def _accuracy(scores: dict[str, Any], scored_on: str, classes: int) -> str:
+    return (
         f"The model names {percent(scores['accuracy'], *scores['interval'])} of "
-        f"{scores['images']:,} {scored} correctly, among {len(model.classes)} classes. "
+        f"{scores['images']:,} {scored_on} correctly, among {classes} classes. "
     )
-    if scored != "real photos":
+
+
+def _of_drawings(
+    model: Evaluated, classes: int, scores: dict[str, Any], scored_on: str, basis: str
+) -> str:
+    """`scored_on` and `basis` name the images that it was scored and calibrated on."""
+    text = _accuracy(scores, scored_on, classes)
+    if scored_on != REAL:
         text += "That is no measure of real photos: to get one, give a few with --photos. "
     text += f"Its confidence is calibrated on {basis}. "
     if model.abstains:
@@ -30,33 +75,27 @@ def finding(model: Classifier, scores: dict[str, Any], scored: str, basis: str) 
     return text + "It reads crops of one object, not whole scenes: those need `learn --scenes`."
 
 
-def products(
-    model: Classifier,
-    scores: dict[str, Any] | None = None,
-    is_trained: bool = False,
-    is_calibrated: bool = False,
+def _of_products(
+    model: Evaluated, classes: int, scores: dict[str, Any] | None, is_trained: bool
 ) -> str:
-    """Composites are read far better than photos, so no figure comes from them."""
+    """Only real photos give a figure, as composites are read far better than those."""
     if scores is None:
         text = (
-            f"The model has learned {len(model.classes)} classes. How well it reads real photos "
+            f"The model has learned {classes} classes. How well it reads real photos "
             "is not known: to find out, give a few with --photos. "
         )
     else:
-        text = (
-            f"The model names {percent(scores['accuracy'], *scores['interval'])} of "
-            f"{scores['images']:,} real photos correctly, among {len(model.classes)} classes. "
-        )
+        text = _accuracy(scores, REAL, classes)
     if is_trained:
         text += (
             "It is trained on them too, so that is by cross-validation, which says too little of "
             "a class with one photo, and too much if your photos are more alike than later ones. "
         )
-    text += "Its confidence is " + ("calibrated on them. " if is_calibrated else "not calibrated. ")
+    text += "Its confidence is " + ("calibrated on them. " if model.basis else "not calibrated. ")
     return text + "It names the one product that a photo mostly shows."
 
 
-def rejection(threshold: float, false_accepts: dict[str, Any] | None, basis: str) -> str:
+def _rejection(threshold: float, false_accepts: dict[str, Any] | None, basis: str) -> str:
     text = f"It answers 'none of these' below a confidence of {threshold:g}, "
     if false_accepts is None:
         text += (

@@ -1,7 +1,4 @@
-"""Broken files, duplicates and leaks, as warnings and tables.
-
-What a study will train on, and what is wrong with it, before any training.
-"""
+"""The previews of `learn` and `debias`: what they will train on, and what is wrong with it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -98,12 +95,13 @@ def learn(job: JobContext) -> None:
         alike = {key: pairs for key, pairs in alike.items() if key == "near-identical"}
     for relation, pairs in alike.items():
         named = "; ".join(f"'{one}' and '{other}'" for one, other in pairs[:PAIRS])
-        more = f"; {len(pairs) - PAIRS} more pairs" * (len(pairs) > PAIRS)
+        more = f"; {len(pairs) - PAIRS} more pairs" if len(pairs) > PAIRS else ""
         warnings.append(f"These classes are {relation}: {named}{more}. {ADVICE[relation]}")
     if kind == "product":
-        samples = composites(job, parts)
+        samples = composites(job.inputs, job.settings["options"])
     else:
-        samples = synthetic(job, parts, min(12 * len(templates.classes), 3000), torch.device("cpu"))
+        count = min(12 * len(templates.classes), 3000)
+        samples = synthetic(job.inputs, job.settings, count, torch.device("cpu"))
     lines = [
         (name, [_of_class(templates, label, 3), _of_class(samples, label, SHOWN)])
         for label, name in enumerate(templates.classes)
@@ -131,9 +129,10 @@ def debias(job: JobContext) -> None:
     train = parts["train"].store
     flaws = inspect(parts)
     side, (crop, zoom) = (parts["train"].settings[key] for key in ("side", "crop"))
+    zoomed = f", zoomed to {zoom:.0%} of its side," if zoom < 1 else ""
     finding = (
         f"The network sees {'each whole image' if crop == 'whole' else 'the centre of each image'}"
-        f"{f', zoomed to {zoom:.0%} of its side,' * (zoom < 1)} at {side} by {side} pixels. If you "
+        f"{zoomed} at {side} by {side} pixels. If you "
         "cannot tell the classes apart below, raise the size or change the crop. "
         + cues.route(job.settings["route"], "It trains on")
     )

@@ -65,18 +65,18 @@ def mistakes(store: Store, probabilities: NDArray[np.float32], names: list[str])
     return [Gallery("Mistakes", note, [("", [pictures])])] if pictures else []
 
 
-def rejection_table(threshold: float, rehearsal: dict[str, Any] | None, images: str) -> Table:
+def rejection_table(threshold: float, measured: dict[str, Any] | None, images: str) -> Table:
     note = (
         f"The model answers 'none of these' below the confidence that {KEPT:.0%} of its right "
         f"answers on {images} reach."
     )
     rows = [("Threshold", f"{threshold:g}")]
-    if rehearsal:
+    if measured:
         note += (
-            f" A second model was trained without {the('class', rehearsal['classes'])}, given its "
-            f"threshold by the same rule, and shown {rehearsal['images']:,} images of those."
+            f" A second model was trained without {the('class', measured['classes'])}, given its "
+            f"threshold by the same rule, and shown {measured['images']:,} images of those."
         )
-        rows.append(("False accepts", percent(*(rehearsal[k] for k in ("rate", "low", "high")))))
+        rows.append(("False accepts", percent(*(measured[k] for k in ("rate", "low", "high")))))
     else:
         note += " False accepts were not measured: the held-out classes had no images to score."
     return table("None of these", note, ("Measure", "Value"), rows)

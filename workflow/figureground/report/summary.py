@@ -13,8 +13,8 @@ from figureground.data.benchmarks.sources import catalogue
 from figureground.engine.declarations import settings_class
 from figureground.engine.estimate import FITTED
 from figureground.specs.studies import DEFAULT_SETTING, BiasStudy, Study, TemplateStudy
+from figureground.studies.data import Run
 from figureground.studies.experiments import Experiment
-from figureground.studies.graph import Run
 from figureground.studies.needs import needs_of
 from figureground.studies.runs import Runs
 from figureground.support import layout

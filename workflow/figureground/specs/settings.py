@@ -5,6 +5,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from figureground.specs.artwork import Request, without_none
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _SCIENTIFIC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
@@ -14,6 +16,8 @@ SHARING, PRECISION = "FIGUREGROUND_JOBS_PER_GPU", "FIGUREGROUND_PRECISION"
 
 #: Ordinary training, which other methods are compared with.
 CONTROL = "erm"
+#: The experiment of `debias` that does without some classes, to test "none of these".
+FEWER_CLASSES = "fewer-classes"
 #: What `debias` trains with a frozen transformer, and without.
 DEFAULT_METHODS = {True: "figure-ground", False: "context-swap"}
 #: The needs that are trainings themselves, as stage -> method.
@@ -39,7 +43,7 @@ class Section(BaseModel):
     def _read_as_meant(cls, value: Any, info: ValidationInfo) -> Any:
         """YAML reads `1e3` and a nested `--config` null as text, and `yes` as true, which is 1."""
         expected = cls.model_fields[info.field_name or ""].annotation
-        if isinstance(value, bool) and expected is not bool:
+        if isinstance(value, bool) and expected not in (bool, bool | None):
             raise ValueError("expected a value other than true or false")
         if isinstance(value, str) and expected is not str:
             if value == "null":
@@ -69,6 +73,8 @@ class MethodSettings(Section):
     #: Changes to its defaults on a transformer's features, and on the pixels of a user's images.
     on_features: ClassVar[dict[str, Any]] = {}
     on_pixels: ClassVar[dict[str, Any]] = {}
+    #: For `learn`: the keys of its learning rates, if it can continue from an earlier model.
+    rates: ClassVar[tuple[str, ...]] = ()
     #: For the need `fallback`: ever milder changes to its settings, down to ordinary training.
     fallbacks: ClassVar[dict[str, dict[str, Any]]] = {}
     #: The same as the need `probe`.
@@ -84,6 +90,11 @@ class MethodSettings(Section):
 
     #: A module of `figureground.model.networks`.
     network: str = "mlp"
+
+    @classmethod
+    def for_learn(cls, request: Request) -> dict[str, Any]:
+        """The changes to its defaults with which `learn` trains it."""
+        return without_none(size=request.size)
 
     @classmethod
     def earlier(cls) -> dict[str, str]:

@@ -45,6 +45,8 @@ class Stage:
     threads: Literal["one", "configured", "all"] = "one"
     #: Whether it asks for a GPU, and so depends on `precision`; or the setting with which it does.
     gpu: bool | str = False
+    #: The inputs, as a pattern, with any of which a job needs no GPU after all.
+    gpu_spared_by: str = ""
     #: Whether it runs beside Snakemake, and is never submitted to a cluster.
     local: bool = False
     #: Whether its settings alone fix its files, however they are fetched.

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt
 
+from figureground.specs.artwork import ARTWORK, Artwork, Kind
 from figureground.specs.config import Names, Seed, as_names
 from figureground.specs.settings import Section
 
@@ -111,6 +112,13 @@ class Study(Section):
     experiments: dict[Name, dict[str, Any]] = Field(min_length=1)
     #: The experiments that run unless `experiments` names others. By default, all do.
     only: Names = None
+    #: Whether each model's confidence is calibrated, and whether it may answer "none of these".
+    calibrate: bool = False
+    reject: bool = False
+    #: Whether each model holds its encoder's weights, and not a link to them.
+    standalone: bool = False
+    #: Whether a training that diverges is a result for the tables, and no error.
+    may_diverge: bool = True
 
     @property
     def settings(self) -> dict[str, float | None]:
@@ -151,7 +159,7 @@ class TemplateStudy(Study):
     #: An entry of sources.yaml.
     templates: str
     #: `stroke` for line glyphs, `sign` for coloured artwork, `product` for catalogue pictures.
-    artwork: Literal["stroke", "sign", "product"] = "stroke"
+    artwork: Kind = "stroke"
     #: For products, the transformer that describes them. Its pass is cut into that many jobs.
     backbone: str | None = None
     shards: PositiveInt = 2
@@ -168,6 +176,19 @@ class TemplateStudy(Study):
     episodes: PositiveInt = 20
     #: The groups of classes (alphabets) that episodes draw from for development, and never else.
     development: tuple[str, ...] = ()
+    #: Set by `learn` where it also trains on the photos that it scores, by cross-validation.
+    train_on_photos: bool = False
+
+    @property
+    def kind_of_artwork(self) -> Artwork:
+        return ARTWORK[self.artwork]
+
+    @property
+    def rendering(self) -> dict[str, Any]:
+        """The settings of the job that prepares its templates."""
+        if self.artwork == "product":
+            return {"product": True}
+        return self.model_dump(include={"mask" if self.artwork == "sign" else "stroke_width"})
 
     @property
     def settings(self) -> dict[str, float | None]:
@@ -206,8 +227,13 @@ class RealStudy(Study):
     shards: PositiveInt = 4
     #: In place of the config's. `validation` takes the best checkpoint on held-out images, and
     #: `rare-contexts` the best on those whose inferred context is rare, by cross-fitting.
-    selection: Literal["last", "train-accuracy", "validation", "rare-contexts"] | None = None
+    #: `rare-validation`, the rule of `debias`, takes the best on the rare held-out images.
+    selection: (
+        Literal["last", "train-accuracy", "validation", "rare-contexts", "rare-validation"] | None
+    ) = None
     search: Search | None = None
+    #: The classes that are learned; by default, all. With `reject`, the others count as unknown.
+    classes: tuple[str, ...] = ()
     #: Tables by name. Experiments that are in none join the first.
     tables: dict[Name, Grid] = {}
     #: What else is measured of the methods that weight by a context reader, and in which settings.
@@ -219,13 +245,18 @@ class RealStudy(Study):
 
     def validates(self, asked: str) -> bool:
         rule = self.rule(asked)
-        return rule == "validation" or (self.search is not None and rule != "rare-contexts")
+        is_searched = self.search is not None and rule != "rare-contexts"
+        return rule in ("validation", "rare-validation") or is_searched
 
 
 class ImagesStudy(RealStudy):
     """A user's own, as `own` in the config gives it."""
 
     has_contexts: bool = False
+    #: Whether a mirrored image keeps its class.
+    flip: bool = False
+    #: Whether the saved model is trained once more on all images, after it has been scored.
+    refit: bool = False
 
     @property
     def parts(self) -> set[str]:

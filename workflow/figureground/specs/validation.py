@@ -33,7 +33,9 @@ def _explain(model: type[BaseModel], error: Mapping[str, Any], where: str, also:
         for name, field in fields.items():
             if path[-1] in getattr(field.annotation, "model_fields", ()):
                 return f"{key}: unknown key. Did you mean '{name}.{path[-1]}'?"
-        return f"{key}: unknown key. {suggest(path[-1], [*fields, *also * (len(path) == 1)])}"
+        return (
+            f"{key}: unknown key. {suggest(path[-1], [*fields, *(also if len(path) == 1 else ())])}"
+        )
     if error["type"] == "literal_error" and get_origin(kind := _annotation(model, path)) is Literal:
         return f"{key}: unknown value '{error['input']}'. {suggest(error['input'], get_args(kind))}"
     if error["type"] == "missing":

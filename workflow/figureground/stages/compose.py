@@ -37,4 +37,5 @@ def run(job: JobContext[Settings]) -> None:
         labels = [int(templates.labels[row])] * len(kinds)
         store.append(images, labels, {"done": row + 1})
         progress.update(row + 1)
-    job.results |= store.finish(templates.classes, synthetic=np.tile(kinds, len(templates)))
+    is_composite = np.tile(kinds, len(templates))
+    job.results |= store.finish(templates.classes, ("centre", 1), synthetic=is_composite)

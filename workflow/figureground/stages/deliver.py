@@ -1,4 +1,4 @@
-"""Copy a study's files from the cache into its output folder."""
+"""Copy a finished command's files into its output folder again, where that lacks them."""
 
 import shutil
 from pathlib import Path
@@ -19,7 +19,6 @@ STAGE = Stage("cache/deliver/{study}/{key}", Settings, inputs=("preview", "page"
 
 
 def run(job: JobContext[Settings]) -> None:
-    for folder in job.inputs.values():
-        deliver(folder, Path(job.places["output"]), job.settings["command"])
+    deliver(list(job.inputs.values()), Path(job.places["output"]), job.settings["command"])
     for earlier in set(job.folder.parent.glob("*")) - {job.folder}:
         shutil.rmtree(earlier)

@@ -48,6 +48,7 @@ STAGE = Stage(
     outputs=(STORE,),
     threads="configured",
     gpu=True,
+    gpu_spared_by="tokens*",
 )
 
 

@@ -1,7 +1,9 @@
-"""Finish a study of the user's images: its model or verdict, and its report."""
+"""Write the report of `learn`, `audit` or `debias`, and hand its files to the user."""
 
+from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from figureground.engine.delivery import deliver
 from figureground.specs.stage import Stage
 from figureground.support import registry
 from figureground.support.jobs import JobContext
@@ -13,14 +15,12 @@ class Settings(TypedDict):
     #: Digests of the metadata and of the page templates, which the page depends on.
     described: str
     pages: list[str]
-    #: As the command needs them.
-    method: NotRequired[str]
-    options: NotRequired[dict[str, Any]]
-    reject: NotRequired[bool]
-    trained: NotRequired[bool]
+    #: The encoder that the images went through, if any, and why.
+    route: NotRequired[dict[str, Any]]
+    #: For `debias`, the experiments that it compares, the delivered one first, and their seeds.
     methods: NotRequired[list[str]]
     seeds: NotRequired[list[int]]
-    route: NotRequired[dict[str, Any]]
+    #: For `audit`, the command that it suggests, and checksums of the user's model or answers.
     next: NotRequired[str]
     model: NotRequired[str]
     predictions: NotRequired[str]
@@ -38,7 +38,8 @@ STAGE = Stage(
 
 
 def run(job: JobContext[Settings]) -> None:
+    command = job.settings["command"]
     with devices.acquire(job.device, job.threads) as device:
-        command = job.settings["command"]
-        write = "report.audit::write" if command == "audit" else f"stages._{command}::assess"
-        registry.imported(f"figureground.{write}")(job, device)
+        registry.imported(f"figureground.report.{command}::write")(job, device)
+    previews = [folder for name, folder in job.inputs.items() if name == "preview"]
+    deliver([*previews, job.folder], Path(job.places["output"]), command)

@@ -30,6 +30,6 @@ STAGE = Stage(
 
 def run(job: JobContext[Settings]) -> None:
     command, output = job.settings["command"], Path(job.places["output"])
-    registry.imported(f"figureground.stages._{command}").preview(job)
-    deliver(job.folder, output, command)
+    registry.imported(f"figureground.report.previews::{command}")(job)
+    deliver([job.folder], output, command)
     log.info("see %s", output / "preview.html")

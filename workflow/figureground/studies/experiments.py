@@ -1,6 +1,6 @@
 """Resolves an experiment, for one setting, into the validated settings of each of its stages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from figureground.engine.declarations import settings_class
 from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.config import Names, merge
-from figureground.specs.settings import CONTROL, Section
+from figureground.specs.settings import CONTROL, MethodSettings, Section
 from figureground.specs.studies import Mask, Seeds, Space, Study, TemplateStudy, trial
 from figureground.specs.validation import require, validate
 from figureground.studies.needs import needs_of, networks_in
@@ -34,6 +34,11 @@ class Scope(Section):
     #: With one of its own, the study's `training`, `methods` and `size` are not for it.
     backbone: str | None = None
     ratios: tuple[float, ...] | None = None
+    classes: tuple[str, ...] | None = None
+    standalone: bool | None = None
+    refit: bool | None = None
+    #: The experiment whose model it takes over, if its method chooses to correct nothing.
+    control: str | None = None
     #: The settings in which it runs.
     settings: Names = None
     #: What its trials vary, besides the space of the study's search.
@@ -49,6 +54,12 @@ class Experiment:
     recipes: dict[str, Recipe]
     #: The further trials of a search: what each changes, and the recipes that this gives.
     trials: tuple[tuple[dict[str, Any], dict[str, Recipe]], ...] = ()
+    #: The name of the experiment that stands in if this one corrects nothing, and that experiment.
+    control: "tuple[str, Experiment] | None" = None
+
+    @property
+    def method(self) -> type[MethodSettings]:
+        return settings_class(self.recipes["train"].method)
 
     @property
     def needs_timm(self) -> bool:
@@ -60,8 +71,11 @@ class Experiment:
         return getattr(self.study, "backbone", None)
 
 
-def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
-    """The experiments that run in `setting`."""
+def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str, Experiment]:
+    """The experiments that run in `setting`.
+
+    Messages place a mistake under the study's key `where`, or an experiment's under `named`.
+    """
     # These come first, so that a mistake is named where it stands.
     if study.family == "bias" and setting in study.settings:
         recipes(CONTROL, getattr(study, "training", {}), setting, f"{where}.training")
@@ -70,9 +84,9 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
             method, _methods(study.family, method), f"{where}.methods", f"{study.family} method"
         )
         recipes(method, _of_method(study, method), setting, f"{where}.methods.{method}")
-    resolved = {}
+    resolved, controls = {}, {}
     for name in study.experiments:
-        key = f"{where}.experiments.{name}"
+        key = named or f"{where}.experiments.{name}"
         values = _inherit(study, name, where)
         method = values.pop("method")
         check_method(method, study.family, f"{key}.method")
@@ -98,6 +112,12 @@ def resolve(study: Study, setting: str, where: str) -> dict[str, Experiment]:
                     _check_cached(scoped, recipe, key if stage == "train" else f"{key}.{stage}")
             _check_sweeps(study, name, first["train"], where)
             resolved[name] = Experiment(scope.about, scoped, first, trials)
+            if scope.control:
+                controls[name] = scope.control
+    for name, control in controls.items():
+        others = resolved.keys() - controls.keys()
+        require(control, sorted(others), f"{where}.experiments.{name}.control", "experiment")
+        resolved[name] = replace(resolved[name], control=(control, resolved[control]))
     return resolved
 
 
@@ -161,7 +181,9 @@ def check_labels(study: Study, method: str, where: str) -> None:
 def _check_cached(study: Study, recipe: Recipe, where: str) -> None:
     key = "backbone" if getattr(study, "backbone", None) else "cached"
     cached, options = getattr(study, key, None), recipe.options
-    heads = ("token-head", "cosine-head") * (key == "backbone") + ("feature-head", "mlp")
+    heads = ["feature-head", "mlp"]
+    if key == "backbone":
+        heads = ["token-head", "cosine-head", *heads]
     if cached and options["network"] not in heads:
         raise FiguregroundError(
             f"{where}.network: the study trains on the cached features of {cached}. Use "
@@ -185,7 +207,9 @@ def _check_sweeps(study: Study, name: str, recipe: Recipe, where: str) -> None:
 
 
 def _scoped(study: Study, scope: Scope, where: str) -> Study:
-    changes = scope.model_dump(exclude_none=True, exclude={"about", "settings", "search"})
+    changes = scope.model_dump(
+        exclude_none=True, exclude={"about", "settings", "search", "control"}
+    )
     for key in changes.keys() - type(study).model_fields:
         raise FiguregroundError(f"{where}.{key}: a {study.kind} study has none. Remove the key.")
     if scope.templates:
@@ -211,12 +235,16 @@ def _check_artwork(study: Study, method: str, where: str) -> None:
         raise FiguregroundError(
             f"{where}.method: {method} does not take {study.artwork} artwork. Choose another."
         )
-    if study.artwork == "product" and (set(study.analyses) - {"rejection"} or not study.backbone):
+    artwork = study.kind_of_artwork
+    if artwork.pooling and not study.backbone:
         raise FiguregroundError(
-            f"{where}: a study of products needs a `backbone`, and `analyses` of [] or [rejection]."
+            f"{where}: a study of {artwork.name}s needs a `backbone`. Name one."
         )
-    if study.artwork != "sign" and set(study.analyses) - {"theory", "rejection"}:
-        raise FiguregroundError(f"{where}.analyses: glyphs have no background. Keep only theory.")
+    if others := [name for name in study.analyses if name not in artwork.analyses]:
+        raise FiguregroundError(
+            f"{where}.analyses: {others[0]} is not for {artwork.name}s. Keep only "
+            f"{' and '.join(artwork.analyses)}, or give []."
+        )
 
 
 def _inherit(study: Study, name: str, where: str, within: tuple[str, ...] = ()) -> dict[str, Any]:

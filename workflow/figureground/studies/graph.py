@@ -1,46 +1,48 @@
-"""The jobs behind one run, from its data to its evaluation."""
+"""The jobs behind one run, from its data to its evaluation. Every study and command shares it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from figureground.engine.declarations import settings_class
 from figureground.engine.job import Job
 from figureground.specs.studies import RealStudy, Study, TemplateStudy
-from figureground.studies.datasets import Data, DataSource, Run, data_of, products
+from figureground.studies.data import Data, Run, Source, as_inputs, listed
 from figureground.studies.experiments import Experiment
-from figureground.studies.needs import CHOOSING
+from figureground.studies.needs import CHOOSING, own_needs
 from figureground.studies.recipes import Recipe
-from figureground.studies.training import training
 from figureground.support import extras, registry
-
-__all__ = ["Run", "analyses", "evaluation", "without_extras"]
 
 #: The analyses that need the `saliency` extra.
 SALIENCY = ("saliency", "attention")
-#: The most images that a probe is grown on.
-FOREST = 6000
 
 
-def evaluation(
-    run: Run, experiment: Experiment, selection: str, source: DataSource = data_of
-) -> Job:
-    """The last job of `run`. Only it has test data among its inputs."""
-    study, kind = experiment.study, settings_class(experiment.recipes["train"].method)
-    if isinstance(study, TemplateStudy) and "composites" in kind.needs:
-        data = products(run, study, experiment.recipes["train"].options)
-    else:
-        data = source(run, study, kind, study.validates(selection))
-    rule = study.rule(selection)
-    settings: dict[str, Any] = {"selection": rule, "oracle_holdout": study.oracle_holdout}
-    trials = {"train": _training(run, study, experiment.recipes, data)}
+def evaluation(run: Run, experiment: Experiment, selection: str, source: Source) -> Job:
+    """The last job of `run`. No job behind its scores has test data among its inputs."""
+    study = experiment.study
+    data = source(run, experiment, study.validates(selection) or study.calibrate)
+    settings: dict[str, Any] = {
+        "selection": study.rule(selection),
+        "oracle_holdout": study.oracle_holdout,
+    }
+    trials = {"train": training(run, experiment, data)}
     for number, (change, recipes) in enumerate(experiment.trials, 1):
-        trials[f"trial{number}"] = _training(run, study, recipes, data)
+        trials[f"trial{number}"] = training(run, replace(experiment, recipes=recipes), data)
         settings.setdefault("trials", {})[f"trial{number}"] = change
-    inputs = trials | data.frozen | {k: v for k, v in data.scoring.items() if k != "validation"}
+
+    inputs = trials | data.encoder | data.scoring | _selection(run, study, selection, trials, data)
     for name, job in trials.items():
         inputs |= {f"{name}-{key}": job.inputs[key] for key in CHOOSING if key in job.inputs}
-    inputs |= _selection(run, rule, trials, data)
+    if study.calibrate:
+        is_trained = isinstance(study, TemplateStudy) and study.train_on_photos
+        settings["calibration"] = {"reject": study.reject, "trained_on_test": is_trained}
+        inputs |= {"validation": data.validation} if data.validation else {}
+    if study.standalone:
+        settings["standalone"] = True
+    if data.everything:
+        last = replace(experiment, control=None)
+        inputs["refit"] = training(replace(run, experiment="refit"), last, data, data.everything)
+
     wanted = [name for name in analyses(run, experiment) if name not in without_extras()]
     # Diagnosing rebuilds the method, from all that it was trained on.
     diagnoses = bool(wanted) and isinstance(study, RealStudy)
@@ -60,8 +62,7 @@ def analyses(run: Run, experiment: Experiment) -> tuple[str, ...]:
         return study.analyses
     assert isinstance(study, RealStudy)
     is_chosen = study.analysed is None or run.setting in study.analysed
-    reweights = settings_class(experiment.recipes["train"].method).reweights
-    return study.analyses if is_chosen and reweights else ()
+    return study.analyses if is_chosen and experiment.method.reweights else ()
 
 
 def without_extras() -> tuple[str, ...]:
@@ -69,35 +70,83 @@ def without_extras() -> tuple[str, ...]:
     return () if extras.installed("saliency") else SALIENCY
 
 
-def _training(run: Run, study: Study, recipes: dict[str, Recipe], data: Data) -> Job:
-    recipe = recipes["train"]
+def training(run: Run, experiment: Experiment, data: Data, stores: Sequence[Job] = ()) -> Job:
+    """The job that trains the run's classifier on `stores`, by default on its training images."""
+    study, recipe = experiment.study, experiment.recipes["train"]
+    stores = stores or (data.train, *data.more)
+    fitted = as_inputs(*(_of_classes(run, study, store) for store in stores))
+    inputs = fitted | data.given | recipe.needs(fitted, data.probe(run, fitted))
+    if data.encoder:
+        # Mirrored copies and a refit follow the one choice that a report can explain.
+        plain = {"data": data.train}
+        chosen = recipe.needs(plain, data.probe(run, plain))
+        inputs |= {key: chosen[key] for key in CHOOSING if key in chosen}
+    if data.balanced:
+        inputs["balanced"] = _of_classes(run, study, data.balanced)
+    if experiment.control and inputs.keys() & CHOOSING:
+        name, control = experiment.control
+        if control.recipes["train"].options.items() <= recipe.options.items():
+            inputs["control"] = training(replace(run, experiment=name), control, data)
+
     # Before its last step, a method that refits on balanced images is only ERM.
-    settings = {"snapshots": 1 if data.balanced else study.snapshots, "may_diverge": True}
-    labels = {"labels": study.labels} if settings_class(recipe.method).labels else {}
-    inputs = {"data": data.train} | ({"balanced": data.balanced} if data.balanced else {})
-    inputs |= recipe.needs(data.train, _probe(run, data))
-    return training(dict(vars(run)), recipes, inputs, settings | labels | _episodes(run, study))
+    settings: dict[str, Any] = {"snapshots": 1 if data.balanced else study.snapshots}
+    settings |= {"labels": study.labels} if experiment.method.labels else {}
+    inputs |= _preparations(run, experiment, fitted, data.after)
+    settings |= _fitting(run, study, recipe) | _episodes(run, study)
+    return Job("train", dict(vars(run)), settings, inputs, recipe.modules, after=data.after)
 
 
-def _shared_names(run: Run) -> dict[str, Any]:
-    return {"study": run.study, "setting": run.setting, "seed": run.seed}
+def _fitting(run: Run, study: Study, recipe: Recipe) -> dict[str, Any]:
+    settings = {"method": recipe.method, "options": recipe.options, "seed": run.seed}
+    return settings | ({"may_diverge": True} if study.may_diverge else {})
 
 
-def _probe(run: Run, data: Data) -> Job:
-    settings = {"forest": FOREST, "backbone": None, "seed": run.seed}
-    return data.probe or Job("probe", _shared_names(run), settings, {"data": data.train})
+def _preparations(
+    run: Run, experiment: Experiment, stores: dict[str, Job], after: tuple[Job, ...]
+) -> dict[str, Job]:
+    """The trainings and functions that a method needs first.
+
+    They carry no experiment's name, so experiments that agree on one share it.
+    """
+    jobs: dict[str, Job] = {}
+    for stage, recipe in experiment.recipes.items():
+        if stage != "train":
+            settings = _fitting(run, experiment.study, recipe)
+            inputs = stores | jobs
+            jobs[stage] = Job(stage, run.shared, settings, inputs, recipe.modules, after=after)
+    recipe = experiment.recipes["train"]
+    for need in own_needs(recipe.method):
+        jobs[f"need {need.function}"] = need.job(run.shared, recipe.options, stores, after)
+    return jobs
 
 
-def _selection(run: Run, rule: str, trials: dict[str, Job], data: Data) -> dict[str, Job]:
-    """A job to select, if that takes more than the trainings' records."""
-    held = {key: job for key, job in data.scoring.items() if key == "validation"}
-    if rule == "rare-contexts" and (len(trials) > 1 or trials["train"].settings["snapshots"] > 1):
-        held = {"data": data.train, "probe": (probe := _probe(run, data))}
+def _of_classes(run: Run, study: Study, store: Job) -> Job:
+    """The rows of `store` that show the classes which the study learns."""
+    if not (isinstance(study, RealStudy) and study.classes):
+        return store
+    return listed(run, 0, store, "classes", {"classes": study.classes})
+
+
+def _selection(
+    run: Run, study: Study, asked: str, trials: Mapping[str, Job], data: Data
+) -> dict[str, Job]:
+    """The job that picks a trial and a checkpoint, unless the trainings' records suffice."""
+    rule, held = study.rule(asked), {}
+    has_choice = len(trials) > 1 or trials["train"].settings["snapshots"] > 1
+    probed = {"data": data.train, "probe": data.probe(run, {"data": data.train})}
+    if data.validation and study.validates(asked):
+        held = {"validation": data.validation}
+    if rule == "rare-validation":
+        held = held | probed if has_choice else {}
+    if rule == "rare-contexts" and has_choice:
+        held = dict(probed)
         for (name, job), fold in product(trials.items(), range(2)):
-            settings, inputs = job.settings | {"fold": fold}, job.inputs | {"probe": probe}
+            settings, inputs = job.settings | {"fold": fold}, job.inputs | {"probe": held["probe"]}
             held[f"{name}-fold{fold}"] = replace(job, settings=settings, inputs=inputs)
+    if not held:
+        return {}
     settings = {"rule": rule, "trials": list(trials)}
-    return {"select": Job("select", _shared_names(run), settings, trials | held)} if held else {}
+    return {"select": Job("select", run.shared, settings, {**trials, **held})}
 
 
 def _episodes(run: Run, study: Study) -> dict[str, Any]:

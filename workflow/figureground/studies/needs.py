@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -38,9 +38,10 @@ CHOOSING = ("audition", "fallback")
 @cache
 def needs_of(method: str) -> frozenset[str]:
     kind = settings_class(method)
-    found = {*kind.needs, *["probe"] * kind.probed}
+    found = {*kind.needs, "probe"} if kind.probed else set(kind.needs)
     for need, implied in IMPLIED.items():
-        found |= {implied} if need in found else set()
+        if need in found:
+            found.add(implied)
     return frozenset(found)
 
 
@@ -108,37 +109,3 @@ def backbone_job(name: str, key: str = "backbone") -> Job:
     found = backbones.locate(name, key)
     places = {"folder": str(found.folder)} if found.folder else {}
     return Job("backbone", {}, found.identity, modules=found.modules, places=places)
-
-
-@dataclass(frozen=True)
-class Passed:
-    """A store of images, and the jobs of its one pass through a backbone."""
-
-    images: Job
-    backbone: Job
-    shards: int
-    places: Mapping[str, str] = field(default_factory=dict)
-    after: tuple[Job, ...] = ()
-
-    @property
-    def tokens(self) -> dict[str, Job]:
-        whole = "-".join(map(str, self.images.names.values()))
-        return {
-            f"tokens{shard}": Job(
-                "tokens",
-                {"source": whole, "shard": f"{shard + 1}-of-{self.shards}"},
-                {"shard": shard, "shards": self.shards},
-                {"data": self.images, "backbone": self.backbone},
-                self.backbone.modules,
-                places=dict(self.places),
-                after=self.after,
-            )
-            for shard in range(self.shards)
-        }
-
-    def pooled(self, names: dict[str, Any], split: Job | None, masks: Job | None = None) -> Job:
-        """The features of a split, or of all. It learns its masks unless it takes another's."""
-        inputs = {"data": split or self.images, "backbone": self.backbone} | self.tokens
-        if masks:
-            inputs["masks"] = masks
-        return Job("features", names, {"pooling": "figure"}, inputs, self.backbone.modules)

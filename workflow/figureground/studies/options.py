@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, P
 
 from figureground.data.layouts import drawings
 from figureground.specs import backbones
+from figureground.specs.artwork import Kind
 from figureground.specs.config import Names, Seed, as_names
 from figureground.specs.settings import Section, Share
 from figureground.specs.validation import require, validate
@@ -69,7 +70,7 @@ class Photos(OwnStudy):
 
 class Learn(Training):
     templates: Place
-    kind: Literal["sign", "stroke", "product"] | None = None
+    kind: Kind | None = None
     #: For products: the frozen transformer, and whether `photos` are trained on too.
     backbone: str | None = None
     train_on_photos: bool = False

@@ -9,8 +9,9 @@ from figureground.errors import FiguregroundError
 from figureground.specs.config import Config
 from figureground.specs.studies import folder_name
 from figureground.specs.validation import validate
+from figureground.studies.commands import targets
 from figureground.studies.options import is_compared, own_study
-from figureground.studies.own.graph import targets
+from figureground.studies.pages import templates
 from figureground.studies.prerequisites import (
     fetching,
     require_extras,
@@ -67,8 +68,7 @@ class Plan(Graph):
         settings = {"config": defining, "content": digest([shown, config.tensorboard])}
         tables = Job("tables", {}, settings, after=tuple(self.evaluations))
         self.singles = {"tables": tables, "figures": Job("figures", {}, {}, {"tables": tables})}
-        page = [files.sha256(path) for path in sorted(layout.PACKAGE.glob("report/*.html"))]
-        self.singles["report"] = Job("report", {}, {"page": page}, dict(self.singles))
+        self.singles["report"] = Job("report", {}, {"page": templates()}, dict(self.singles))
 
     def _plan_own(self, studies: Mapping[str, dict[str, Any]]) -> list[Job]:
         jobs = []

@@ -12,7 +12,8 @@ from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.config import Config
 from figureground.specs.studies import TemplateStudy
-from figureground.studies.graph import Run, analyses, without_extras
+from figureground.studies.data import Run
+from figureground.studies.graph import analyses, without_extras
 from figureground.studies.runs import Runs
 from figureground.support import extras
 

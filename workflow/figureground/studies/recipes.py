@@ -31,12 +31,12 @@ class Recipe:
     def modules(self) -> tuple[str, ...]:
         return registry.source("methods", self.method), *network_sources(self.options)
 
-    def needs(self, data: Job, probe: Job) -> dict[str, Job]:
-        """The inputs of its training besides `data`."""
+    def needs(self, stores: dict[str, Job], probe: Job) -> dict[str, Job]:
+        """The inputs of its training that come from probing `stores`."""
         needs = needs_of(self.method)
         settings = {"method": self.method, "options": self.options, "seed": probe.settings["seed"]}
         chosen = {
-            stage: Job(stage, probe.names, settings, {"data": data, "probe": probe}, self.modules)
+            stage: Job(stage, probe.names, settings, stores | {"probe": probe}, self.modules)
             for stage in CHOOSING
             if stage in needs and self.options.get(stage, True)
         }

@@ -11,11 +11,11 @@ from figureground.specs.config import Config
 from figureground.specs.studies import DEFAULT_SETTING
 from figureground.specs.validation import require
 from figureground.studies import graph
-from figureground.studies.datasets import data_of
+from figureground.studies.benchmarks import data_of
+from figureground.studies.data import Run
 from figureground.studies.experiments import Experiment, check_labels, resolve
-from figureground.studies.graph import Run
 from figureground.studies.options import is_compared
-from figureground.studies.own.comparison import Comparison
+from figureground.studies.photo_studies import Comparison
 from figureground.studies.presets import load_preset
 from figureground.support import registry
 from figureground.support.jobs import RECORD
@@ -43,7 +43,7 @@ class Runs:
         }
 
     def job(self, run: Run) -> Job:
-        source = self.own[run.study].data if run.study in self.own else data_of
+        source = self.own[run.study].folder.data if run.study in self.own else data_of
         with in_precision(self.config.precision):
             return graph.evaluation(run, self.experiment(run), self.config.selection, source)
 

@@ -35,6 +35,7 @@ FORMATS = {
     "folds": 1,
     "tokens": 1,
     "detections": 1,
+    "trained-on": 1,
 }
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -104,10 +104,18 @@ def require_hashed(source: str) -> None:
         )
 
 
+def allow_helpers(method: str) -> None:
+    """Let a user's method import the modules beside it, and those in the working folder.
+
+    They come last on the path, so that they can hide no installed package.
+    """
+    for folder in (Path(method).expanduser().absolute().parent, Path.cwd()):
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+
+
 def _load_file(path: Path) -> ModuleType:
-    # The method's own helpers lie beside it. Last on the path, they can hide no installed package.
-    if (folder := str(path.absolute().parent)) not in sys.path:
-        sys.path.append(folder)
+    allow_helpers(str(path))
     spec = util.spec_from_file_location(f"figureground_method_{path.stem}", path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = util.module_from_spec(spec)

@@ -65,3 +65,8 @@ def split_shots(store: Store, count: int, seed: int) -> Store:
     order = np.random.default_rng(seed).permutation(len(store))
     drawn = [order[store.labels[order] == label][:count] for label in range(len(store.classes))]
     return store.take(np.concatenate(drawn))
+
+
+def split_classes(store: Store, classes: list[str]) -> Store:
+    """The images of some classes, which are numbered anew."""
+    return store.only(classes)

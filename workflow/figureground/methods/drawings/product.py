@@ -14,6 +14,7 @@ from torch import Tensor
 
 from figureground.methods._base import Method, Metrics, TrainingData
 from figureground.model.pooling import BINS
+from figureground.specs.artwork import Request, without_none
 from figureground.specs.settings import MethodSettings
 from figureground.support.seeding import Streams
 
@@ -43,6 +44,13 @@ class Settings(MethodSettings):
     shrinkage: PositiveFloat = 2
     #: The factor from a cosine to a logit, chosen to calibrate on Grocery's training photos.
     scale: PositiveFloat = 28
+
+    @classmethod
+    def for_learn(cls, request: Request) -> dict[str, Any]:
+        composites = {"quick": 6, "standard": 24, "long": 72}[request.effort]
+        return without_none(size=request.size, rotation=request.rotation) | {
+            "composites": composites
+        }
 
     @model_validator(mode="after")
     def _learns_from_something(self) -> Self:

@@ -8,7 +8,7 @@ Jin and Rinard's two ingredients are `reuse` (earlier images as contexts) and `p
 """
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -21,6 +21,7 @@ from figureground.model.classifier import Classifier
 from figureground.model.networks import resize, to_bytes, to_unit
 from figureground.model.networks.sign_readers import FILL, SignReader
 from figureground.model.precision import fastest_type, mixed_precision
+from figureground.specs.artwork import Request
 from figureground.support.seeding import Streams, integers, permutation, uniform
 from figureground.synthesis import textures
 from figureground.synthesis.signs import decoys, scenes
@@ -46,6 +47,17 @@ class Settings(SignSettings):
     network: Literal["sign-spotter", "wide-sign-spotter", "sign-reader", "wide-sign-reader"] = (
         "sign-spotter"
     )
+
+    @classmethod
+    def for_learn(cls, request: Request) -> dict[str, Any]:
+        updates = request.updates({"quick": 450, "standard": 1200, "long": 6000})
+        network = "wide-sign-spotter" if request.effort == "long" else "sign-spotter"
+        values = super().for_learn(request) | {"network": network}
+        if request.rejects:  # decoys teach it "none of these", which takes half as long again
+            updates = round(1.5 * updates)
+            values |= {"batch_size": 48, "decoys": 32, "decoy_drawings": min(updates, 3000)}
+            values |= {"reconstruction": 3, "label_smoothing": 0.3}
+        return values | {"updates": updates}
 
 
 def orthogonalise(matrix: Tensor, steps: int = 4) -> Tensor:

@@ -5,7 +5,7 @@ mistakes in each update are shown to the reader as "none of these", and its best
 class, so the reader learns on the very crops that it will be asked about.
 """
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 import torch.nn.functional as F
@@ -19,6 +19,7 @@ from figureground.methods.drawings import sign
 from figureground.model.networks import proposer
 from figureground.model.networks.sign_readers import FILL
 from figureground.model.precision import mixed_precision
+from figureground.specs.artwork import Request
 from figureground.support.seeding import Streams, permutation, send, uniform
 from figureground.synthesis import textures
 from figureground.synthesis.signs import mosaics, scenery
@@ -50,6 +51,11 @@ class Settings(SignSettings):
     found: NonNegativeInt = Field(8, le=100)
     #: How many backgrounds are made.
     scenery: int = Field(400, ge=2)
+
+    @classmethod
+    def for_learn(cls, request: Request) -> dict[str, Any]:
+        updates = request.updates({"quick": 600, "standard": 2200, "long": 6000})
+        return super().for_learn(request) | {"updates": updates}
 
 
 def proposal_losses(maps: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ class or a data set, and a class may have several drawings.
 Jin and Rinard's two ingredients are `ghost` (earlier images as contexts) and `pgd_steps`.
 """
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 import torch.nn.functional as F
@@ -19,6 +19,7 @@ from figureground.methods._settings import Adam
 from figureground.methods.drawings._refinement import refine
 from figureground.model.classifier import Classifier
 from figureground.model.networks import to_bytes
+from figureground.specs.artwork import Request, without_none
 from figureground.specs.settings import MethodSettings, Share
 from figureground.support.seeding import Streams, permutation, uniform
 from figureground.synthesis.settings import Handwriting
@@ -30,6 +31,7 @@ class Settings(MethodSettings):
     study: ClassVar[str | None] = "template"
     artwork: ClassVar[tuple[str, ...]] = ("stroke",)
     given: ClassVar[str] = "a prior: the ink is pen strokes"
+    rates: ClassVar[tuple[str, ...]] = ("optimiser.lr",)
 
     network: str = "stroke-net"
     #: The side of the network's input.
@@ -45,6 +47,12 @@ class Settings(MethodSettings):
     ghost: Share = 0.3
     pgd_steps: NonNegativeInt = 0
     pgd_step_size: PositiveFloat = 0.05
+
+    @classmethod
+    def for_learn(cls, request: Request) -> dict[str, Any]:
+        updates = request.updates({"quick": 800, "standard": 1500, "long": 9000})
+        hand = without_none(rotation=request.rotation)
+        return without_none(size=request.size) | {"updates": updates, "hand": hand}
 
 
 class Stroke(Method[Settings]):

@@ -1,0 +1,92 @@
+"""The kinds of picture that a model can be learned from, and what `learn` does with each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Kind = Literal["sign", "stroke", "product"]
+
+#: The real photos that it takes to calibrate a model.
+FEWEST_PHOTOS = 30
+#: The number of classes for which a method states its updates.
+USUAL_CLASSES = 45
+#: For each effort, the least and the most by which other numbers of classes multiply those.
+SCALES = {"quick": (0.75, 8), "standard": (0.6, 8), "long": (0.75, 8)}
+
+
+@dataclass(frozen=True)
+class Artwork:
+    name: Kind
+    #: What messages call a user's files of this kind.
+    files: str
+    #: The method that `learn` trains, and the one that also finds the classes in whole photos.
+    method: str
+    detector: str | None
+    #: The options of `learn` that it takes, among those that some kind does not.
+    options: tuple[str, ...]
+    #: How a real photo is cropped, and its side as a multiple of the network's input.
+    crop: str
+    enlarged: int
+    #: The analyses that a study can ask for.
+    analyses: tuple[str, ...]
+    #: If the method reads the features of a frozen encoder, how those are pooled.
+    pooling: str | None = None
+
+
+SIGN = Artwork(
+    name="sign",
+    files="drawings",
+    method="sign",
+    detector="sign-detector",
+    options=("scenes", "blur", "colour", "backgrounds"),
+    crop="whole",
+    enlarged=1,
+    analyses=("theory", "attack", "saliency", "rejection", "scenes"),
+)
+STROKE = Artwork(
+    name="stroke",
+    files="drawings",
+    method="stroke",
+    detector=None,
+    options=(),
+    crop="ink",
+    enlarged=2,
+    analyses=("theory", "rejection"),
+)
+PRODUCT = Artwork(
+    name="product",
+    files="pictures",
+    method="product",
+    detector=None,
+    options=("backbone", "train_on_photos", "backgrounds"),
+    crop="centre",
+    enlarged=1,
+    analyses=("rejection",),
+    pooling="product",
+)
+ARTWORK = {each.name: each for each in (SIGN, STROKE, PRODUCT)}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asked of `learn`. A method's `Settings.for_learn` turns it into settings."""
+
+    effort: str
+    classes: int
+    #: Whether the model should answer "none of these".
+    rejects: bool
+    #: The options of those names, or None where the user gave none.
+    size: int | None
+    rotation: float | None
+    blur: float | None
+    colour: float | None
+
+    def updates(self, by_effort: Mapping[str, int]) -> int:
+        """Scale the updates that suit `USUAL_CLASSES` to this number of classes."""
+        least, most = SCALES[self.effort]
+        return round(by_effort[self.effort] * min(max(self.classes / USUAL_CLASSES, least), most))
+
+
+def without_none(**values: Any) -> dict[str, Any]:
+    """The keyword arguments that are not None."""
+    return {key: value for key, value in values.items() if value is not None}

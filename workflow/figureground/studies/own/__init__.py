@@ -1,1 +1,0 @@
-"""Plans the studies of users' own images."""
