@@ -96,7 +96,7 @@ def test_rebias_reacts_to_which_image_a_bias_feature_is_from(make_method):
     before = gradient(method)
     method.biased[0].register_forward_hook(lambda _, inputs, features: features.roll(1, 0))
     assert (gradient(method) - before).norm() > 0.1 * before.norm()
-    assert gradient(make_method("rebias", weight=0)).norm() != before.norm()
+    assert not torch.allclose(gradient(make_method("rebias", weight=0)), before)
 
 
 def test_rebias_networks_pull_hsic_in_opposite_ways(make_method):

@@ -20,7 +20,12 @@ def picture(paper, edge, face):
 def test_a_pale_edge_and_all_it_encloses_are_artwork(paper):
     drawing = picture(paper, (255, 230, 60), paper)
     assert masks.cut_out(drawing)[3].sum() == 255 * 12 * 12
-    assert not masks.bright_flood(drawing).any() or paper == (0, 0, 0)
+
+
+def test_the_papers_mask_loses_a_pale_edge():
+    white = (255, 255, 255)
+    assert not masks.bright_flood(picture(white, (255, 230, 60), white)).any()
+    assert masks.bright_flood(picture(white, (200, 0, 0), white)).sum() == 12 * 12
 
 
 @pytest.mark.parametrize(("edge", "face"), [((200, 0, 0, 255), 255), ((255, 255, 255, 255), 40)])

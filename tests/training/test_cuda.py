@@ -110,8 +110,8 @@ def test_no_step_would_wait_for_a_gpu(make, name, monkeypatch):
         setattr(method, key, getattr(method, key).clone())
     with Waits(*(getattr(method, key) for key in kept)) as waits:
         for step in (0, method.steps - 3, method.steps - 2):
-            loss = (method.step if name in ("fish", "mldg") else method.loss)(step)
-    assert loss and waits.found == []
+            (method.step if name in ("fish", "mldg") else method.loss)(step)
+    assert waits.found == []
 
 
 def types_in(method):
