@@ -40,9 +40,7 @@ def as_rgb(levels):
         (lambda v: (v / 255).astype("f2"), {}),
         (lambda v: (v / 255).astype("f4"), {"compression": "zlib", "predictor": True}),
         (lambda v: v / 255, {}),
-        (lambda v: v.astype("f4"), {}),
         (lambda v: v.astype("i4") * 257, {}),
-        (lambda v: v.astype("u4") * 0x01010101, {}),
     ],
 )
 def test_a_deep_tiff_gives_the_clean_pixels(tmp_path, levels, stored, options):
@@ -77,12 +75,60 @@ def test_planes_and_transparency(tmp_path):
     assert np.array_equal(open_photo(tmp_path / "a.tif"), np.where(alpha, as_rgb(COLOUR), 255))
 
 
-@pytest.mark.parametrize("white", [1, 255])
-def test_floats_may_overshoot(tmp_path, white):
+def test_floats_may_overshoot(tmp_path):
     values, levels = GREY / 255, GREY.copy()
     values[0, :4], levels[0, :4] = (1.1, -0.1, np.nan, np.inf), (255, 0, 0, 255)
-    tifffile.imwrite(tmp_path / "a.tif", (white * values).astype("f4"))
+    tifffile.imwrite(tmp_path / "a.tif", values.astype("f4"))
     assert np.array_equal(open_photo(tmp_path / "a.tif"), as_rgb(levels))
+
+
+def levels_of_first_pixel(path, images):
+    """Each image is an array and its options. None stands for a refusal."""
+    for stored, options in images:
+        tifffile.imwrite(path, stored, **options)
+        try:
+            yield int(open_photo(path)[0, 0, 0])
+        except Broken:
+            yield None
+
+
+def test_a_value_reads_the_same_however_bright_the_rest_of_its_file_is(tmp_path):
+    floats = [(np.array([[0.2, top]], "f4"), {}) for top in (0.2, 1, 1.2, 1.5, 200, 60000)]
+    assert list(levels_of_first_pixel(tmp_path / "a", floats)) == [51] * 3 + [None] * 3
+    wide = [(np.array([[200, top]], "i4"), {}) for top in (255, 60000, 2**30)]
+    assert list(levels_of_first_pixel(tmp_path / "a", wide)) == [None, 1, None]
+    # Some programs write the brightest pixel as MaxSampleValue.
+    tagged = [(np.array([[1000, top]], "u2"), largest(top)) for top in (1000, 5000, 60000)]
+    assert list(levels_of_first_pixel(tmp_path / "a", tagged)) == [None, 4, 4]
+
+
+@pytest.mark.parametrize("levels", [GREY, COLOUR], ids=["grey", "colour"])
+def test_a_deep_png_with_alpha_is_right_or_refused(levels):
+    def png(bits, opaque):
+        return imagecodecs.png_encode(np.dstack([at(bits, levels), np.full_like(GREY, opaque)]))
+
+    for bits in (10, 12, 16):
+        assert np.array_equal(open_photo(png(bits, 2**bits - 1)), as_rgb(levels))
+    with pytest.raises(Broken, match="only 8, 10 or 12 bits"):
+        open_photo(png(12, 65535))
+
+
+@pytest.mark.parametrize(
+    ("name", "preview", "photometric", "reason"),
+    [
+        ("a.NEF", {}, 1, "raw file"),
+        ("a.tif", {"extratags": [(50706, "B", 4, (1, 4, 0, 0))]}, 1, "raw file"),
+        ("a", {}, 32803, "raw file"),
+        ("a.tif", {"subfiletype": 1}, 1, "begins with a thumbnail"),
+    ],
+    ids=["extension", "DNG", "sensor data", "thumbnail"],
+)
+def test_a_preview_does_not_pass_for_the_image(tmp_path, name, preview, photometric, reason):
+    with tifffile.TiffWriter(tmp_path / name) as tiff:
+        tiff.write(COLOUR.astype("u1"), subifds=1, **preview)
+        tiff.write(np.zeros((80, 120), "u2"), photometric=photometric)
+    with pytest.raises(Broken, match=reason):
+        open_photo(tmp_path / name)
 
 
 def test_dark_images_that_state_their_range_stay_dark(tmp_path):
@@ -98,7 +144,7 @@ def test_dark_images_that_state_their_range_stay_dark(tmp_path):
         (at(12, GREY), "only 8, 10 or 12 bits"),
         (at(10, COLOUR), "only 8, 10 or 12 bits"),
         (GREY / 127.5 - 1, "does not say which is white"),
-        (GREY.astype("f4") * 4, "does not say which is white"),
+        (GREY.astype("f4"), "does not say which is white"),
         (GREY.astype("i2") * 8 - 1000, "int16 values run from -"),
     ],
 )

@@ -1,11 +1,15 @@
+import io
+
+import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageCms, PngImagePlugin
 
 from figureground.data.images import pictures
 from figureground.data.images.cropping import fit_one
+from figureground.data.images.formats import may_be_image
 from figureground.data.images.pictures import Broken, open_photo, open_rgba, pixels_of
-from figureground.data.layouts.names import is_image
 
 GREYS = np.arange(24, dtype="u1").reshape(4, 6) * 10
 CLEAN = Image.fromarray(GREYS).convert("RGB")
@@ -34,6 +38,7 @@ def turned(kind):
 def test_every_way_to_save_gives_the_clean_pixels(tmp_path, image, kind, options):
     image.save(tmp_path / "wrong.JPG", kind, **options)
     assert np.array_equal(open_photo(tmp_path / "wrong.JPG"), [GREYS] * 3)
+    assert np.array_equal(open_photo((tmp_path / "wrong.JPG").read_bytes()), [GREYS] * 3)
     with Image.open(tmp_path / "wrong.JPG") as opened:
         assert np.array_equal(pixels_of(opened), [GREYS] * 3)
 
@@ -91,14 +96,14 @@ def test_a_large_jpeg_decoded_smaller_gives_nearly_the_same_input(tmp_path):
 @pytest.mark.parametrize("kind", ["BMP", "PPM", "AVIF", "WEBP", "TIFF", "GIF", "JPEG", "PNG"])
 def test_an_image_needs_no_extension(tmp_path, kind):
     CLEAN.save(tmp_path / "scan.001", kind)
-    assert is_image(tmp_path / "scan.001")
+    assert may_be_image(tmp_path / "scan.001")
     assert open_photo(tmp_path / "scan.001").shape == (3, 4, 6)
 
 
 @pytest.mark.parametrize("text", ["", "BMW,Audi\n" * 9, "P1 is the camera", "<html><svg></svg>"])
 def test_a_text_that_starts_like_an_image_is_none(tmp_path, text):
     (tmp_path / "notes").write_text(text)
-    assert not is_image(tmp_path / "notes")
+    assert not may_be_image(tmp_path / "notes")
 
 
 def test_a_png_may_carry_megabytes_of_text(tmp_path, monkeypatch):
@@ -158,3 +163,81 @@ def test_a_large_avif_is_averaged_down_and_turned(tmp_path, monkeypatch, mode):
     small = pictures.open_photo(tmp_path / "a.avif", 50).transpose(1, 2, 0)
     assert small.shape == (75, 50, 3)
     assert np.abs(small - np.asarray(whole.reduce(4), int)).mean() < 1
+
+
+def saved(image, kind, **options):
+    pillow_heif.register_heif_opener()
+    image.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def test_an_iphones_heic_is_read_upright(tmp_path):
+    image = Image.new("RGB", (96, 64), (200, 30, 30))
+    image.paste((30, 30, 200), (0, 0, 48, 64))
+    content = saved(image, "HEIF", exif=turned("HEIF")[2]["exif"].tobytes(), quality=95)
+    (tmp_path / "IMG_1").write_bytes(content)
+    assert may_be_image(tmp_path / "IMG_1")
+    assert pictures.short_side(tmp_path / "IMG_1") == 64
+    photo = open_photo(tmp_path / "IMG_1")
+    assert photo.shape == (3, 96, 64)
+    assert np.abs(photo[:, (9, 86), 32].T - [(30, 30, 200), (200, 30, 30)]).max() <= 3
+    with pytest.raises(Broken, match="truncated"):
+        open_photo(content[:-20])
+
+
+#: One orange in sRGB, and by the published matrices in Adobe RGB and Display P3.
+ORANGE, IN_ADOBE, IN_P3 = (220, 120, 40), (196, 119, 50), (207, 125, 59)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"),
+    [
+        *((kind, "RGB") for kind in ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF")),
+        *(("PNG", mode) for mode in ("RGBA", "P")),
+    ],
+)
+def test_a_colour_profile_is_honoured(monkeypatch, kind, mode):
+    image = Image.new("RGB", (64, 64), IN_ADOBE)
+    image = image.quantize() if mode == "P" else image.convert(mode)
+    content = saved(image, kind, icc_profile=imagecodecs.cms_profile("adobergb"), quality=100)
+    assert open_photo(content)[:, 8, 8].tolist() == pytest.approx(ORANGE, abs=3)
+    monkeypatch.setattr(pictures, "LARGE", 99)
+    assert open_photo(content, 16)[:, 8, 8].tolist() == pytest.approx(ORANGE, abs=3)
+
+
+def test_a_heic_may_name_its_colours_in_place_of_a_profile():
+    image = Image.new("RGB", (64, 64), IN_P3)
+    content = saved(image, "HEIF", color_primaries=12, transfer_characteristics=13, quality=100)
+    assert open_photo(content)[:, 8, 8].tolist() == pytest.approx(ORANGE, abs=3)
+    with pytest.raises(Broken, match="HDR"):
+        open_photo(saved(image, "HEIF", color_primaries=9, transfer_characteristics=16))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_an_srgb_or_damaged_profile_changes_no_bit(kind):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64, 3), "u1"))
+    plain = open_photo(saved(image, kind))
+    for profile in (ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(), b"junk"):
+        assert np.array_equal(open_photo(saved(image, kind, icc_profile=profile)), plain)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.jxl", b"\xff\x0a", "not an image in one of"),
+        ("a.CR3", b"\0\0\0\x18ftypcrx ", "raw file"),
+        ("cells.czi", b"ZISRAWFILE\0\0", "not an image in one of"),
+        ("scan", b"8BPS\0\1", "not an image in one of"),
+    ],
+)
+def test_an_image_in_another_format_is_named(tmp_path, name, content, reason):
+    (tmp_path / name).write_bytes(content)
+    assert may_be_image(tmp_path / name)
+    with pytest.raises(Broken, match=reason):
+        open_photo(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.zip", "a.mov", "a.pt", "labels.cache", "DICOMDIR"])
+def test_a_binary_file_of_a_known_other_type_is_passed_over(tmp_path, name):
+    (tmp_path / name).write_bytes(bytes(200))
+    assert not may_be_image(tmp_path / name)

@@ -1,13 +1,13 @@
+import base64
+import io
 import re
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from figureground.data.images.formats import may_be_image
 from figureground.data.images.pictures import Broken, open_rgba
-from figureground.data.layouts import entries
-from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.names import is_image
 
 GOLD = (255, 204, 0, 255)
 SQUARE = '<rect width="9" height="9" {}/>'
@@ -15,7 +15,7 @@ SQUARE = '<rect width="9" height="9" {}/>'
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
-    monkeypatch.setattr("figureground.data.images.svg_drawing.SIDE", 8)
+    monkeypatch.setattr("figureground.data.images.svg.SIDE", 8)
 
 
 def svg(inside):
@@ -46,10 +46,6 @@ def styled(sheet):
         ("hsl(0.13333turn, 100%, 50%)", GOLD),
         ("hwb(48 0% 0%)", GOLD),
         ("color(srgb 1 0.8 0)", GOLD),
-        ("color(display-p3 0.9175 0.2003 0.1386)", (255, 0, 0, 255)),
-        ("oklch(0.62796 0.25768 29.234)", (255, 0, 0, 255)),
-        ("lab(54.29 80.8 69.89)", (255, 0, 0, 255)),
-        ("color-mix(in srgb, red 20%, yellow)", GOLD),
         ("rebeccapurple", (102, 51, 153, 255)),
         ("url(#none) rgb(255 204 0)", GOLD),
     ],
@@ -68,7 +64,7 @@ def test_modern_colours_wherever_they_stand(tmp_path, colour, expected):
     [
         styled(":root { --Face: #fc0 } .a { fill: var(--Face) }"),
         styled("svg { --a: red } g { --a: 204; --b: var(--a) } rect { fill: rgb(255 var(--b) 0) }"),
-        styled("g { --a: var(--b); --b: var(--a) } rect { fill: var(--a, #fc0) }"),
+        styled(".a { fill: #fc0; fill: color(display-p3 0.97 0.81 0.27) }"),
         styled("#b { fill: #fc0 } .a { fill: red }"),
         styled(".a { fill: #fc0 !important } #b { fill: red }"),
         styled(".a { fill: red; fill: color(srgb 1 0.8 0) }"),
@@ -84,11 +80,10 @@ def test_style_sheets_and_variables(tmp_path, inside):
     assert drawn(tmp_path, inside).getpixel((4, 4)) == GOLD
 
 
-def test_each_use_has_its_own_variables(tmp_path):
-    half = '<defs><g id="h"><rect width="4" height="8" fill="var(--c)"/></g></defs>'
-    uses = '<use href="#h" style="--c:red"/><use xlink:href="#h" x="4" style="--c:#fc0"/>'
-    image = drawn(tmp_path, half + uses)
-    assert (image.getpixel((1, 4)), image.getpixel((6, 4))) == ((255, 0, 0, 255), GOLD)
+def test_a_use_may_share_the_variables_of_what_it_shows(tmp_path):
+    square = SQUARE.format('id="s" fill="var(--c)"')
+    inside = f'<style>svg {{ --c: #fc0 }}</style><defs>{square}</defs><use href="#s"/>'
+    assert drawn(tmp_path, inside).getpixel((4, 4)) == GOLD
 
 
 PLAIN = svg(SQUARE.format('fill="#fc0"') + "<title>é</title>")
@@ -110,46 +105,36 @@ PREFIXED = re.sub("<(/?)", r"<\1ns0:", PLAIN).replace("xmlns=", "xmlns:ns0=")
 )
 def test_every_way_to_save_it(tmp_path, content):
     (tmp_path / "drawing").write_bytes(content)
-    assert is_image(tmp_path / "drawing")
+    assert may_be_image(tmp_path / "drawing")
     assert open_rgba(tmp_path / "drawing").getpixel((4, 4)) == GOLD
 
 
-@pytest.mark.parametrize("link", ["a b.png", "a%20b.bmp", "file:///C:/me/a%20b.png", "b.svg"])
-def test_a_linked_image_is_drawn(tmp_path, link):
-    for kind in ("png", "bmp"):
-        Image.new("RGB", (8, 8), GOLD[:3]).save(tmp_path / f"a b.{kind}")
-    (tmp_path / "b.svg").write_text(svg(SQUARE.format('fill="rgb(255 204 0)"')))
-    image = drawn(tmp_path, f'<image xlink:href="{link}" width="8" height="8"/>')
-    assert np.array_equal(np.asarray(image)[2:6, 2:6], np.full((4, 4, 4), GOLD))
-
-
-def test_a_changed_linked_image_changes_the_checksum(tmp_path, monkeypatch):
-    monkeypatch.setattr(entries, "RECENT", -(10**9))
-    (tmp_path / "a.svg").write_text(svg('<image href="b.png"/>'))
-    found = set()
-    for colour in ("red", "blue"):
-        Image.new("RGB", (8, 8), colour).save(tmp_path / "b.png")
-        entries.recall_checksums(
-            [entry := Entry("a.svg", tmp_path / "a.svg", "a")], tmp_path / "known"
-        )
-        found.add(entry.checksum)
-    assert len(found) == 2
+def test_an_embedded_image_is_drawn(tmp_path):
+    Image.new("RGB", (8, 8), GOLD[:3]).save(png := io.BytesIO(), "PNG")
+    for content in (png.getvalue(), svg(SQUARE.format('fill="rgb(255 204 0)"')).encode()):
+        link = f"data:;base64,{base64.b64encode(content).decode()}"
+        image = drawn(tmp_path, f'<image xlink:href="{link}" width="8" height="8"/>')
+        assert np.array_equal(np.asarray(image)[2:6, 2:6], np.full((4, 4, 4), GOLD))
 
 
 @pytest.mark.parametrize(
     ("inside", "reason"),
     [
-        ('<image href="gone.png"/>', r"'gone\.png', which is missing"),
-        ('<image href="https://example.invalid/a.png"/>', "nothing is fetched"),
-        ('<image href="a.svg"/>', "links to itself"),
+        ('<image href="b.png"/>', r"links to another file, 'b\.png'"),
+        (SQUARE.format('fill="oklch(0.6 0.25 29)"'), "cannot be worked out"),
+        (SQUARE.format('fill="color(display-p3 1 0 0)"'), "cannot be worked out"),
+        (SQUARE.format('fill="color-mix(in srgb, red, blue)"'), "cannot be worked out"),
+        (styled("g { --a: var(--b); --b: var(--a) }"), "nested too deeply"),
+        (styled("@import 'colours.css';"), "style sheet is another file"),
+        (styled("@media (min-width: 9px) { .a { fill: red } }"), "size of the screen"),
         ('<image href="data:image/png;base64,AAAA"/>', "an image inside it cannot be read"),
-        ('<use href="icons.svg#stop"/>', "a part of another file"),
+        ('<use href="icons.svg#stop"/>', "links to another file"),
         (SQUARE.format('fill="var(--brand)"'), r"var\(--brand\), which it does not define"),
         (SQUARE.format('fill="rgb(from red r g b)"'), "cannot be worked out"),
         ('<foreignObject><p xmlns="http://www.w3.org/1999/xhtml">30</p></foreignObject>', "HTML"),
         ("<g>", "a damaged SVG"),
         ("<g/>" * 100, "over the limit of 99 elements"),
-        ('<g id="a" fill="var(--a, red)"><use href="#a"/></g>', "over the limit of 99 elements"),
+        ('<g id="a" fill="var(--a, red)"/><use href="#a" style="--a:blue"/>', "sets CSS variables"),
     ],
 )
 def test_what_would_be_left_out_is_refused(tmp_path, monkeypatch, inside, reason):

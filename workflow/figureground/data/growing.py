@@ -19,7 +19,7 @@ from figureground.support import files
 
 
 def _header(shape: Sequence[int]) -> bytes:
-    """NumPy pads it so that its length does not depend on the first axis."""
+    """A .npy header. NumPy pads it so that its length does not depend on the first axis."""
     header = io.BytesIO()
     layout = {"descr": "|u1", "fortran_order": False, "shape": tuple(shape)}
     np.lib.format.write_array_header_1_0(header, layout)
@@ -27,25 +27,22 @@ def _header(shape: Sequence[int]) -> bytes:
 
 
 class GrowingStore:
-    """It takes up where the last `append` to its folder left off."""
+    """Writes a store in `folder`, and after a kill resumes from the last finished `append`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.pixels = folder, folder / "images.partial"
         self.progress = folder / "progress.json"
         self.shape: list[int] = [3, 1, 1]
         self.labels: list[int] = []
-        #: The caller's own, from its last `append`.
+        #: What the caller gave with its last `append`, such as how far it had got.
         self.notes: dict[str, Any] = {}
         try:
             with suppress(FileNotFoundError):  # killed after `finish`
                 (folder / "images.npy").replace(self.pixels)
             saved = files.read_document(self.progress, "checkpoint")
             if self.pixels.stat().st_size >= saved["bytes"]:
-                self.shape, self.labels, self.notes = (
-                    saved["shape"],
-                    saved["labels"],
-                    saved["notes"],
-                )
+                self.shape, self.labels = saved["shape"], saved["labels"]
+                self.notes = saved["notes"]
         except (FiguregroundError, FileNotFoundError):
             pass
 
@@ -73,7 +70,7 @@ class GrowingStore:
     def finish(
         self, classes: Sequence[str], crop: Any = None, **more: NDArray[Any]
     ) -> dict[str, Any]:
-        """As `Store.save`. `progress` is the caller's to remove, once its own work is safe."""
+        """Complete the store as `Store.save` would. The caller removes `progress` afterwards."""
         header, labels = _header([len(self.labels), *self.shape]), np.array(self.labels, np.int64)
         self._write(0, header)
         os.truncate(self.pixels, self._bytes)

@@ -1,7 +1,4 @@
-"""Fixed slices of a source, for data sets that come without the part we need.
-
-Episodes: small tasks drawn from a data set with many classes, each for a fresh model.
-"""
+"""Repeatable subsets of a data set: spaced samples, slices of each class, and episodes."""
 
 from collections.abc import Sequence
 
@@ -33,8 +30,9 @@ def slice_classes(store: Store, span: Sequence[float]) -> Store:
 def draw_episodes(
     classes: Sequence[str], seed: int, ways: int, count: int, groups: Sequence[str], inside: bool
 ) -> list[list[str]]:
-    """`count` sets of `ways` classes, named `group/class`, from `inside` or outside `groups`.
+    """The classes of `count` episodes, which are small tasks of `ways` classes for a fresh model.
 
+    Classes are named `group/class`, and are drawn from `inside` or outside `groups`.
     Episode n is the same whatever the count, so experiments meet the same tasks.
     """
     pool = [name for name in classes if (name.partition("/")[0] in groups) == inside]

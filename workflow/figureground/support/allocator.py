@@ -1,4 +1,4 @@
-"""Tunes how memory is given back, for training loops and for planning."""
+"""Tunes Python's garbage collector and glibc's allocator, to speed up planning and training."""
 
 import atexit
 import ctypes
@@ -11,14 +11,14 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # the parameters of mallopt(3)
 
 
 def collect_rarely() -> None:
-    """Modules and jobs are many and lasting, so looking for garbage among them only costs time."""
+    """Collect garbage seldom, as the planner's many objects nearly all live until it ends."""
     gc.set_threshold(100_000)
     exit_quickly()
 
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """A fifth of importing torch is the search for garbage among its modules."""
+    """Pause garbage collection, which otherwise takes a fifth of the time to import torch."""
     gc.disable()
     try:
         yield
@@ -28,12 +28,12 @@ def importing() -> Iterator[None]:
 
 
 def exit_quickly() -> None:
-    """Python's last collection takes a good part of a second, for memory that goes anyway."""
+    """Skip the garbage collection at exit, which takes a good part of a second."""
     atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:
-    """By default glibc returns large blocks at once, so each step faults its tensors in anew."""
+    """Make glibc keep large freed blocks, so that each step need not map its tensors anew."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)

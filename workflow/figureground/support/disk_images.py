@@ -15,7 +15,7 @@ from figureground.support.seeding import send
 
 @dataclass(frozen=True)
 class DiskImages:
-    """As much of a uint8 tensor as methods use: a length, a shape, and rows by index or slice.
+    """Stands in for a uint8 tensor of images, with a length, a shape and rows by index or slice.
 
     Rows are read and not mapped, as mapped pages count towards a job's memory.
     """

@@ -1,8 +1,7 @@
-"""What the workflow tells a command that started it: a line of JSON each, on standard output.
+"""How jobs report to the user: progress lines, and their relay to the command that ran them.
 
-Snakemake's own talk goes to standard error, so a command can keep that from the user.
-
-Progress as whole lines, which stay readable when jobs share a terminal or a log.
+A relayed message is a line of JSON on standard output. Snakemake writes to standard error, so a
+command can show the one and hide the other.
 """
 
 import json
@@ -14,7 +13,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-#: It holds `RUN`, or else the name of a command whose options stand for the config's keys.
+#: The variable that turns the relay on. It holds the command's name: `run`, `learn` and so on.
 VARIABLE, RUN = "FIGUREGROUND_RELAY", "run"
 #: It holds the folder in which the user gave the command, as the workflow runs in another.
 CALLER = "FIGUREGROUND_CALLER"
@@ -40,6 +39,7 @@ def is_relayed() -> bool:
 
 
 def is_for_command() -> bool:
+    """Whether the user gave a command's options, and so has not seen the config's keys."""
     return os.environ.get(VARIABLE, RUN) != RUN
 
 
@@ -49,6 +49,8 @@ def send(level: str, text: str, **more: Any) -> None:
 
 
 class Relay(logging.Handler):
+    """Sends a job's log to the command that started the workflow."""
+
     def __init__(self, job: dict[str, Any]) -> None:
         super().__init__()
         self.label, self.folder = job["label"], job["folder"]
@@ -71,7 +73,10 @@ log = logging.getLogger("figureground")
 
 
 class Progress:
-    """Logs position and time left, at most once in `interval` seconds."""
+    """Logs position and time left, at most once in `interval` seconds.
+
+    It writes whole lines, which stay readable when jobs share a terminal or a log.
+    """
 
     def __init__(self, total: int, done: int = 0, interval: float = 20, unit: str = "step") -> None:
         self.total, self.first, self.interval, self.unit = total, done, interval, unit

@@ -18,7 +18,8 @@ from figureground.support import layout
 LIBRARIES = (
     *("torch", "torchvision", "timm", "transformers", "grad-cam", "onnxruntime"),
     *("numpy", "scipy", "pandas", "scikit-learn", "scikit-image", "opencv-python-headless"),
-    *("pillow", "simplejpeg", "imagecodecs", "tifffile", "coloraide", "tinycss2", "cssselect2"),
+    *("pillow", "simplejpeg", "imagecodecs", "tifffile", "pillow-heif", "pydicom"),
+    *("tinycss2", "cssselect2"),
     *("resvg-py", "fonttools", "matplotlib", "mlxtend", "pycocotools", "snakemake"),
 )
 

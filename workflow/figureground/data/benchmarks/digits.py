@@ -1,7 +1,4 @@
-"""MNIST's gzipped IDX files: images, then labels.
-
-MNIST as mlxtend ships it: a gzipped CSV with 784 pixels and a label in each row.
-"""
+"""Readers of MNIST's handwritten digits, as first published and as mlxtend ships them."""
 
 import gzip
 import string
@@ -15,6 +12,7 @@ from figureground.data.store import Store
 
 
 def read_idx(paths: Sequence[Path]) -> Store:
+    """Two gzipped IDX files: the images, then the labels."""
     images, labels = map(_array, paths)
     return Store(images[:, None], labels.astype(np.int64), tuple(string.digits), crop=("grey", 1))
 
@@ -27,6 +25,7 @@ def _array(path: Path) -> NDArray[np.uint8]:
 
 
 def read_digit_rows(paths: Sequence[Path]) -> Store:
+    """A gzipped CSV with 784 pixels and a label in each row."""
     rows = np.loadtxt(paths[0], delimiter=",").astype(np.uint8)
     images = rows[:, :-1].reshape(-1, 1, 28, 28)
     return Store(images, rows[:, -1].astype(np.int64), tuple(string.digits), crop=("grey", 1))

@@ -1,16 +1,4 @@
-"""Draws characters from font files, dark on white like any other drawing.
-
-Characters from font files: one class a character, one drawing a font.
-
-Font glyphs for Omniglot's characters: omnifont.tsv, then the fonts that it names.
-
-The table is model-labelled, and is not the glyph set of Jin and Rinard, which was never released.
-Only its rows of high confidence without a note are used.
-
-Omniglot's zip of `<top>/<alphabet>/<character>/<drawing>.png`, made light on dark.
-
-Grey drawings of one size, one file a class, each named after its class.
-"""
+"""Readers of characters: Omniglot's handwriting, and templates from fonts or from drawings."""
 
 import csv
 import zipfile
@@ -27,7 +15,7 @@ DRAWN_AT = 256  # pixels; drawn large and reduced, so that hinting does not bend
 
 
 def draw(font_file: Path, text: str, size: int, ink: int) -> NDArray[np.uint8]:
-    """A (1, size, size) image with `text` centred and `ink` pixels long."""
+    """A (1, size, size) image, dark on white, with `text` centred and `ink` pixels long."""
     # The basic layout is in every build of Pillow, so all machines draw the same glyphs.
     font = ImageFont.truetype(font_file, DRAWN_AT, layout_engine=ImageFont.Layout.BASIC)
     canvas = Image.new("L", (3 * DRAWN_AT, 3 * DRAWN_AT))
@@ -40,12 +28,18 @@ def draw(font_file: Path, text: str, size: int, ink: int) -> NDArray[np.uint8]:
 
 
 def read_font(paths: Sequence[Path], characters: str, size: int, ink: int) -> Store:
+    """One class a character, with one drawing from each font."""
     images = np.stack([draw(path, text, size, ink) for path in paths for text in characters])
     labels = np.tile(np.arange(len(characters), dtype=np.int64), len(paths))
     return Store(images, labels, tuple(characters))
 
 
 def read_omnifont(paths: Sequence[Path], size: int, ink: int) -> Store:
+    """Font glyphs for Omniglot's characters. The files are omnifont.tsv, then its fonts.
+
+    The table is model-labelled, and is not the glyph set of Jin and Rinard, which was never
+    released. Only its rows of high confidence without a note are used.
+    """
     fonts = {path.name: path for path in paths}
     with paths[0].open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t")
@@ -60,6 +54,7 @@ def read_omnifont(paths: Sequence[Path], size: int, ink: int) -> Store:
 
 
 def read_omniglot(paths: Sequence[Path]) -> Store:
+    """A zip of `<top>/<alphabet>/<character>/<drawing>.png`, made light on dark."""
     with zipfile.ZipFile(paths[0]) as archive:
         names = sorted(n for n in archive.namelist() if n.endswith(".png") and "/._" not in n)
         images = np.stack([np.asarray(Image.open(archive.open(n)).convert("L")) for n in names])
@@ -69,6 +64,7 @@ def read_omniglot(paths: Sequence[Path]) -> Store:
 
 
 def read_drawings(paths: Sequence[Path]) -> Store:
+    """Grey drawings of one size, one file a class, each named after its class."""
     images = np.stack([np.asarray(Image.open(path).convert("L")) for path in paths])
     labels = np.arange(len(paths), dtype=np.int64)
     return Store(images[:, None], labels, tuple(path.stem for path in paths))

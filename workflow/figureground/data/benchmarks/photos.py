@@ -1,15 +1,4 @@
-"""Photographs in a zip, as squares of one size.
-
-A zip of photographs whose paths name their class, and perhaps their domain.
-
-Waterbirds: a zip whose metadata.csv gives each image's class, background and split.
-
-CIFAR-10's binary archive. A record is a label byte, then three planes of 32 by 32.
-
-Where that could not be had, the file is the PNG edition: the same images in another order.
-
-The Grocery Store set: a catalogue picture of each class, and photographs from shops.
-"""
+"""Readers of photograph archives: class folders, Waterbirds, CIFAR-10 and Grocery Store."""
 
 import csv
 import hashlib
@@ -33,7 +22,7 @@ from figureground.support.messages import Progress
 def squares(
     archive: zipfile.ZipFile, names: Sequence[str], size: int, crop: tuple[str, float]
 ) -> NDArray[np.uint8]:
-    """As a saved model will make them of the same files."""
+    """The named photographs as (N, 3, size, size), cropped as a saved model crops its input."""
     images, progress = np.empty((len(names), 3, size, size), np.uint8), Progress(len(names))
     for row, name in enumerate(names):
         with archive.open(name) as file:
@@ -49,10 +38,11 @@ def read_photo_zip(
     size: int,
     centre: float | None = None,
 ) -> Store:
-    """`pattern` finds `label` and `domain` in a path without its suffix.
+    """A zip of photographs whose paths name their class, and perhaps their domain.
 
-    An image is squeezed, or else cut to the share `centre` of its short side.
-    The order is a shuffle by name, so it is the same in every copy and any stretch is a fair one.
+    `pattern` finds `label` and `domain` in a path without its suffix. An image is squeezed, or else
+    cut to the share `centre` of its short side. The order is a shuffle by name, so it is the same
+    in every copy and any stretch of it is a fair sample.
     """
     crop = ("centre", centre) if centre else ("whole", 1)
     with zipfile.ZipFile(paths[0]) as archive:
@@ -80,7 +70,10 @@ SPLITS = ("train", "validation", "test")
 
 
 def read_waterbirds(paths: Sequence[Path], size: int) -> Store:
-    """The contexts are land and water, and the domains are the published splits."""
+    """A zip whose metadata.csv gives each image's class, background and split.
+
+    The store's contexts are land and water, and its domains are the published splits.
+    """
     with zipfile.ZipFile(paths[0]) as archive:
         table = min(
             (name for name in archive.namelist() if name.endswith("/metadata.csv")), key=len
@@ -93,13 +86,17 @@ def read_waterbirds(paths: Sequence[Path], size: int) -> Store:
 
 
 def read_cifar(paths: Sequence[Path], batches: str) -> Store:
-    """In an order that goes by the pixels alone, as both editions have one fingerprint."""
+    """CIFAR-10's binary archive or its PNG edition, which has the same images in another order.
+
+    The images are sorted by their pixels, so that both editions give the same store.
+    """
     store = _as_stored(paths, batches)
     keys = [hashlib.sha256(image.tobytes()).hexdigest() for image in store.images]
     return replace(store.take(np.lexsort((store.labels, np.array(keys)))), crop=None)
 
 
 def _as_stored(paths: Sequence[Path], batches: str) -> Store:
+    """A record of the binary archive is a label byte, then three planes of 32 by 32."""
     if not tarfile.is_tarfile(paths[0]):
         folder = "test" if batches == "test_batch" else "train"
         return read_photo_zip(paths, rf"/{folder}/(?P<label>\w+)/[^/]+$", 32)
@@ -116,7 +113,10 @@ def _as_stored(paths: Sequence[Path], batches: str) -> Store:
 
 
 def read_grocery(paths: Sequence[Path], listing: str, size: int) -> Store:
-    """`listing` is `classes.csv` for the catalogue pictures, or that of a split."""
+    """The Grocery Store set: a catalogue picture of each class, and photographs from shops.
+
+    `listing` is `classes.csv` for the catalogue pictures, or else the list of a split.
+    """
     with zipfile.ZipFile(paths[0]) as archive:
         top = archive.namelist()[0].partition("/")[0] + "/dataset/"
 

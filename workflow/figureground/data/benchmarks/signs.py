@@ -1,9 +1,4 @@
-"""GTSRB's zips. Each photograph is resized whole, with its margin, as in Jin and Rinard 2021.
-
-GTSDB: street scenes at their full size, with a box for each sign of GTSRB's classes.
-
-Coloured drawings on white, one file a class, each named after its class.
-"""
+"""Readers of German traffic signs: GTSRB's photographs, GTSDB's street scenes, and pictograms."""
 
 import csv
 import json
@@ -24,7 +19,10 @@ CLASSES = 43
 
 
 def read_gtsrb(paths: Sequence[Path], size: int) -> Store:
-    """The first zip has the images. Their labels are in CSV files, there or in a second zip."""
+    """GTSRB, with each photograph resized whole, margin included, as in Jin and Rinard 2021.
+
+    The first zip has the images. Their labels are in CSV files, there or in a second zip.
+    """
     with ExitStack() as stack:
         archives = [stack.enter_context(zipfile.ZipFile(path)) for path in paths]
         # By stem, as copies differ in the images' format. Training stems repeat across classes.
@@ -53,7 +51,7 @@ KEYS = ("left", "top", "right", "bottom", "objectId")
 
 
 def _signs(archive: zipfile.ZipFile, table: str) -> dict[int, list[list[int]]]:
-    """From the original gt.txt, or from a copy of it as JSON."""
+    """The boxes of each scene, from the original gt.txt or from a copy of it as JSON."""
     if table.endswith(".json"):
         scenes = json.loads(archive.read(table)).items()
         return {int(n): [[sign[key] for key in KEYS] for sign in signs] for n, signs in scenes}
@@ -64,7 +62,10 @@ def _signs(archive: zipfile.ZipFile, table: str) -> dict[int, list[list[int]]]:
 
 
 def read_gtsdb(paths: Sequence[Path], first: int, end: int) -> Store:
-    """The scenes with those numbers. A scene's label is that of its first sign, or else 0."""
+    """GTSDB's scenes from number `first` up to `end`, at full size and with a box for each sign.
+
+    A scene's label is that of its first sign, or else 0.
+    """
     with zipfile.ZipFile(paths[0]) as archive:
         table = next(name for name in archive.namelist() if name.endswith(TABLES))
         top, signs = PurePosixPath(table).parent, _signs(archive, table)
@@ -88,6 +89,7 @@ def read_gtsdb(paths: Sequence[Path], first: int, end: int) -> Store:
 
 
 def read_pictograms(paths: Sequence[Path], size: int) -> Store:
+    """Coloured drawings on white, one file a class, each named after its class."""
     padded = [
         ImageOps.pad(Image.open(path).convert("RGB"), (size, size), color="white") for path in paths
     ]

@@ -1,7 +1,4 @@
-"""Finds fonts that the user has installed.
-
-The catalogue of data sets, read from `workflow/sources.yaml`. Imports no torch.
-"""
+"""The catalogue of data sets and fonts, from `workflow/sources.yaml` and the user's config."""
 
 import hashlib
 import os
@@ -22,7 +19,7 @@ from figureground.specs.validation import require, validate
 from figureground.support import files, layout, registry
 
 
-def folders() -> list[Path]:
+def _font_folders() -> list[Path]:
     """Where Linux, macOS, Windows and conda keep fonts, or `FIGUREGROUND_FONTS` alone if set."""
     if chosen := os.environ.get("FIGUREGROUND_FONTS"):
         return [Path(chosen).expanduser()]
@@ -39,17 +36,17 @@ def folders() -> list[Path]:
 
 @cache
 def installed_fonts() -> dict[str, Path]:
-    """File name -> path. An earlier folder wins."""
+    """The path of each installed font, by its file name. An earlier folder wins."""
     return {
         path.name: path
-        for folder in reversed(folders())
+        for folder in reversed(_font_folders())
         for path in sorted(folder.rglob("*.[ot]tf"), reverse=True)
         if path.is_file()
     }
 
 
 def members_sha256(path: Path, under: str = "") -> str | None:
-    """Of a zip's names, below its top folder, and contents. None if it is no zip."""
+    """A digest of the names and contents below a zip's top folder. None if it is no zip."""
     digest = hashlib.sha256()
     try:
         with zipfile.ZipFile(path) as archive:
@@ -87,6 +84,7 @@ class File(Section):
         return Path(self.path).name
 
     def installed(self) -> Path | None:
+        """Where this machine already has the file, if it is not one to download."""
         if self.debian:
             return installed_fonts().get(self.path)
         if self.package is None:
@@ -102,7 +100,7 @@ class File(Section):
 
     @cached_property
     def checksum(self) -> str:
-        """An installed file is taken as it is, so an upgrade that alters it is new data."""
+        """The listed checksum, or an installed file's own, so that an upgrade is new data."""
         installed = self.installed()
         listed = self.sha256 or self.members_sha256 or self.upstream_md5
         return files.sha256(installed) if installed else str(listed)
@@ -125,6 +123,8 @@ class File(Section):
 
 
 class Part(Section):
+    """A part of a source, such as its training or its test images."""
+
     files: tuple[File, ...]
     #: The stretch of each class that belongs to this part.
     span: tuple[float, float] = (0, 1)
@@ -133,9 +133,11 @@ class Part(Section):
 
 
 class Source(Section):
+    """A data set: its files, where to get them, and how to read them."""
+
     title: str
     credit: str = ""
-    #: A module of `figureground.data.readers`, and the arguments of its `read`.
+    #: The name of a registered reader, and its arguments.
     reader: str
     options: dict[str, Any] = {}
     #: Addresses that serve each file under its own name, in the order to try them.
@@ -154,7 +156,7 @@ class Source(Section):
         return id(self)
 
     def is_in(self, mirror: Path) -> bool:
-        """Going by names and sizes. A download checks the content."""
+        """Whether the mirror has all its files, by name and size. A download checks content."""
         found = ((mirror / f.path, f.size) for part in self.parts.values() for f in part.files)
         return all(path.is_file() and size in (None, path.stat().st_size) for path, size in found)
 
@@ -177,7 +179,7 @@ def catalogue() -> dict[str, Source]:
 
 
 def declare(entries: Mapping[str, Any], mirror: Path | None, more: Mapping[str, Source]) -> None:
-    """From now on, the catalogue has the config's `sources` and `more`, and no earlier ones."""
+    """Add the config's `sources` and `more` to the catalogue, in place of any added before."""
     _declared.clear()
     _declared.update(more)
     for name, entry in entries.items():

@@ -1,13 +1,4 @@
-"""Leave one domain out, as DomainBed does (Gulrajani and Lopez-Paz 2021).
-
-A source that comes with its splits and with a context label for each image, as Waterbirds.
-
-BAR's bias is in the photographs: usual places in its training set, unusual ones in its test set.
-
-Qi et al. 2022 move a few test images into training. They do not say which, so a seed draws them.
-
-A few images of each class, drawn by a seed. Fewer are among more.
-"""
+"""The rules by which benchmarks divide a source into training, validation and test images."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,13 +13,15 @@ OUT = 0.2
 
 
 def split_domains(store: Store, held_out: str, part: str) -> Store:
-    """`train` and `validation` are of the other domains, and `test` is of the held-out one.
+    """Leave one domain out, as DomainBed does (Gulrajani and Lopez-Paz 2021).
 
+    `train` and `validation` are of the other domains, and `test` is of the held-out one.
     For development, `choosing` and `development` are the two halves of `validation`.
     """
     if part in ("choosing", "development"):
         both = split_domains(store, held_out, "validation")
-        return both.take(np.arange(int(part == "development"), len(both), 2))
+        first = 1 if part == "development" else 0
+        return both.take(np.arange(first, len(both), 2))
     assert store.domains is not None
     rng = np.random.default_rng(0)
     is_out = np.zeros(len(store), bool)
@@ -41,7 +34,7 @@ def split_domains(store: Store, held_out: str, part: str) -> Store:
 
 
 def split_labelled(store: Store, part: str, span: Sequence[float]) -> Store:
-    """The stretch `span` of each class in the published split `part`."""
+    """The stretch `span` of each class in the published split `part`, as of Waterbirds."""
     chosen = store.take(np.flatnonzero(store.domains == part))
     return slice_classes(replace(chosen, domains=None), span)
 
@@ -49,7 +42,11 @@ def split_labelled(store: Store, part: str, span: Sequence[float]) -> Store:
 def split_natural(
     store: Store, part: str, span: Sequence[float], aligned: float, seed: int
 ) -> Store:
-    """Each class gains `100 - aligned` per cent of its training images, rounded down."""
+    """BAR, whose training photographs show usual places and whose test photographs unusual ones.
+
+    As in Qi et al. 2022, a few test images move into training: `100 - aligned` per cent of each
+    class's training images, rounded down. The paper does not say which, so the seed draws them.
+    """
     rng = np.random.default_rng(seed)
     is_usual = np.asarray(store.domains == "train")
     is_trained = is_usual.copy()
@@ -62,6 +59,7 @@ def split_natural(
 
 
 def split_shots(store: Store, count: int, seed: int) -> Store:
+    """`count` images of each class. With one seed, a smaller draw is part of a larger one."""
     order = np.random.default_rng(seed).permutation(len(store))
     drawn = [order[store.labels[order] == label][:count] for label in range(len(store.classes))]
     return store.take(np.concatenate(drawn))

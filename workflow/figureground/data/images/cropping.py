@@ -1,7 +1,7 @@
-"""From photographs of any size to a classifier's input.
+"""Crops and resizes photographs of any size to a classifier's input.
 
-Training images, predictions and the ONNX file all come through `fit`.
-Saved models name its `kind`, so a change to one needs a new name.
+Training images, predictions and the ONNX file all come through `fit`. Saved models name its
+`kind`, so a change to how one kind works needs a new name.
 """
 
 import numpy as np
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 INK_REACH = 3.2  # standard deviations of the ink that are kept each way
-ROUGH = 32
+ROUGH = 32  # the side of the thumbnail whose median is taken as the paper's colour
 
 
 def _weights(length: int, centres: Tensor, extents: Tensor, side: int) -> Tensor:
-    """(N, 1, side, length): Pillow's bicubic filter, for stretches of a row of pixels."""
+    """Matrices (N, 1, side, length) that resize a stretch of a row by Pillow's bicubic filter."""
     pitch = (extents / side)[:, None, None, None]
     steps = torch.arange(side, device=centres.device)[:, None] + (0.5 - side / 2)
     wanted = centres[:, None, None, None] + pitch * steps
@@ -26,7 +26,7 @@ def _weights(length: int, centres: Tensor, extents: Tensor, side: int) -> Tensor
 
 
 def _resample(images: Tensor, centres: Tensor, extents: Tensor, side: int) -> Tensor:
-    """Boxes, by their centres and extents (N, 2) as (y, x), as squares. Outside is black."""
+    """Resize boxes to squares. Centres and extents are (N, 2) as (y, x). Outside is black."""
     rows = _weights(images.shape[2], centres[:, 0], extents[:, 0], side)
     columns = _weights(images.shape[3], centres[:, 1], extents[:, 1], side)
     return (rows @ images @ columns.transpose(2, 3)).clamp(0, 1)
@@ -73,7 +73,7 @@ def fit(photos: Tensor, side: int, kind: str, share: float = 1) -> Tensor:
 
 
 def fit_one(photo: NDArray[np.uint8], side: int, kind: str, share: float = 1) -> NDArray[np.uint8]:
-    """One photograph (3, H, W), as a store keeps it."""
+    """`fit` for one photograph (3, H, W), giving uint8 as a store keeps it."""
     if photo.shape[1:] == (side, side) and kind in ("whole", "centre") and share == 1:
         return photo
     # A channel at a time is quicker for a large one, and gives the same pixels.

@@ -1,101 +1,151 @@
-"""Brings samples of more than 8 bits, and floats, to 8 bits.
+"""Reads TIFF and PNG files of more than 8 bits a sample, which Pillow refuses or shows too dark.
 
-A camera's 12 bits are stored in 16, and a float has no fixed white. Where neither the file nor
-its values settle which value is white, it is refused.
-
-TIFF files with more than 8 bits a sample, most of which Pillow refuses or reads too dark.
+The value that shows as white never depends on how bright an image is, so one value gives one grey
+in all the files of a set. A file whose values do not fit that scale is refused.
 """
 
 import logging
-import math
-from collections.abc import Iterable, Iterator
-from itertools import product
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from figureground.data.images import limits
 from figureground.data.images.limits import Broken
 
-#: The usual whites of floats and wide integers, each with the brightest values that imply it.
-#: Sharpening and resampling overshoot.
-WHITES = {1: (0, 2), 255: (16, 383), 65535: (4095, 98303)}
-UNDERSHOOT = 0.25  # of white
+#: How far floats may lie outside 0..1 and be clipped, as sharpening and resampling overshoot.
+OVERSHOOT = 0.25
+#: The whites of cameras that store 8 to 15 bits in 16.
+CAMERA_WHITES = tuple(2**bits - 1 for bits in range(8, 16))
+#: An image that states no white and stays at or below this could be dark, or have 12 bits.
+DOUBTFUL = 4095
 #: Rows that are converted at once, as a whole image would take gigabytes.
 BAND = 128
 
-
-def white_of(parts: Iterable[NDArray[Any]], stated: int = 0) -> int:
-    """The value that shows as white. `stated` is the largest that the file says it may hold."""
-    low = top = 0.0
-    kind, is_8_bit = np.dtype("u1"), True
-    for part in parts:
-        kind = part.dtype.newbyteorder("=")
-        finite = part[np.isfinite(part)] if kind.kind == "f" else part
-        low, top = min(low, float(finite.min(initial=0))), max(top, float(finite.max(initial=0)))
-        is_8_bit = is_8_bit and not (finite % (257 if kind == np.uint16 else 1)).any()
-    if kind.kind != "f" and stated and low >= 0 and top < 2 ** stated.bit_length():
-        return 2 ** stated.bit_length() - 1  # some programs state the brightest pixel
-    if kind == np.uint16:
-        if top <= WHITES[65535][0] and not is_8_bit:
-            raise too_dark(int(top))
-        return 65535
-    for white, (least, most) in WHITES.items():
-        if least <= top <= most and low >= -UNDERSHOOT * white:
-            return white
-    if is_8_bit and low >= 0 and top < 255:
-        return 255
-    if kind == np.uint32 and top >= 2**28:
-        return 2**32 - 1
-    raise Broken(
-        f"its {kind.name} values run from {low:g} to {top:g}, and it does not say which "
-        "is white; scale them to 0..1 or save it with 8 bits"
-    )
-
-
-def too_dark(top: int) -> Broken:
-    return Broken(
-        f"its 16-bit values stay below {top + 1:,}, and it does not say whether it is nearly black "
-        "or has only 8, 10 or 12 bits; save it with 8 bits, or as a TIFF with MaxSampleValue"
-    )
-
-
-def eight_bits(samples: NDArray[Any], white: int, is_colour: bool = False) -> NDArray[np.uint8]:
-    if is_colour and white == 65535 and samples.dtype.kind == "u" and samples.itemsize == 2:
-        return (samples >> 8).astype(np.uint8)  # as Pillow reads a colour PNG
-    levels = np.nan_to_num(samples.astype(np.float32)).clip(0, white)
-    return (levels * (255 / white)).round().astype(np.uint8)
-
-
-#: Pillow's mode for each photometric interpretation.
-MODES = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}
+#: Pillow's mode for each of TIFF's photometric interpretations.
+TIFF_MODES = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}
 WHITE_IS_ZERO = 0
+SENSOR_DATA = (32803, 34892)  # a colour filter array, and linear raw
 PREMULTIPLIED, ALPHA = 1, 2
+RAW = "a camera's raw file, of which only a preview could be read; develop it to JPEG or TIFF"
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # it remarks on odd tags
 
 
-def open_deep(path: Path) -> Image.Image | None:
-    """The first page with 8 bits a sample. None if it has no more than that, or is no TIFF."""
+def white_of(samples: NDArray[Any], stated: int = 0) -> int:
+    """The value that shows as white: 1 for floats, and for integers `stated` or else 65,535."""
+    if samples.dtype.kind == "f":
+        finite = np.isfinite(samples)
+        low, top = samples.min(initial=0, where=finite), samples.max(initial=0, where=finite)
+        if low < -OVERSHOOT or top > 1 + OVERSHOOT:
+            raise _unknown_range(samples, low, top)
+        return 1
+    low, top = int(samples.min(initial=0)), int(samples.max(initial=0))
+    if low < 0 or top > max(stated, 65535):
+        raise _unknown_range(samples, low, top)
+    if stated and top <= stated:
+        return stated
+    if top <= DOUBTFUL and (samples.astype(np.uint16) % 257).any():  # 8 bits widen by 257
+        raise Broken(
+            f"its 16-bit values stay below {top + 1:,}, and it does not say whether it is nearly "
+            "black or has only 8, 10 or 12 bits; save it with 8 bits, or as a TIFF with "
+            "MaxSampleValue"
+        )
+    return 65535
+
+
+def _unknown_range(samples: NDArray[Any], low: float, top: float) -> Broken:
+    return Broken(
+        f"its {samples.dtype.name} values run from {low:g} to {top:g}, and it does not say which "
+        "is white; divide all your images by one number, to floats in 0..1, or save them with "
+        "8 bits"
+    )
+
+
+def stated_white(max_sample_value: Any, bits: Any) -> int:
+    """The white that a TIFF's tags state, or 0.
+
+    Some programs give the brightest pixel as MaxSampleValue, so only a whole number of bits counts.
+    """
+    largest, depth = int(np.max(max_sample_value)), int(np.max(bits))
+    if largest in (*CAMERA_WHITES, 65535):
+        return largest
+    return 2**depth - 1 if depth < 16 else 0
+
+
+def eight_bits(samples: NDArray[Any], white: int) -> NDArray[np.uint8]:
+    """Grey (H, W) or several channels (H, W, C), scaled so that `white` becomes 255."""
+    is_16_bit_colour = samples.ndim == 3 and samples.dtype.kind == "u" and white == 65535
+    levels = np.empty(samples.shape, np.uint8)
+    for top in range(0, len(samples), BAND):
+        band = samples[top : top + BAND]
+        if is_16_bit_colour:
+            levels[top : top + BAND] = band >> 8  # as Pillow and other viewers read it
+        else:
+            clipped = np.nan_to_num(band.astype(np.float32)).clip(0, white)
+            levels[top : top + BAND] = (clipped * (255 / white)).round()
+    return levels
+
+
+def _image(samples: NDArray[Any], mode: str, stated: int, inverted: bool = False) -> Image.Image:
+    """An 8-bit image from (H, W, C). A `mode` that ends in A or a has an alpha channel."""
+    has_alpha = mode.endswith(("A", "a"))
+    colours = samples[..., : len(mode.rstrip("Aa"))]
+    if has_alpha and not stated and (opaque := samples[..., -1].max()) in CAMERA_WHITES:
+        stated = int(opaque)  # opacity has as many bits as the colours, and so tells their white
+    white = white_of(colours, stated)
+    levels = eight_bits(samples[..., 0] if mode == "L" else colours, white)
+    if inverted:
+        levels = ~levels
+    if has_alpha:
+        alpha = samples[..., -1:]
+        levels = np.dstack([levels, eight_bits(alpha, white_of(alpha, white))])
+    image = Image.frombuffer(mode, levels.shape[1::-1], levels, "raw", mode, 0, 1)
+    return image.convert(mode.upper()) if mode.endswith("a") else image
+
+
+def open_png(content: bytes) -> Image.Image:
+    """A 16-bit PNG with colour or alpha, without its metadata. Pillow keeps only the high bytes."""
+    import imagecodecs
+
     try:
-        tiff = tifffile.TiffFile(path)
+        samples = imagecodecs.png_decode(content)
+    except RuntimeError as error:
+        raise Broken(f"a damaged PNG ({error})") from None
+    return _image(samples, {2: "LA", 3: "RGB", 4: "RGBA"}[samples.shape[2]], stated=0)
+
+
+def open_tiff(file: BinaryIO) -> Image.Image | None:
+    """A TIFF's first page, or None if it has at most 8 bits a sample and is left to Pillow."""
+    import tifffile
+
+    try:
+        tiff = tifffile.TiffFile(file, offset=0, name="image.tif")
+        page = tiff.pages.first
     except Exception:  # Pillow says what is wrong
         return None
-    with tiff:
-        if not tiff.pages or np.max(tiff.pages.first.bitspersample) <= 8:
-            return None
-        page = tiff.pages.first
-        if page.imagewidth * page.imagelength * page.imagedepth > limits.PIXELS:
-            raise Image.DecompressionBombError
-        return _image(page)
+    try:
+        _refuse_preview(page)
+        return _tiff_page(page) if np.max(page.bitspersample) > 8 else None
+    except (RuntimeError, KeyError, TypeError, tifffile.TiffFileError) as error:  # by codec
+        raise Broken(f"a damaged TIFF ({error})") from None
 
 
-def _image(page: Any) -> Image.Image:
-    mode = MODES.get(page.photometric, "")
+def _refuse_preview(page: Any) -> None:
+    """Most raw formats are TIFF files whose first page is a small JPEG of the sensor's data."""
+    page.parent.filehandle.seek(8)
+    is_canon = page.parent.filehandle.read(3) == b"CR\x02"
+    has_sensor_data = any(each.photometric in SENSOR_DATA for each in (page, *(page.pages or ())))
+    if is_canon or has_sensor_data or "DNGVersion" in page.tags:
+        raise Broken(RAW)
+    if page.is_reduced:
+        raise Broken("a TIFF that begins with a thumbnail; save the full image alone")
+
+
+def _tiff_page(page: Any) -> Image.Image:
+    limits.check_pixels(page.imagewidth * page.imagelength * page.imagedepth)
+    mode = TIFF_MODES.get(page.photometric, "")
     if not mode or page.imagedepth > 1 or not 0 <= page.samplesperpixel - len(mode) <= 1:
         kind = getattr(page.photometric, "name", page.photometric)
         raise Broken(
@@ -104,58 +154,23 @@ def _image(page: Any) -> Image.Image:
         )
     if page.dtype is None or page.dtype.kind not in "uif":
         raise Broken(f"a TIFF of {page.dtype} values; save it with 8 bits")
-    has_alpha = tuple(page.extrasamples) in ((PREMULTIPLIED,), (ALPHA,)) and mode != "CMYK"
-    try:
-        shown = _eight_bits(page, len(mode), has_alpha)
-    except (RuntimeError, KeyError, TypeError, tifffile.TiffFileError) as error:  # by codec
-        raise Broken(f"a damaged TIFF ({error})") from None
-    layout = {1: "L", 2: "LA"}.get(shown.shape[2], "CMYK" if mode == "CMYK" else "RGBA")
-    if has_alpha and page.extrasamples[0] == PREMULTIPLIED:
-        layout = layout.replace("A", "a")
-    image = Image.frombuffer(layout, shown.shape[1::-1], shown, "raw", layout, 0, 1)
-    image = image.convert(layout.upper()) if layout.endswith("a") else image
+    if mode != "CMYK":
+        mode += {(ALPHA,): "A", (PREMULTIPLIED,): "a"}.get(tuple(page.extrasamples), "")
+    # Samples are interleaved or in planes, so one of the first and last axes has length 1.
+    stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+    samples = stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, -1)
+    stated = stated_white(page.tags.valueof("MaxSampleValue", 0), page.bitspersample)
+    image = _image(samples, mode, stated, inverted=page.photometric == WHITE_IS_ZERO)
     image.info["icc_profile"] = page.tags.valueof("InterColorProfile")
     image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
     return image
 
 
-def _eight_bits(page: Any, colours: int, has_alpha: bool) -> NDArray[np.uint8]:
-    """(H, W, C). RGB gets a fourth channel, with which Pillow need not copy it."""
-    stated = int(np.max(page.tags.valueof("MaxSampleValue", 0)))
-    stated = stated or (2**page.bitspersample - 1) * (page.bitspersample % 16 > 0)
-    white = white_of((part for *_, n, part in _pieces(page) if n < colours), stated)
-    whites = [white] * colours
-    if has_alpha:
-        alpha = (part for *_, n, part in _pieces(page) if n == colours)
-        whites.append(max(white, white_of(alpha, stated or white)))
-    channels = 4 if colours > 1 else len(whites)
-    shown = np.full((page.imagelength, page.imagewidth, channels), 255, np.uint8)
-    for top, left, n, part in _pieces(page):
-        if n < len(whites):
-            levels = eight_bits(part, whites[n], len(whites) > 1)
-            is_inverted = page.photometric == WHITE_IS_ZERO and n == 0
-            place = shown[top : top + len(part), left : left + part.shape[1], n]
-            place[:] = ~levels if is_inverted else levels
-    return shown
-
-
-def _pieces(page: Any) -> Iterator[tuple[int, int, int, NDArray[Any]]]:
-    """The top, left, channel and samples (H, W) of each piece. Few are in memory at once."""
-    for plane, top, left, block in _blocks(page):
-        inside = block[: page.imagelength - top, : page.imagewidth - left]  # tiles are padded
-        for row, channel in product(range(0, len(inside), BAND), range(block.shape[2])):
-            part = np.ascontiguousarray(inside[row : row + BAND, :, channel])
-            yield top + row, left, plane + channel, part
-
-
-def _blocks(page: Any) -> Iterator[tuple[int, int, int, NDArray[Any]]]:
-    planes, _, height, width, channels = page.shaped
-    if not page.is_final:
-        for block, (plane, _, top, left, _), shape in page.segments(maxworkers=1, buffersize=2**22):
-            yield plane, top, left, (np.zeros(shape, page.dtype) if block is None else block)[0]
-        return
-    file, kind = page.parent.filehandle, page.parent.byteorder + page.dtype.char
-    file.seek(page.dataoffsets[0])  # without compression, the whole image is often one strip
-    for plane, top in product(range(planes), range(0, height, BAND)):
-        shape = min(BAND, height - top), width, channels
-        yield plane, top, 0, file.read_array(kind, math.prod(shape)).reshape(shape)
+def from_pillow(image: Image.Image) -> Image.Image:
+    """Grey that Pillow holds as 16-bit, 32-bit or floats, in 8 bits. Its own conversion clips."""
+    tags, names = getattr(image, "tag_v2", {}), ExifTags.Base
+    stated = stated_white(tags.get(names.MaxSampleValue, 0), tags.get(names.BitsPerSample, 16))
+    if image.format == "PPM":  # which Pillow has scaled already
+        stated = 65535
+    inverted = tags.get(names.PhotometricInterpretation) == WHITE_IS_ZERO
+    return _image(np.asarray(image)[..., None], "L", stated, inverted)

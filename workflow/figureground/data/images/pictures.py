@@ -1,23 +1,26 @@
-"""Opens an image as it looks in a viewer, whatever its mode, depth, rotation or extension."""
+"""Opens an image as it looks in a viewer, whatever its format, mode, depth, rotation or extension.
+
+Every function here raises `Broken`, with the reason, for a file that cannot be read rightly.
+"""
 
 import io
 import math
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
-from figureground.data.images import depths, limits, svg_files
+from figureground.data.images import colours, depths, formats, limits
 from figureground.data.images.limits import Broken as Broken
 
-#: Pillow knows more, some of which run other programs.
-FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
-#: Those whose first bytes could also begin a text.
-WEAK_SIGNATURES = ("BMP", "PPM")
-HEIC = (b"ftypheic", b"ftypheix")
+#: An image file, by its path or its content.
+Source = Path | bytes
+
 #: What each EXIF orientation asks for.
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -35,7 +38,10 @@ OVERSIZE = 3
 #: The same in pixels for a line glyph, which may fill little of its photograph.
 GLYPH_SIDE = 750
 JPEG_END = b"\xff\xd9"
-FAULTS = (OSError, ValueError, SyntaxError, EOFError)
+UNKNOWN = (
+    "not an image in one of PNG, JPEG, HEIC, WebP, AVIF, GIF, BMP, TIFF, PPM, DICOM or SVG; "
+    "convert or remove it"
+)
 
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, limits.PNG_TEXT_BYTES)
 
@@ -46,120 +52,144 @@ def enough_for(side: int, kind: str, share: float = 1) -> int:
     return max(enough, GLYPH_SIDE) if kind == "ink" else enough
 
 
-def open_rgba(path: Path, enough: int | None = None) -> Image.Image:
-    """A JPEG or a large image may come smaller, but with `enough` pixels on each side."""
-    return _read(path, enough).convert("RGBA")
+def open_photo(source: Source, enough: int | None = None) -> NDArray[np.uint8]:
+    """sRGB pixels (3, H, W). Transparency shows white, or black behind a white drawing.
+
+    A JPEG or a large image may come smaller, but with at least `enough` pixels on each side.
+    """
+    return _on_paper(_read(source, enough))
 
 
-def open_photo(path: Path, enough: int | None = None) -> NDArray[np.uint8]:
-    """(3, H, W). Transparency shows white, or black behind a drawing that is itself white."""
-    return _on_paper(_read(path, enough))
+def open_rgba(source: Source, enough: int | None = None) -> Image.Image:
+    """As `open_photo`, but as an image that keeps its transparency."""
+    return _read(source, enough).convert("RGBA")
 
 
 def pixels_of(image: Image.Image, enough: int | None = None) -> NDArray[np.uint8]:
-    """(3, H, W) of an open image, as `open_photo` reads a file. The image is left as it is."""
-    return _on_paper(_upright(image, enough))
+    """As `open_photo`, for an image that is open already. That image is left as it is."""
+    return _on_paper(_as_shown(image, enough))
 
 
 def short_side(path: Path) -> int | None:
-    """From the header alone, where Pillow can read that."""
+    """The shorter side in pixels, from the header where possible. None for a broken file."""
     try:
-        try:
-            image = _open(path)
-        except UnidentifiedImageError:
-            image = _read(path, None)
-        with image:
-            return min(image.size)
-    except (*FAULTS, Broken, Image.DecompressionBombError):
+        with _opened(path) as (file, kind):
+            if kind in ("DICOM", "SVG", "TIFF"):
+                return min(_decoded(file, kind, None).size)
+            return min(_header(file, kind).size)
+    except Broken:
         return None
 
 
-def has_image_content(path: Path) -> bool:
-    """A damaged image counts, so that it is reported and not passed over."""
+def _read(source: Source, enough: int | None) -> Image.Image:
+    with _opened(source) as (file, kind):
+        return _as_shown(_decoded(file, kind, enough), enough)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[BinaryIO, str]]:
+    """The open file and its format. The errors of decoders inside the block become `Broken`."""
     try:
-        if (kind := _format(path)) in WEAK_SIGNATURES:
-            _open(path).close()
-        return bool(kind) or svg_files.is_svg(path)
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            kind = formats.format_of(file)
+            is_raw = isinstance(source, Path) and source.suffix.lower() in formats.RAW_SUFFIXES
+            if is_raw and kind in ("TIFF", None):
+                raise Broken(depths.RAW)
+            if kind is None:
+                raise Broken(UNKNOWN)
+            file.seek(0)
+            yield file, kind
     except Image.DecompressionBombError:
-        return True
-    except FAULTS:
-        return False
-
-
-def _format(path: Path) -> str | None:
-    """What the first bytes suggest."""
-    Image.init()
-    with path.open("rb") as file:
-        start = file.read(16)
-    tests = ((name, Image.OPEN[name][1]) for name in FORMATS if name in Image.OPEN)
-    found = next((name for name, accepts in tests if accepts and accepts(start)), None)
-    return "HEIC" if start[4:12] in HEIC else found
-
-
-def _open(source: Path | io.BytesIO) -> Image.Image:
-    Image.init()
-    # Of odd EXIF, and of sizes that we check ourselves. Threads could not each undo a filter.
-    warnings.filterwarnings("ignore", module=r"PIL\.")
-    image = Image.open(source, formats=[name for name in FORMATS if name in Image.OPEN])
-    if image.width * image.height > limits.PIXELS:
-        image.close()
-        raise Image.DecompressionBombError
-    return image
-
-
-def _read(path: Path, enough: int | None) -> Image.Image:
-    """Upright, in RGB or RGBA."""
-    try:
-        return _upright(_decoded(path, enough), enough)
-    except Image.DecompressionBombError:
-        raise Broken(f"over the limit of {limits.PIXELS:,} pixels; shrink it") from None
+        raise limits.too_many_pixels() from None
     except UnidentifiedImageError:
-        raise Broken(f"not an image in one of {', '.join(FORMATS)} or SVG") from None
-    except FAULTS as error:
+        raise Broken(f"a damaged or unusual {kind} file; save it again") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         if "MAX_TEXT" in str(error) or "text chunks" in str(error):
             limit = limits.PNG_TEXT_BYTES // 2**20
             raise Broken(f"over the limit of {limit} MiB of text; remove its metadata") from None
-        raise Broken(getattr(error, "strerror", None) or str(error)) from None
+        raise Broken(getattr(error, "strerror", None) or str(error).strip()) from None
 
 
-def _decoded(path: Path, enough: int | None) -> Image.Image:
-    kind = _format(path)
-    if kind == "HEIC":
-        raise Broken("a HEIC image, which is not read; export it as JPEG")
+def _decoded(file: BinaryIO, kind: str, enough: int | None) -> Image.Image:
+    """The pixels as they are stored. Readers that are slow to import are imported on first use."""
     if kind == "JPEG":
-        return _jpeg(path, enough)
-    if kind == "WEBP":
-        return _webp(path)
-    if kind == "AVIF":
-        return _avif(path, enough)
-    if kind == "TIFF":
-        from figureground.data.images import depths  # slow to import, as is the next
+        return _jpeg(file, enough)
+    if kind == "PNG":
+        return _png(file)
+    if kind == "TIFF" and (deep := depths.open_tiff(file)):
+        return deep
+    if kind == "DICOM":
+        from figureground.data.images import dicom
 
-        if deep := depths.open_deep(path):
-            return deep
-    if kind is None and svg_files.is_svg(path):
-        from figureground.data.images import svg_drawing
+        return dicom.open_dicom(file)
+    if kind == "SVG":
+        from figureground.data.images import svg
 
-        return _loaded(io.BytesIO(svg_drawing.draw(path, _as_png)))
-    return _loaded(path)
+        return _png(io.BytesIO(svg.draw(file.read(limits.SVG_BYTES + 1))))
+    if kind == "HEIF" and _is_cut_short(file):
+        raise Broken("the HEIC is truncated; copy or download it again")
+    return _loaded(_header(file, kind))
 
 
-def _loaded(source: Path | io.BytesIO, enough: int | None = None) -> Image.Image:
-    with _open(source) as image:
-        if enough:
-            image.draft(None, (enough, enough))
-        is_cut_to_8_bits = image.format == "PNG" and "RGB;16B" in str(getattr(image, "tile", ""))
-        image.load()  # a TIFF turns itself, and then drops the tag
-        image.getexif()  # which may need the file
-    if is_cut_to_8_bits and 0 < (top := np.max(image.getextrema())) < 16:
-        raise depths.too_dark(256 * int(top) + 255)
+def _is_cut_short(file: BinaryIO) -> bool:
+    """Whether a HEIF file ends inside its box of pixel data, which libheif does not mind."""
+    start, length = 0, file.seek(0, io.SEEK_END)
+    while start < length:
+        file.seek(start)
+        box = file.read(16)
+        size = int.from_bytes(box[:4])
+        if size == 1:  # a size of 64 bits follows the name
+            size = int.from_bytes(box[8:])
+        if box[4:8] == b"mdat" and start + size > length:
+            return True
+        start += size or length
+    return False
+
+
+def _header(file: BinaryIO, kind: str) -> Image.Image:
+    """An image whose pixels are not decoded yet. Only Pillow's reader for `kind` is tried."""
+    if kind == "HEIF":
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+    # Pillow warns of odd EXIF and large sizes. The filter stays, as threads race to undo it.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    image = Image.open(file, formats=[kind])
+    limits.check_pixels(image.width * image.height)
     return image
 
 
-def _jpeg(path: Path, enough: int | None) -> Image.Image:
-    """Pillow refuses a whole image that lacks the end marker, and fills a cut one that has it."""
+def _loaded(image: Image.Image) -> Image.Image:
+    image.load()  # a TIFF turns itself, and then drops the tag
+    image.getexif()  # which may need the file
+    return image
+
+
+def _png(file: BinaryIO) -> Image.Image:
+    image = _loaded(_header(file, "PNG"))
+    file.seek(24)  # the bits a sample
+    if file.read(1) != b"\x10" or image.mode.startswith("I"):
+        return image
+    file.seek(0)
+    deep = depths.open_png(file.read())
+    deep.info = {key: value for key, value in image.info.items() if key != "transparency"}
+    return deep
+
+
+def _jpeg(file: BinaryIO, enough: int | None) -> Image.Image:
+    """A JPEG with all its pixels, whether or not it has its end marker.
+
+    Pillow refuses a whole image that lacks the marker, and fills a cut one that has it with grey.
+    """
+
+    def decode(stream: BinaryIO) -> Image.Image:
+        image = _header(stream, "JPEG")
+        if enough:
+            image.draft(None, (enough, enough))
+        return _loaded(image)
+
     try:
-        image = _loaded(path, enough)
+        image = decode(file)
         if image.getpixel((image.width - 1, image.height - 1)) not in (128, (128, 128, 128)):
             return image
     except OSError as error:
@@ -167,113 +197,41 @@ def _jpeg(path: Path, enough: int | None) -> Image.Image:
             raise
     import simplejpeg
 
-    content = path.read_bytes() + JPEG_END
+    file.seek(0)
+    content = file.read() + JPEG_END
     try:
         simplejpeg.decode_jpeg(content, "GRAY", min_factor=8, min_height=1, min_width=1)
     except ValueError as error:
         if "premature end" in str(error).lower() or not content.endswith(2 * JPEG_END):
             raise Broken("the JPEG is truncated; copy or download it again") from None
-    return _loaded(io.BytesIO(content), enough)
+    return decode(io.BytesIO(content))
 
 
-def _webp(path: Path) -> Image.Image:
-    """Pillow holds four copies of the pixels, which is too many of a large image."""
-    with _open(path) as header:
-        if header.width * header.height <= LARGE or getattr(header, "is_animated", False):
-            return _loaded(path)
-    import imagecodecs
-
-    try:
-        image = Image.fromarray(imagecodecs.webp_decode(path.read_bytes(), hasalpha=True))
-    except RuntimeError as error:
-        raise Broken(f"a damaged WebP ({error})") from None
-    image.info = header.info
-    return image
-
-
-def _avif(path: Path, enough: int | None) -> Image.Image:
-    """Likewise. A large one is averaged down before Pillow gets its pixels."""
-    with _open(path) as header:
-        factor = min(header.size) // enough if enough else 1
-        if header.width * header.height <= LARGE or factor < 2:
-            return _loaded(path)
-    import imagecodecs
-
-    try:
-        pixels = imagecodecs.avif_decode(path.read_bytes(), index=0, numthreads=1)
-    except RuntimeError as error:
-        raise Broken(f"a damaged AVIF ({error})") from None
-    if pixels.dtype != np.uint8:  # whose depth only Pillow knows
-        del pixels
-        return _loaded(path)
-    bands = np.split(pixels, range(16 * factor, len(pixels), 16 * factor))
-    image = Image.fromarray(np.concatenate([Image.fromarray(b).reduce(factor) for b in bands]))
-    image.info = header.info
-    return image
-
-
-def _as_png(content: bytes) -> bytes:
-    """An image inside an SVG."""
-    buffer = io.BytesIO()
-    _upright(_loaded(io.BytesIO(content)), None).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
-
-
-def _upright(image: Image.Image, enough: int | None) -> Image.Image:
-    """Not by Pillow's exif_transpose, which writes the other tags again and fails on odd ones."""
+def _as_shown(image: Image.Image, enough: int | None) -> Image.Image:
+    """Upright and in 8-bit sRGB, with the mode RGB or RGBA."""
     image.load()
+    # Not Pillow's exif_transpose, which writes the other tags again and fails on odd ones.
     turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     is_large = image.width * image.height > LARGE
     factor = min(image.size) // enough if enough and is_large else 1
-    image = _eight_bits(image)
-    shown = _reduced(image, factor) if factor > 1 else _in_colour(image)
+    if image.mode.startswith(("I", "F")):
+        image = depths.from_pillow(image)
+    shown = _reduced(image, factor) if factor > 1 else colours.in_srgb(image)
     return shown if turn is None else shown.transpose(turn)
 
 
 def _reduced(image: Image.Image, factor: int) -> Image.Image:
-    """Band by band, as a change of mode would copy the whole image."""
+    """Averaged down by `factor`, band by band, as a change of mode would copy the whole image."""
     small = Image.new("RGBA", [math.ceil(side / factor) for side in image.size])
-    for number, band in enumerate(_bands(image, 16 * factor)):
-        small.paste(_in_colour(band).reduce(factor), (0, 16 * number))
+    rows = 16 * factor
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        small.paste(colours.in_srgb(band).reduce(factor), (0, top // factor))
     return small
 
 
-def _bands(image: Image.Image, rows: int) -> Iterator[Image.Image]:
-    for top in range(0, image.height, rows):
-        yield image.crop((0, top, image.width, min(top + rows, image.height)))
-
-
-def _eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep greys."""
-    if not image.mode.startswith(("I", "F")):
-        return image
-    tags = getattr(image, "tag_v2", {})
-    stated = int(np.max(tags.get(ExifTags.Base.MaxSampleValue, 0)))
-    stated = stated or 4095 * (tags.get(ExifTags.Base.BitsPerSample) == (12,))
-    if image.format == "PPM":  # which Pillow has scaled
-        stated = 65535
-    white = depths.white_of(map(np.asarray, _bands(image, depths.BAND)), stated)
-    bands = (depths.eight_bits(np.asarray(band), white) for band in _bands(image, depths.BAND))
-    shown = np.concatenate(list(bands))
-    is_inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
-    return Image.fromarray(~shown if is_inverted else shown)
-
-
-def _in_colour(image: Image.Image) -> Image.Image:
-    """RGB or RGBA. Pillow's own conversion takes no notice of a printer's profile."""
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        try:
-            screen = ImageCms.createProfile("sRGB")
-            shown = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB")
-        except ImageCms.PyCMSError:
-            shown = None
-        image = shown or image
-    return (
-        image if image.mode == "RGB" and not image.has_transparency_data else image.convert("RGBA")
-    )
-
-
 def _on_paper(image: Image.Image) -> NDArray[np.uint8]:
+    """RGB pixels (3, H, W), with white or black behind any transparency."""
     pixels = np.asarray(image)
     if image.mode == "RGBA" and pixels[..., 3].min() < 255:
         shown = pixels[pixels[..., 3] > 127, :3]

@@ -18,11 +18,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from figureground.data.images import pictures, svg_files
+from figureground.data.images import pictures
 from figureground.errors import FiguregroundError
 from figureground.support import files
 
-LINK = "+"
 SPLITS = {
     **dict.fromkeys(("train", "training", "0"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev", "1"), "validation"),
@@ -68,9 +67,7 @@ class Entry:
 
 
 def checksum_of(path: Path) -> str:
-    """Of a file, and then of each image that it links to, with `LINK` before it."""
-    linked = (files.sha256(file) if file.is_file() else "" for file in svg_files.linked(path))
-    return LINK.join([files.sha256(path), *linked])
+    return files.sha256(path)
 
 
 def read_array(path: Path) -> NDArray[np.uint8]:
@@ -110,8 +107,7 @@ def recall_checksums(entries: Sequence[Entry], path: Path) -> None:
             marks = [state.st_size, state.st_ino, state.st_mtime_ns, state.st_ctime_ns]
             if (saved := known.get(name)) and saved[1:] == marks:
                 entry.checksum = saved[0]
-            is_alone = entry.checksum and LINK not in entry.checksum  # else another may change
-            if is_alone and max(state.st_mtime_ns, state.st_ctime_ns) < settled:
+            if entry.checksum and max(state.st_mtime_ns, state.st_ctime_ns) < settled:
                 found[name] = [entry.checksum, *marks]
     if found != known:
         files.write_text(path, json.dumps(files.stamp("checksums") | {"files": found}))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from figureground.data.images import limits, pictures
+from figureground.data.images import formats, limits
 from figureground.errors import FiguregroundError
 
 #: Marks an output folder, and holds its caches.
@@ -38,7 +38,7 @@ def is_junk(name: str) -> bool:
 
 def is_image(path: Path) -> bool:
     """By its extension, or else by its content."""
-    return path.suffix.lower() in IMAGES or (path.is_file() and pictures.has_image_content(path))
+    return formats.may_be_image(path)
 
 
 def children(folder: Path, ignored: Collection[Path] = ()) -> tuple[list[Path], list[Path]]:
