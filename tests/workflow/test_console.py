@@ -70,7 +70,7 @@ def test_a_full_disk_is_named_by_the_users_path(tmp_path):
 def test_the_time_left_follows_the_clock():
     display = Display()
     display.seconds, display.shares = {"a": 300, "b": 300}, {"a": 1, "b": 0}
-    assert display.position(300) == (0.5, "1 of 2 jobs, about 0:05:00 left")
+    assert display.position(300) == (0.5, "1 of 2 jobs, about 0:05:00 left", "about")
     assert display.position(630)[1].endswith("about 0:10:00 left")
 
 

@@ -40,47 +40,46 @@ def _chosen(rows: pd.DataFrame, setting: str | None, name: str) -> pd.DataFrame:
 
 def _measured(summary: Summary, study: str, setting: str | None, names: list[str]) -> list[str]:
     """The figures of ordinary training and of the method, and the gain with its interval."""
-    if (all_runs := runs_of(summary, study)).empty:
-        return ["-"] * 3
+    all_runs = runs_of(summary, study)
     grids: list[dict[str, Any]] = summary["studies"][study]["grids"]
     cells, by_seed = [], []
     for name in names:
         runs = _chosen(all_runs, setting, name)
         measure = next((g["measure"] for g in grids if name in g["experiments"]), "accuracy")
         scores = runs.groupby("seed")[measure].mean()
-        mark = f" {MARK}" * bool(runs["stale"].any())
-        cells.append(plus_minus(scores.mean(), scores.std()) + mark)
+        figure = plus_minus(scores.mean(), scores.std())
+        cells.append(f"{figure} {MARK}" if runs["stale"].any() else figure)
         by_seed.append(scores)
     return [*cells, paired_difference(by_seed[1] - by_seed[0])]
 
 
 def _published(summary: Summary, study: str, setting: str | None, names: list[str]) -> str:
-    if runs_of(summary, study).empty:
-        return "-"
     means, names = over_seeds(summary, study), [name.removesuffix("-dinov2") for name in names]
     figures = (_chosen(means, setting, name)["published"].astype(float).mean() for name in names)
     return " to ".join(map(plus_minus, figures))
 
 
-def _table(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> str:
+def _table(summary: Summary, lines: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> str:
+    rows = []
+    for words, study, setting, *names in lines:
+        row = [words, f"`{names[1]}`"]
+        if runs_of(summary, study).empty:
+            row += ["-" for _ in columns[len(row) :]]
+        else:
+            row += _measured(summary, study, setting, names)
+            if "published" in columns:
+                row.append(_published(summary, study, setting, names))
+        rows.append(row)
     table = tabulate(rows, columns, "github", disable_numparse=True)
-    legend = f"\n\n{MARK} marks a [stale](docs/results.md#stale-records) figure."
-    return table + legend * (MARK in table)
+    if MARK in table:
+        table += f"\n\n{MARK} marks a [stale](docs/results.md#stale-records) figure."
+    return table
 
 
 def our_table(summary: Summary) -> str:
-    rows = [
-        (words, f"`{names[1]}`", *_measured(summary, study, setting, names))
-        for words, study, setting, *names in OURS
-    ]
-    columns = "data", "method", "plain training", "ours", "gain"
-    return _table(rows, columns)
+    return _table(summary, OURS, ("data", "method", "plain training", "ours", "gain"))
 
 
 def papers_table(summary: Summary) -> str:
-    rows = []
-    for words, study, setting, *names in PAPERS:
-        row = summary, study, setting, names
-        rows.append((words, f"`{names[1]}`", *_measured(*row), _published(*row)))
     columns = "data", "method", "plain training", "the method", "gain", "published"
-    return _table(rows, columns)
+    return _table(summary, PAPERS, columns)

@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -14,26 +14,43 @@ from figureground.engine.launch import Message
 
 #: Without a terminal, a line is printed at first, as the estimate firms, and at each such share.
 STEP = 0.34
-#: Seconds of the clock after which it counts as much as the plan's estimate.
+#: After this many seconds, the pace so far counts as much as the plan's estimate.
 TRUSTED = 30
-#: Seconds that stand for an untimed job until one of its kind shows a rate. The clock corrects.
+#: The seconds assumed for a kind of untimed job when one has ended before it could show a rate.
+#: Until one has done either, the time left is unknown.
 UNTIMED = 30
+#: The words before the time left, from least to most certain. With none, it is unknown.
 CERTAINTIES = ("", "at least", "about")
 
 
+class Position(NamedTuple):
+    #: Of the work that is done, from 0 to 1.
+    share: float
+    text: str
+    certainty: str
+
+
 class Display:
+    """Shows a workflow's messages, and a bar or else occasional lines for its progress.
+
+    The plan gives the seconds of most jobs. For the others, which are untimed, it gives only a
+    kind, and their time is taken from the progress of running jobs of that kind.
+    """
+
     def __init__(self) -> None:
         self.console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
         columns = BarColumn(20), TextColumn("{task.description}", markup=False)
         self.bar = Progress(*columns, console=self.console, transient=True, redirect_stdout=False)
         self.task = self.bar.add_task("", total=1)
-        #: For each record that is to come, the seconds expected or else its kind; the share done.
+        #: By the path of each job's record: the seconds expected, or the kind of an untimed job.
         self.seconds: dict[str, float | str] = {}
+        #: The share of each job that is done.
         self.shares: dict[str, float] = {}
-        #: For the untimed, the time and share of their first report, and the seconds at their rate.
+        #: The time and the share of each job's first report.
         self.first: dict[str, tuple[float, float]] = {}
+        #: The seconds that each untimed job takes in all, at the rate that it has shown.
         self.measured: dict[str, float] = {}
-        self.cores, self.began, self.printed = 1, time.monotonic(), (0, -1)
+        self.cores, self.began = 1, time.monotonic()
         self.said: set[str] = set()
         self.finished = threading.Event()
         self.watcher = threading.Thread(target=self._watch, daemon=True)
@@ -54,69 +71,68 @@ class Display:
         elif device := message.get("device"):
             self._once(f"Device: {device}")
         elif share := message.get("share"):
-            for record in (
-                r for r in self.shares if r.endswith(f"{message['folder']}/record.json")
-            ):
-                self.advance(record, share, time.monotonic())
+            for record in self.shares:
+                if record.endswith(f"{message['folder']}/record.json"):
+                    self.advance(record, share, time.monotonic())
 
     def advance(self, record: str, share: float, now: float) -> None:
         self.shares[record] = min(share, 0.99)
         then, earlier = self.first.setdefault(record, (now, share))
         if isinstance(self.seconds[record], str) and share > earlier:
-            self.measured = self.measured | {record: (now - then) / (share - earlier)}
-
-    def _usual(self) -> dict[str, float]:
-        """Seconds for each kind of untimed job, once one of them has shown a rate or ended."""
-        measured, rates = self.measured, defaultdict[str, list[float]](list)
-        for record, kind in self.seconds.items():
-            if isinstance(kind, str) and (record in measured or self.shares[record] == 1):
-                rates[kind] += [measured[record]] if record in measured else []
-        return {kind: fmean(each or [UNTIMED]) for kind, each in rates.items()}
-
-    @property
-    def certainty(self) -> str:
-        """The words before the time left, or none while it is unknown."""
-        usual = self._usual()
-        known = [
-            kind in usual
-            for record, kind in self.seconds.items()
-            if isinstance(kind, str) and self.shares[record] < 1
-        ]
-        return "about" if all(known) else "at least" if any(known) else ""
+            self.measured[record] = (now - then) / (share - earlier)
 
     def _once(self, text: str) -> None:
         if text not in self.said:
             self.said.add(text)
             self.console.print(text)
 
-    def position(self, elapsed: float) -> tuple[float, str]:
-        """The share of the work that is done, and that in words."""
-        usual, certainty = self._usual(), self.certainty
-        seconds = {
-            record: self.measured.get(record, usual.get(s, 1)) if isinstance(s, str) else s
-            for record, s in self.seconds.items()
-        }
+    def _seconds_by_kind(self) -> dict[str, float]:
+        """The seconds of each kind of untimed job, once one of them has shown a rate or ended."""
+        rates: dict[str, list[float]] = {}
+        for record, kind in self.seconds.items():
+            if isinstance(kind, str) and record in self.measured:
+                rates.setdefault(kind, []).append(self.measured[record])
+            elif isinstance(kind, str) and self.shares[record] == 1:
+                rates.setdefault(kind, [])
+        return {kind: fmean(each) if each else UNTIMED for kind, each in rates.items()}
+
+    def position(self, elapsed: float) -> Position:
+        by_kind, seconds, is_known = self._seconds_by_kind(), {}, []
+        for record, planned in self.seconds.items():
+            if isinstance(planned, str):
+                seconds[record] = self.measured.get(record, by_kind.get(planned, 1))
+                if self.shares[record] < 1:
+                    is_known.append(planned in by_kind)
+            else:
+                seconds[record] = planned
         total = sum(seconds.values())
         done = sum(seconds[record] * share for record, share in self.shares.items())
         pace = (elapsed + TRUSTED) / (done + TRUSTED * self.cores)
-        left, count = round((total - done) * pace), sum(s == 1 for s in self.shares.values())
-        rest = f"{certainty} {timedelta(seconds=left)} left" if certainty else "time left unknown"
-        return done / total, f"{count:,} of {len(self.shares):,} jobs, {rest}"
+        left = timedelta(seconds=round((total - done) * pace))
+        if all(is_known):
+            certainty = "about"
+        elif any(is_known):
+            certainty = "at least"
+        else:
+            certainty = ""
+        rest = f"{certainty} {left} left" if certainty else "time left unknown"
+        ended = list(self.shares.values()).count(1)
+        return Position(done / total, f"{ended:,} of {len(self.shares):,} jobs, {rest}", certainty)
 
     def _watch(self) -> None:
-        """Records tell of a job's end even from a cluster's nodes."""
+        """Update the display until it is closed. A job has ended once its record exists."""
         if self.seconds and self.console.is_terminal:
             self.bar.start()
+        printed = (0, -1)
         while self.seconds:
             for record, share in self.shares.items():
                 if share < 1 and Path(record).is_file():
                     self.shares[record] = 1
-            share, text = self.position(time.monotonic() - self.began)
+            share, text, certainty = self.position(time.monotonic() - self.began)
             self.bar.update(self.task, completed=share, description=text)
-            certainty = self.certainty
-            reached = CERTAINTIES.index(certainty), int(share // STEP) * bool(certainty)
-            if not self.console.is_terminal and reached > self.printed:
-                self.printed = reached
+            reached = CERTAINTIES.index(certainty), int(share // STEP) if certainty else 0
+            if not self.console.is_terminal and reached > printed:
+                printed = reached
                 self.console.print(text)
             if self.finished.wait(1 + len(self.seconds) / 1000):
                 break

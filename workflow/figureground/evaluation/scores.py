@@ -1,8 +1,7 @@
-"""The one scorer: all that is said of a model on labelled images. Shares run from 0 to 1.
+"""The one scorer, behind all that is said of a model on labelled images.
 
-Accuracies, in per cent, from which predictions were correct.
-
-Predictions as a table, with a row an image. It is all that the scorer reads.
+It reads only a table of predictions with one row an image, which `tabulate` and `predict` make.
+`score` gives shares from 0 to 1. `breakdown` and `oracle`, for a run's record, give per cent.
 """
 
 from collections import Counter
@@ -22,13 +21,17 @@ from figureground.model.rejection import accepts
 from figureground.support import files
 from figureground.support.intervals import Correct, as_percent, percent, share
 
-LISTED, BINS = 10, 10
+#: The most classes and confusions that are listed as the worst.
+LISTED = 10
+#: The bins of confidence over which the calibration error is taken.
+BINS = 10
 
 
 def score(predictions: pd.DataFrame, threshold: float | None = None) -> dict[str, Any]:
-    """Accuracies take the likeliest class, whatever the threshold.
+    """Accuracy, recall, confusions, calibration and, with contexts, the worst groups.
 
-    A column `accepted` takes the threshold's place, where each image had its own.
+    Accuracies take the likeliest class, whatever the threshold. If each image had a threshold of
+    its own, a column `accepted` says which passed.
     """
     labels, confidence = predictions["label"], predictions["confidence"].to_numpy()
     right = labels == predictions["prediction"]
@@ -68,7 +71,7 @@ def calibration_error(confidence: NDArray[np.float32], correct: NDArray[np.bool_
 def groups(
     correct: NDArray[np.bool_], labels: Sequence[str], contexts: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """Each class in each context, worst first. Images without a context are in none."""
+    """The accuracy of each class in each context, worst first. Unknown contexts are left out."""
     keys = list(zip(labels, contexts, strict=True))
     hits = Counter(key for key, is_right in zip(keys, correct, strict=True) if is_right)
     found = [
@@ -119,7 +122,10 @@ def tabulate(
     labels: NDArray[np.int64],
     contexts: Sequence[Any] | NDArray[Any] = (),
 ) -> pd.DataFrame:
-    """`labels` are indices into `classes`. An empty context is an unknown one."""
+    """The table of predictions that `score` reads.
+
+    `labels` are indices into `classes`. An empty context is an unknown one.
+    """
     names = np.array(classes, object)
     table = {"label": names[labels], "prediction": names[probabilities.argmax(1)]}
     known = {"context": contexts} if any(context != "" for context in contexts) else {}

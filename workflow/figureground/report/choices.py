@@ -24,18 +24,20 @@ CANDIDATES = {
 
 
 def named(candidate: Mapping[str, Any]) -> str:
+    """A candidate of the operator search, in words."""
     fallback = "logit adjustment alone" if candidate["adjust"] else "ordinary training"
     return " + ".join(candidate["operators"]) or fallback
 
 
-def candidate_rows(audition: Mapping[str, Any]) -> list[list[str]]:
+def candidate_rows(search: Mapping[str, Any]) -> list[list[str]]:
+    """A row under `CANDIDATES` for each candidate of one operator search."""
     return [
         [
             named(each),
             *(plus_minus(each.get(key)) for key in ("moved", "kept", "rare", "usual", "score")),
-            "yes" * (named(each) == named(audition["chosen"])),
+            "yes" if named(each) == named(search["chosen"]) else "",
         ]
-        for each in audition["candidates"] or [audition["chosen"]]
+        for each in search["candidates"] or [search["chosen"]]
     ]
 
 

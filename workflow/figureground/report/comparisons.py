@@ -26,20 +26,26 @@ WORST_GROUP = (
 
 
 def grid_rows(summary: Summary, name: str) -> dict[str, tuple[str, list[str]]]:
-    """Each grid's title and finished experiments. A later grid needs one of its own to be shown."""
+    """Each grid's title and finished experiments.
+
+    The first grid also takes those that no grid lists. A grid that would only repeat the rows of
+    earlier ones is left out.
+    """
     study = summary["studies"][name]
     finished = list(study["experiments"])
     placed = {experiment for grid in study["grids"] for experiment in grid["experiments"]}
     found: dict[str, tuple[str, list[str]]] = {}
     for number, grid in enumerate(study["grids"]):
         rows = [experiment for experiment in grid["experiments"] if experiment in finished]
-        rows += [] if number else [e for e in finished if e not in placed]
+        if number == 0:
+            rows += [experiment for experiment in finished if experiment not in placed]
         if set(rows) - {e for _, earlier in found.values() for e in earlier}:
             found[grid["name"]] = grid["title"], rows
     return found
 
 
 def grids(summary: Summary, name: str) -> dict[str, Table]:
+    """A study's grids: tables with a row for each experiment and a column for each setting."""
     study, means = summary["studies"][name], over_seeds(summary, name)
     meaning = (
         f"Each cell has the per cent correct at {SELECTIONS[study['selection']]}, as the mean ± "
@@ -66,7 +72,8 @@ def grids(summary: Summary, name: str) -> dict[str, Table]:
                 oracle_accuracy=None,
             )
         with_mean = study["kind"] == "domain" and len(settings) > 1
-        legend |= {"Mean": ""} if with_mean else {}
+        if with_mean:
+            legend["Mean"] = ""
         legend |= {"Seeds": "", "Given": "what the method had beyond class labels."}
         rows = [
             grid_row(shown[shown["experiment"] == experiment], settings, with_mean)
@@ -92,12 +99,16 @@ def grid_row(means: pd.DataFrame, settings: list[str], with_mean: bool) -> list[
 
 
 def _cell(text: str, row: Any) -> str:
-    text += f" [{row['oracle_accuracy']:.1f}]" if pd.notna(row["oracle_accuracy"]) else ""
-    return text + (f" ({row['published']:.1f})" if pd.notna(row["published"]) else "")
+    """Follow `text` with the [oracle] and the (published) figure, where `row` has them."""
+    if pd.notna(row["oracle_accuracy"]):
+        text += f" [{row['oracle_accuracy']:.1f}]"
+    if pd.notna(row["published"]):
+        text += f" ({row['published']:.1f})"
+    return text
 
 
 def paired_difference(differences: "pd.Series[float]") -> str:
-    """Their mean with Student's 95% interval. A seed that either side lacks is left out."""
+    """The mean of each seed's difference, with Student's 95% interval. NaNs are left out."""
     gains = differences.dropna()
     if gains.empty:
         return "-"
@@ -179,7 +190,7 @@ def search_table(summary: Summary, name: str) -> Table:
             *(str(trial[key]) for key in ("setting", "experiment", "seed")),
             json.dumps(trial["changes"]) if trial["changes"] else "none",
             "diverged" if trial["validation"] is None else f"{trial['validation']:.1f}",
-            "yes" * trial["chosen"],
+            "yes" if trial["chosen"] else "",
         ]
         for trial in study["search"]
     ]

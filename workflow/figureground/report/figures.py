@@ -23,6 +23,8 @@ from figureground.support import files
 from figureground.support.jobs import read_record
 
 COLUMNS = 10  # classes on a sheet
+#: How a setting is put into words, by the kind of study.
+SETTING_FORMS = {"bias": "bias {}%", "domain": "{} held out"}
 
 #: The pictures that analyses leave in an evaluation's folder, and how to draw and caption them.
 ANALYSIS_SHEETS = {
@@ -61,6 +63,8 @@ ANALYSIS_SHEETS = {
 
 @dataclass(frozen=True)
 class Captioned:
+    """A figure with its caption, and the name that its files end in."""
+
     name: str
     figure: Figure
     caption: str
@@ -78,39 +82,16 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
     if not runs:
         return
     records = [read_record(root / run["folder"]) for run in runs]
-    means, kind = over_seeds(summary, study), summary["studies"][study]["kind"]
+    described, means = summary["studies"][study], over_seeds(summary, study)
+    kind, diagnosed = described["kind"], described["diagnostics"]
+    form = SETTING_FORMS.get(kind, "{}")
 
-    form = {"bias": "bias {}%", "domain": "{} held out"}.get(kind, "{}")
-    bars = "Bars, where there are several seeds, span one standard deviation each way."
-    groups = list(grid_rows(summary, study).items()) or [("", ("", list(means["experiment"])))]
-    sweeps = {grid["name"]: grid.get("sweep") for grid in summary["studies"][study]["grids"]}
-    for number, (name, (title, experiments)) in enumerate(groups):
-        rows = means[means["experiment"].isin(experiments)]
-        if (key := sweeps.get(name)) and len(points := _swept(runs, records, experiments, key)):
-            figure = plots.accuracy_by_value(points, key, form)
-            caption = f"Accuracy against {key}"
-        elif kind == "bias" and rows["setting"].nunique() > 1:
-            figure, caption = plots.accuracy_by_ratio(rows), "Accuracy as the bias grows"
-        elif kind == "domain":
-            figure, caption = plots.accuracy_by_domain(rows), "Accuracy on each held-out domain"
-        else:
-            figure, caption = plots.accuracy_by_experiment(rows), "Accuracy of each experiment"
-        caption += f": {title}" if number else ""
-        yield Captioned(f"accuracy-{name}" if number else "accuracy", figure, f"{caption}. {bars}")
-
-    snapshots = pd.DataFrame(
-        {**run, **snapshot}
-        for run, record in zip(runs, records, strict=True)
-        for snapshot in record["results"]["snapshots"]
-        if run["experiment"] in groups[0][1][1]
-    )
-    if len(snapshots) and snapshots.duplicated(["experiment", "setting", "seed"]).any():
-        titles = {s: form.format(s.replace(DEFAULT_SETTING, "")) for s in snapshots["setting"]}
-        caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
-        yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
+    grids = grid_rows(summary, study) or {"": ("", list(means["experiment"]))}
+    yield from _accuracies(described, grids, means, runs, records)
+    (_, first_grid), *_ = grids.values()
+    yield from _curves(first_grid, runs, records, form)
 
     # Each experiment's first seed, in the last setting that was analysed, or else the last.
-    diagnosed = summary["studies"][study]["diagnostics"]
     shown: dict[str, dict[str, Any]] = {}
     for run, record in zip(runs, records, strict=True):
         if run["setting"] == (diagnosed or runs)[-1]["setting"]:
@@ -119,12 +100,56 @@ def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captione
         yield _template_sheet(shown, root)
     else:
         yield from _real_sheet(records[-1], form, root)
-        shown = {name: shown[name] for name in shown if name in groups[0][1][1]}
+        shown = {name: record for name, record in shown.items() if name in first_grid}
         yield from _diagnostics(diagnosed, shown, root)
     yield from _analysis_sheets(shown, root)
-    if points := summary["studies"][study]["attack"]:
+    if points := described["attack"]:
         caption = "Accuracy on synthetic signs when only their backgrounds are attacked."
         yield Captioned("attack", plots.accuracy_by_budget(pd.DataFrame(points)), caption)
+
+
+def _accuracies(
+    study: dict[str, Any],
+    grids: dict[str, tuple[str, list[str]]],
+    means: pd.DataFrame,
+    runs: list[dict[str, Any]],
+    records: list[dict[str, Any]],
+) -> Iterator[Captioned]:
+    """One plot for each grid, of the kind that suits the study."""
+    kind = study["kind"]
+    bars = "Bars, where there are several seeds, span one standard deviation each way."
+    sweeps = {grid["name"]: grid.get("sweep") for grid in study["grids"]}
+    for number, (name, (title, experiments)) in enumerate(grids.items()):
+        rows = means[means["experiment"].isin(experiments)]
+        if (key := sweeps.get(name)) and len(points := _swept(runs, records, experiments, key)):
+            figure = plots.accuracy_by_value(points, key, SETTING_FORMS.get(kind, "{}"))
+            caption = f"Accuracy against {key}"
+        elif kind == "bias" and rows["setting"].nunique() > 1:
+            figure, caption = plots.accuracy_by_ratio(rows), "Accuracy as the bias grows"
+        elif kind == "domain":
+            figure, caption = plots.accuracy_by_domain(rows), "Accuracy on each held-out domain"
+        else:
+            figure, caption = plots.accuracy_by_experiment(rows), "Accuracy of each experiment"
+        if number == 0:
+            yield Captioned("accuracy", figure, f"{caption}. {bars}")
+        else:
+            yield Captioned(f"accuracy-{name}", figure, f"{caption}: {title}. {bars}")
+
+
+def _curves(
+    experiments: list[str], runs: list[dict[str, Any]], records: list[dict[str, Any]], form: str
+) -> Iterator[Captioned]:
+    """The learning curves of `experiments`, if any run has more than one snapshot."""
+    snapshots = pd.DataFrame(
+        {**run, **snapshot}
+        for run, record in zip(runs, records, strict=True)
+        for snapshot in record["results"]["snapshots"]
+        if run["experiment"] in experiments
+    )
+    if len(snapshots) and snapshots.duplicated(["experiment", "setting", "seed"]).any():
+        titles = {s: form.format(s.replace(DEFAULT_SETTING, "")) for s in snapshots["setting"]}
+        caption = "Accuracy at each checkpoint, averaged over seeds. It is measured after training."
+        yield Captioned("curves", plots.learning_curves(snapshots, titles), caption)
 
 
 def _swept(
@@ -148,7 +173,7 @@ def _swept(
 
 
 def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
-    """Those that still exist: users may clear the cache and keep their runs."""
+    """Open the stores that still exist, as users may clear the cache and keep their runs."""
     found = {}
     for title, path in folders.items():
         with suppress(FiguregroundError):
@@ -157,7 +182,7 @@ def _stores(root: Path, folders: dict[str, str]) -> dict[str, Store]:
 
 
 def _template_sheet(records: dict[str, dict[str, Any]], root: Path) -> Captioned:
-    """`records` holds one run of each experiment."""
+    """Templates, test images and training images. `records` holds one run of each experiment."""
     inputs = {name: record["job"]["inputs"] for name, record in records.items()}
     first = next(iter(inputs.values()))
     folders = {"templates": first["templates"], "scored on": first["test"]}
@@ -210,10 +235,8 @@ def _diagnostics(
 
 def _real_sheet(record: dict[str, Any], form: str, root: Path) -> Iterator[Captioned]:
     job = record["job"]
-    trained, title = (
-        job["inputs"]["train"],
-        f"trained on, {form.format(job['names']['setting'])}".removesuffix(f", {DEFAULT_SETTING}"),
-    )
+    trained, setting = job["inputs"]["train"], form.format(job["names"]["setting"])
+    title = "trained on" if setting == DEFAULT_SETTING else f"trained on, {setting}"
     blocks = _stores(root, {title: read_record(root / trained)["job"]["inputs"]["data"]})
     blocks = blocks or _stores(root, {title: f"{trained}/examples"})
     if (train := blocks.get(title)) and (aligned := train.aligned) is not None:

@@ -55,7 +55,7 @@ def plus_minus(mean: float | None, spread: float | None = None) -> str:
 
 
 def accuracy_text(row: dict[Any, Any]) -> str:
-    """Of a row of `over_seeds`."""
+    """The accuracy in a row of `over_seeds`, with its spread and any runs that diverged."""
     if row["diverged"] == row["seeds"]:
         return "diverged"
     text = plus_minus(row["accuracy"], row["spread"])

@@ -1,7 +1,4 @@
-"""Plots of a study's results. Each takes that study's rows and returns a figure.
-
-Plots of what a method took for the context.
-"""
+"""Plots of a study's accuracies and analyses. Each takes rows and returns a figure."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -27,7 +24,7 @@ def tidy(axes: Axes) -> None:
     axes.grid(alpha=0.25)
 
 
-def key(label: str, colour: Any = GREY, **style: Any) -> Line2D:
+def _legend_entry(label: str, colour: Any = GREY, **style: Any) -> Line2D:
     return Line2D([], [], color=colour, label=label, **style)
 
 
@@ -59,9 +56,12 @@ def accuracy_by_ratio(means: pd.DataFrame) -> Figure:
         spread = rows["spread"].fillna(0)
         axes.errorbar(ratios, rows["accuracy"], spread, fmt="o-", capsize=3, color=colour)
         axes.plot(ratios, rows["published"].astype(float), "x:", color=colour)
-    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    keys = [_legend_entry(experiment, colour, lw=3) for experiment, colour in palette.items()]
     if means["published"].notna().any():
-        keys += [key("ours", marker="o"), key("published (oracle)", marker="x", ls=":")]
+        keys += [
+            _legend_entry("ours", marker="o"),
+            _legend_entry("published (oracle)", marker="x", ls=":"),
+        ]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     axes.set(ylabel="accuracy (%)", ylim=(0, 100))
     axes.set_xlabel("training images with the usual context of their class (%)")
@@ -84,7 +84,7 @@ def accuracy_by_value(points: pd.DataFrame, name: str, form: str) -> Figure:
         axes.set_xticks(range(len(values)), labels, rotation=90, fontsize="x-small")
         axes.set_title(form.format(setting), fontsize="medium")
         tidy(axes)
-    keys = [key(method, colour, lw=3) for method, colour in palette.items()]
+    keys = [_legend_entry(method, colour, lw=3) for method, colour in palette.items()]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     figure.supxlabel(name, fontsize="medium")
     figure.supylabel("accuracy (%)", fontsize="medium")
@@ -105,7 +105,10 @@ def accuracy_by_domain(means: pd.DataFrame) -> Figure:
         tidy(axes)
     panels[0].set_ylim(len(experiments) - 0.5, -0.5)
     if means["published"].notna().any():
-        keys = [key("ours", "C0", marker="o", ls=""), key("published", marker="x", ls="")]
+        keys = [
+            _legend_entry("ours", "C0", marker="o", ls=""),
+            _legend_entry("published", marker="x", ls=""),
+        ]
         figure.legend(handles=keys, loc="outside upper right", frameon=False, ncols=2)
     figure.supxlabel("accuracy (%)", fontsize="medium")
     return figure
@@ -126,7 +129,7 @@ def learning_curves(snapshots: pd.DataFrame, titles: Mapping[str, str]) -> Figur
         tidy(axes)
     for axes in panels[len(titles) :]:
         axes.set_axis_off()
-    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    keys = [_legend_entry(experiment, colour, lw=3) for experiment, colour in palette.items()]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     figure.supxlabel("training done (%)", fontsize="medium")
     figure.supylabel("accuracy (%)", fontsize="medium")
@@ -148,7 +151,7 @@ def accuracy_by_budget(points: pd.DataFrame) -> Figure:
         axes.tick_params(labelsize="x-small")
         axes.set_title(title, fontsize="medium")
         tidy(axes)
-    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    keys = [_legend_entry(experiment, colour, lw=3) for experiment, colour in palette.items()]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     figure.supylabel("accuracy (%)", fontsize="medium")
     return figure
@@ -162,8 +165,8 @@ def reader_accuracy(points: pd.DataFrame) -> Figure:
         curves = rows.groupby("step")[["train", "test"]].mean()
         done, colour = 100 * curves.index / curves.index[-1], palette[str(experiment)]
         axes.plot(done, curves["train"], ".--", done, curves["test"], ".-", c=colour)
-    keys = [key(experiment, colour, lw=3) for experiment, colour in palette.items()]
-    keys += [key("training images", ls="--"), key("test images")]
+    keys = [_legend_entry(experiment, colour, lw=3) for experiment, colour in palette.items()]
+    keys += [_legend_entry("training images", ls="--"), _legend_entry("test images")]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
     axes.set(xlabel="epochs done (%)", ylabel="accuracy (%)", ylim=(0, 102))
     tidy(axes)

@@ -1,10 +1,10 @@
-"""The figures that the papers report, from `results/reference/published.csv`.
+"""Gathers finished runs into one document, from which every table and figure is made.
 
-Gathers finished runs into one document, from which every table and figure is made.
+Each run stands beside its paper's figure, from `results/reference/published.csv`.
 """
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,16 +20,22 @@ from figureground.studies.runs import Runs
 from figureground.support import layout
 from figureground.support.jobs import verified_record
 
-Figure = tuple[float | None, float | None]
+Summary = dict[str, Any]
+#: A published mean and its spread.
+Published = tuple[float | None, float | None]
+
+#: What a method that probes for the context is given: on pixels, and on a backbone's features.
+PIXEL_PRIOR = "a prior: the context shows in the surround, colour or texture"
+FEATURE_PRIOR = "a prior: the context is the surround"
 
 
 @cache
-def _rows() -> list[dict[str, str]]:
+def _published_rows() -> list[dict[str, str]]:
     with layout.PUBLISHED.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 
-def published(study: Study, setting: str) -> dict[str, Figure]:
+def published(study: Study, setting: str) -> dict[str, Published]:
     """Method -> mean and spread, for all that the study's paper reports in this setting."""
     if study.published is None:
         return {}
@@ -40,22 +46,16 @@ def published(study: Study, setting: str) -> dict[str, Figure]:
     papers = {study.published.study: ""} | {k: f" ({v})" for k, v in study.published.later.items()}
     return {
         row["method"] + papers[row["study"]]: (float(row["mean"]), float(row["std"] or 0) or None)
-        for row in _rows()
+        for row in _published_rows()
         if row["study"] in papers and (row["dataset"], row["setting"]) == wanted
     }
 
 
-def counterpart(study: Study, setting: str, experiment: str) -> Figure:
+def counterpart(study: Study, setting: str, experiment: str) -> Published:
     """The published figure of one of our experiments, where there is one."""
     figures = {method.lower(): figure for method, figure in published(study, setting).items()}
     name = study.published.names.get(experiment, experiment) if study.published else experiment
     return figures.get(name.lower(), (None, None))
-
-
-Summary = dict[str, Any]
-
-PROBES = "a prior: the context shows in the surround, colour or texture"
-SURROUND = "a prior: the context is the surround"
 
 
 def gather(runs: Runs, root: Path) -> Summary:
@@ -93,41 +93,64 @@ def _control(runs: Runs, run: Run) -> str:
     return next(alike, "erm") if backbone else "erm"
 
 
-def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dict[str, Any]:
-    study, asked = runs.preset.studies[name], runs.config.selection
-    records = {run: record for run, record in every.items() if run.study == name}
-    is_mixed = any(run.study in runs.preset.theirs for run in every)
-    sources = {study.data: catalogue()[study.data]}
-    notes = [f"Data: {sources[study.data].title}."]
-    jobs = [job for record in records.values() for job in record["upstream"].values()]
-    counts = (
-        sum(j["results"].get("unreadable", 0) for j in r["upstream"].values())
-        for r in records.values()
-    )
-    if unreadable := max(counts):
-        notes.append(f"{unreadable:,} of those cannot be read, and are left out.")
-    if any(job["results"].get("repacked") for job in jobs):
-        notes.append("It was read from a repacked copy, not from the original archive.")
-    for run in records:
+def _sources(runs: Runs, name: str, finished: Iterable[Run]) -> dict[str, str]:
+    """The sources of a study's data and templates, each with the words that introduce it."""
+    study = runs.preset.studies[name]
+    labels = {study.data: "Data"}
+    for run in finished:
         scoped = runs.experiment(run).study
-        if isinstance(scoped, TemplateStudy) and scoped.templates not in sources:
-            sources[scoped.templates] = source = catalogue()[scoped.templates]
+        if isinstance(scoped, TemplateStudy):
             is_usual = scoped.templates == getattr(study, "templates", None)
-            notes.append(f"Templates{'' if is_usual else f' of {run.experiment}'}: {source.title}.")
-    caveats = [runs.preset.about] * (name not in runs.preset.theirs and is_mixed)
+            label = "Templates" if is_usual else f"Templates of {run.experiment}"
+            labels.setdefault(scoped.templates, label)
+    return labels
+
+
+def _data_notes(sources: Mapping[str, str], records: Iterable[dict[str, Any]]) -> list[str]:
+    """Sentences on where a study's images came from, and on what is wrong with them."""
+    data, *templates = (f"{label}: {catalogue()[key].title}." for key, label in sources.items())
+    notes = [data]
+    results = [[job["results"] for job in record["upstream"].values()] for record in records]
+    if unreadable := max(sum(each.get("unreadable", 0) for each in jobs) for jobs in results):
+        notes.append(f"{unreadable:,} of those cannot be read, and are left out.")
+    if any(each.get("repacked") for jobs in results for each in jobs):
+        notes.append("It was read from a repacked copy, not from the original archive.")
+    return notes + templates
+
+
+def _caveats(runs: Runs, name: str, beside_own_studies: bool) -> list[str]:
+    study, caveats = runs.preset.studies[name], []
+    if beside_own_studies and name not in runs.preset.theirs:
+        caveats.append(runs.preset.about)  # which then cannot head the whole report
     if name in (runs.config.overrides or {}):
         caveats.append(
             "The config's overrides change this study; each run's record has its settings."
         )
     if search := getattr(study, "search", None):
-        judge = "validation images" if study.validates(asked) else "held-out rare contexts"
+        is_validated = study.validates(runs.config.selection)
+        judge = "validation images" if is_validated else "held-out rare contexts"
         caveats.append(f"Each run is the best of {search.trials} trials on {judge}.")
     if study.scored_on == "development":
         caveats.append("Scored on development images, not on the test set.")
+    return caveats
+
+
+def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dict[str, Any]:
+    """All that the summary holds of one study, apart from its runs' rows."""
+    study = runs.preset.studies[name]
+    records = {run: record for run, record in every.items() if run.study == name}
+    sources = _sources(runs, name, records)
+    notes = _data_notes(sources, records.values())
+    caveats = _caveats(runs, name, any(run.study in runs.preset.theirs for run in every))
 
     def noted(own: str = "") -> str:
         return " ".join(filter(None, [*notes, own or study.note, *caveats]))
 
+    def results(key: str) -> list[dict[str, Any]]:
+        """What each run that has `key` recorded under it, with the run's names."""
+        return [vars(run) | r["results"][key] for run, r in records.items() if key in r["results"]]
+
+    credited = [source for key in sources if (source := catalogue()[key]).credit]
     return {
         "kind": study.kind,
         "title": study.title,
@@ -136,30 +159,16 @@ def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dic
         "citation": study.published.citation if study.published else None,
         "prior_work_note": study.published.note if study.published else "",
         "oracle_holdout": study.oracle_holdout,
-        "credits": [
-            f"{source.title}: {source.credit}" for source in sources.values() if source.credit
-        ],
+        "credits": [f"{source.title}: {source.credit}" for source in credited],
         "experiments": {run.experiment: runs.experiment(run).about for run in records},
-        "selection": study.rule(asked),
+        "selection": study.rule(runs.config.selection),
         "grids": [
             {"name": key, **grid.model_dump(), "note": noted(grid.note)}
             for key, grid in getattr(study, "tables", {}).items()
         ],
-        "diagnostics": [
-            vars(run) | record["results"]["diagnostics"]
-            for run, record in records.items()
-            if "diagnostics" in record["results"]
-        ],
-        "auditions": [
-            vars(run) | record["results"]["audition"]
-            for run, record in records.items()
-            if "audition" in record["results"]
-        ],
-        "fallbacks": [
-            vars(run) | record["results"]["fallback"]
-            for run, record in records.items()
-            if "fallback" in record["results"]
-        ],
+        "diagnostics": results("diagnostics"),
+        "auditions": results("audition"),
+        "fallbacks": results("fallback"),
         "search": [
             vars(run) | trial | {"chosen": trial["trial"] == record["results"].get("trial")}
             for run, record in records.items()
@@ -171,17 +180,9 @@ def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dic
             for method, (mean, _) in published(study, setting).items()
             if study.kind == "template" and method.lower() not in study.experiments
         ],
-        "theory": [
-            vars(run) | record["results"]["theory"]
-            for run, record in records.items()
-            if "theory" in record["results"]
-        ],
-        **{
-            key: [
-                vars(run) | r["results"][key] for run, r in records.items() if key in r["results"]
-            ]
-            for key in ("scenes", "rejection")
-        },
+        "theory": results("theory"),
+        "scenes": results("scenes"),
+        "rejection": results("rejection"),
         "attack": [
             vars(run) | point | {"images": attack["images"]}
             for run, record in records.items()
@@ -192,12 +193,13 @@ def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dic
 
 
 def _given(experiment: Experiment, rule: str) -> str:
+    """What an experiment had beyond class labels, in words."""
     study, recipe = experiment.study, experiment.recipes["train"]
     kind, given = settings_class(recipe.method), []
-    if isinstance(study, TemplateStudy) and not kind.real:
-        given.append(catalogue()[study.templates].drawings * recipe.options.get("pictures", True))
+    if isinstance(study, TemplateStudy) and not kind.real and recipe.options.get("pictures", True):
+        given.append(catalogue()[study.templates].drawings)
     if count := recipe.options.get("photos"):
-        given.append(f"{count} real photo{'s' * (count > 1)} a class")
+        given.append(f"{count} real photos a class" if count > 1 else "1 real photo a class")
     if kind.labels:
         given.append(f"{str(study.labels).removesuffix('s')} labels")
     is_balanced = isinstance(study, BiasStudy) and study.balanced_validation
@@ -206,14 +208,15 @@ def _given(experiment: Experiment, rule: str) -> str:
     if experiment.needs_timm or experiment.backbone:
         given.append("pretrained weights")
     is_probed = "probe" in needs_of(recipe.method) or rule == "rare-contexts"
-    if experiment.backbone:  # features cannot be cropped, and only their surround is probed
-        given.append(SURROUND * is_probed)
-    else:
-        given += [kind.given, PROBES * is_probed]
+    if not experiment.backbone:  # features cannot be cropped, so the method's own prior is void
+        given.append(kind.given)
+    if is_probed:
+        given.append(FEATURE_PRIOR if experiment.backbone else PIXEL_PRIOR)
     return "; ".join(filter(None, given)) or "nothing"
 
 
 def _row(run: Run, experiment: Experiment, record: dict[str, Any]) -> dict[str, Any]:
+    """One run's row of runs.csv."""
     job, results, study = record["job"], record["results"], experiment.study
     train = record["upstream"][job["inputs"][results.get("trial", "train")]]
     method, machine = train["settings"]["method"], train["provenance"]

@@ -18,6 +18,8 @@ _FIGURE = re.compile(r"(\d+\.\d+)( ± [\d.]+)?")
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text under the columns of `legend`."""
+
     title: str
     note: str
     #: What each column means.
@@ -39,27 +41,27 @@ class Table:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def filled(self) -> Self:
-        """Without the columns that are empty throughout."""
+        """The table without the columns that are empty throughout."""
         columns = zip(self.legend, *self.rows, strict=True)
         kept = [n for n, (_, *cells) in enumerate(columns) if set(cells) - {"", "-"} or not cells]
         legend = dict(item for n, item in enumerate(self.legend.items()) if n in kept)
         return replace(self, legend=legend, rows=[[row[n] for n in kept] for row in self.rows])
 
     def best(self) -> set[tuple[int, int]]:
-        """The row and column of each highest figure that has a rival."""
+        """The row and column of each figure that is the highest of several comparable ones."""
         names = list(self.legend)
-        rivals: dict[object, dict[tuple[int, int], float]] = defaultdict(dict)
+        compared: dict[object, dict[tuple[int, int], float]] = defaultdict(dict)
         for number, row in enumerate(self.rows):
             cells = dict(zip(names, row, strict=True))
             for column in set(self.ranked) & set(names):
                 if figure := _FIGURE.match(cells[column]):
                     place = number, names.index(column)
-                    rivals[column, cells.get(self.within)][place] = float(figure[1])
-        contests = (each for each in rivals.values() if len(each) > 1)
-        return {place for each in contests for place in each if each[place] == max(each.values())}
+                    compared[column, cells.get(self.within)][place] = float(figure[1])
+        contested = (each for each in compared.values() if len(each) > 1)
+        return {place for each in contested for place in each if each[place] == max(each.values())}
 
     def latex(self, label: str = "") -> str:
-        """A float that needs the booktabs package."""
+        """A `table` environment, with the best figures in bold. It needs the booktabs package."""
         table = self.filled()
         cells = [[cell.translate(_LATEX) for cell in row] for row in table.rows]
         for row, column in table.best():
@@ -73,10 +75,9 @@ class Table:
         legend = " ".join(f"{name}: {text}" for name, text in table.legend.items() if text)
         columns = "".join("p{0.2\\linewidth}" if name == "Given" else "l" for name in table.legend)
         lines = [r"\begin{table}", r"\centering\scriptsize"]
-        lines += [
-            rf"\caption{{{self.title.translate(_LATEX)}}}",
-            *[rf"\label{{tab:{label}}}"] * bool(label),
-        ]
+        lines.append(rf"\caption{{{self.title.translate(_LATEX)}}}")
+        if label:
+            lines.append(rf"\label{{tab:{label}}}")
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *rows]
         lines += [r"\bottomrule", r"\end{tabular}", r"\par\smallskip\raggedright"]
         return "\n".join([*lines, f"{self.note} {legend}".translate(_LATEX), r"\end{table}", ""])

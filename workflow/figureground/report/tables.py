@@ -1,7 +1,4 @@
-"""The tables of a study: its results over seeds, prior work, and the risk bounds.
-
-A study's tables on finding objects in whole scenes, and on refusing unknown ones.
-"""
+"""The tables of one study: its results over seeds, prior work, and each analysis."""
 
 import pandas as pd
 
@@ -15,7 +12,11 @@ HEADLINE = ("full", "tuned", "tuned-fonts", "tuned-long")
 
 
 def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
+    """A row for each setting and experiment. `brief` leaves out its cost and what it was given."""
     study, means = summary["studies"][name], over_seeds(summary, name)
+    oracle = f"the same for {oracle_text(study)}. It is optimistic"
+    if study["kind"] != "images":
+        oracle += "; the published checkpoints were also chosen on test images"
     legend = {
         "Bias": "per cent of training images that have the usual context of their class.",
         "Held out": "the domain that is scored, and never trained on.",
@@ -23,12 +24,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         "Experiment": "",
         "Accuracy": f"per cent correct at {SELECTIONS[study['selection']]}; test images have no "
         "say in that choice. Mean ± sample standard deviation over seeds.",
-        "Oracle": f"the same for {oracle_text(study)}. It is optimistic"
-        + (
-            "."
-            if study["kind"] == "images"
-            else "; the published checkpoints were also chosen on test images."
-        ),
+        "Oracle": f"{oracle}.",
         "Published": f"from {study['citation']}, at the full size." if study["citation"] else "",
         "Seeds": "",
         "Episodes": "random tasks in one run, each learned by a fresh model.",
@@ -51,12 +47,17 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         }
         for row in means.to_dict("records")
     ]
-    hidden = [] if study["kind"] == "bias" else ["Bias"]
-    hidden += [] if study["kind"] == "domain" else ["Held out"]
-    hidden += ["Published"] if study["kind"] == "images" else []
-    hidden += [] if any(row["Episodes"] != "0" for row in rows) else ["Task", "Episodes"]
-    for column in hidden + ["CPU s", "Given"] * brief:
-        del legend[column]
+    has_episodes = any(row["Episodes"] != "0" for row in rows)
+    is_shown = {
+        "Bias": study["kind"] == "bias",
+        "Held out": study["kind"] == "domain",
+        "Published": study["kind"] != "images",
+        "Task": has_episodes,
+        "Episodes": has_episodes,
+        "CPU s": not brief,
+        "Given": not brief,
+    }
+    legend = {column: text for column, text in legend.items() if is_shown.get(column, True)}
     cells = [[row[column] for column in legend] for row in rows]
     setting = next((column for column in ("Bias", "Held out", "Task") if column in legend), "")
     return Table(study["title"], study["note"], legend, cells, ("Accuracy",), setting)
@@ -147,7 +148,8 @@ def _without_default(table: Table) -> Table:
     return Table(table.title, table.note, legend, [row[1:] for row in table.rows])
 
 
-def _rows(runs: pd.DataFrame, keys: list[str]) -> dict[str, list[str]]:
+def _by_experiment(runs: pd.DataFrame, keys: list[str]) -> dict[str, list[str]]:
+    """Each experiment's row: its name, the mean and spread of each key, and its seeds."""
     return {
         str(name): [
             str(name),
@@ -172,7 +174,7 @@ def scenes_table(summary: Summary, name: str) -> Table:
         "s a scene": "the median time to search one decoded scene.",
     }
     seconds = runs.groupby("experiment")["seconds"].mean()
-    rows = _rows(runs, ["ap", "map", "map_50_95", "precision", "recall"])
+    rows = _by_experiment(runs, ["ap", "map", "map_50_95", "precision", "recall"])
     note = f"On {runs['objects'].iloc[0]:,} objects in {runs['images'].iloc[0]:,} scenes."
     cells = [[*row, f"{seconds[key]:.2f}"] for key, row in rows.items()]
     return Table(f"{study['title']}: detection", note, legend, cells)
@@ -188,5 +190,5 @@ def rejection_table(summary: Summary, name: str) -> Table:
         "Seeds": "",
     }
     note = "Each model learns a share of the classes, drawn by its seed, and is shown all."
-    rows = _rows(pd.DataFrame(study["rejection"]), ["false_accepts", "auroc"])
+    rows = _by_experiment(pd.DataFrame(study["rejection"]), ["false_accepts", "auroc"])
     return Table(f"{study['title']}: none of these", note, legend, list(rows.values()))

@@ -1,7 +1,4 @@
-"""Which tables a study gets, and their files.
-
-Keeps the fixed-name tables, figures and page in step with the job that made them.
-"""
+"""Puts a summary's tables into files and terminal text, and clears away an earlier job's."""
 
 import json
 import shutil
@@ -29,6 +26,7 @@ from figureground.support.jobs import JobContext
 
 
 def further_tables(summary: Summary, name: str) -> dict[str, Table]:
+    """The tables that follow a study's main results, by the ending of their file names."""
     study = summary["studies"][name]
     makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
     makers |= {"diagnostics": comparisons.diagnostics_table, "search": comparisons.search_table}
@@ -47,33 +45,39 @@ def further_tables(summary: Summary, name: str) -> dict[str, Table]:
 
 
 def _brief(summary: Summary, name: str) -> Table:
-    """With several settings, each has a column."""
+    """A study's results, narrow enough for a terminal. Several settings get a column each."""
     table = study_table(summary, name, brief=True)
     means = over_seeds(summary, name)
-    if (settings := list(dict.fromkeys(means["setting"]))) == settings[:1]:
+    settings = list(dict.fromkeys(means["setting"]))
+    if len(settings) < 2:
         return table
     rows = [
         comparisons.grid_row(own, settings, with_mean=False)[:-1]
         for _, own in means.groupby("experiment", sort=False)
     ]
-    first = "Accuracy [oracle]" + " (published)" * bool(means["published"].notna().any())
+    first = "Accuracy [oracle]"
+    if means["published"].notna().any():
+        first += " (published)"
     headings = (f"{s}% bias" if table.within == "Bias" else s for s in settings)
     return Table(table.title, table.note, dict.fromkeys([first, *headings, "Seeds"], ""), rows)
 
 
 def terminal_text(summary: Summary) -> str:
-    about = textwrap.fill(f"Preset {summary['preset']}. {summary['about']}", 100) + "\n"
-    parts = [about] * bool(summary["preset"])
+    """What a run prints at its end: each study's results, and what the figures mean."""
+    parts = []
+    if summary["preset"]:
+        parts.append(textwrap.fill(f"Preset {summary['preset']}. {summary['about']}", 100) + "\n")
     parts += [_brief(summary, name).text() for name in summary["studies"]]
     rules = {name: study["selection"] for name, study in summary["studies"].items()}
     others = [
         f" In {n}, at {SELECTIONS[r]}." for n, r in rules.items() if r != summary["selection"]
     ]
+    oracle = "Oracle: at the checkpoint that test images pick"
+    if any(study["citation"] for study in summary["studies"].values()):
+        oracle += ", as in the published figures"
     parts += [
         f"Accuracy: per cent correct at {SELECTIONS[summary['selection']]}.{''.join(others)}\n"
-        "Oracle: at the checkpoint that test images pick"
-        + ", as in the published figures" * any(s["citation"] for s in summary["studies"].values())
-        + ".\n"
+        f"{oracle}.\n"
     ]
     if count := len(summary["outdated"]):
         parts += [f"{count} earlier run(s) are out of date and left out; the report names them.\n"]
@@ -105,8 +109,9 @@ def write_tables(summary: Summary, folder: Path) -> list[Path]:
 
 @contextmanager
 def replacing(job: JobContext) -> Iterator[list[Path]]:
-    """Yield a list for the paths written, and remove what only an earlier job wrote.
+    """Replace the files of fixed names, such as the tables, that an earlier job of a stage wrote.
 
+    It yields a list for the paths that this job writes, and then removes the earlier job's others.
     Earlier jobs of the stage lose their records first. Otherwise undoing a change would find
     such a record, and take the newer files for that job's.
     """

@@ -35,7 +35,7 @@ class Attacked:
 def attack(
     model: nn.Module, signs: Tensor, starts: Tensor, labels: Tensor, budget: float
 ) -> Tensor:
-    """RGBA `signs` before the worst backgrounds that PGD finds within `budget` of `starts`.
+    """Put RGBA `signs` on the worst backgrounds that PGD finds within `budget` of `starts`.
 
     An image stops at the first background that fools the model, so more steps never help it.
     """
@@ -46,8 +46,8 @@ def attack(
         logits = model(observe(signs, backgrounds))
         loss = F.cross_entropy(logits, labels, reduction="sum")
         (gradient,) = torch.autograd.grad(loss, backgrounds)
-        standing = (logits.argmax(1) == labels)[:, None, None, None]
-        step = 2.5 * budget / STEPS * gradient.sign() * standing
+        is_right = (logits.argmax(1) == labels)[:, None, None, None]
+        step = torch.where(is_right, 2.5 * budget / STEPS * gradient.sign(), 0)
         backgrounds = (backgrounds.detach() + step).clamp(low, high)
     return observe(signs, backgrounds)
 

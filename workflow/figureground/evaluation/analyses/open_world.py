@@ -1,7 +1,4 @@
-"""How well a model that learned only some classes tells the others from them.
-
-A detector's average precision and speed on a study's whole photographs.
-"""
+"""Analyses beyond crops of known classes: refusing unknown ones, and searching whole scenes."""
 
 import time
 from typing import Any
@@ -21,9 +18,11 @@ from figureground.support.intervals import percent
 from figureground.support.messages import Progress
 
 ACCEPTED = 0.95  # the share of the known classes' images at which false accepts are counted
+SHARES = ("ap", "map", "map_50_95", "precision", "recall")
 
 
 def analyse_rejection(subject: Subject) -> dict[str, Any]:
+    """How well a model that learned only some classes tells the others from them."""
     model, test = subject.models[0], subject.test
     is_known = np.isin(test.classes, model.classes)[test.labels]
     if is_known.all():
@@ -38,11 +37,8 @@ def analyse_rejection(subject: Subject) -> dict[str, Any]:
     }
 
 
-SHARES = ("ap", "map", "map_50_95", "precision", "recall")
-
-
 def analyse_scenes(subject: Subject) -> dict[str, Any]:
-    """Shares are in per cent, as in every record. The run's predictions are its boxes."""
+    """A detector's average precision in per cent, and its speed. Its boxes are the predictions."""
     (model,), test = subject.models, subject.test
     assert test.boxes is not None
     detector, found, seconds = Detector(model, threshold=0), [], []

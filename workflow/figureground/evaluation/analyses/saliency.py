@@ -1,7 +1,4 @@
-"""The saliency sheets of Jin and Rinard 2021. A red frame marks a wrong answer.
-
-Grad-CAM of a method's context reader beside that of its classifier.
-"""
+"""Sheets of Grad-CAM maps, which show where a network looks."""
 
 from typing import Any
 
@@ -22,6 +19,7 @@ RED = np.array([230, 0, 0], np.uint8)[:, None, None]
 
 
 def framed(pictures: cams.Pictures, wrong: Tensor) -> cams.Pictures:
+    """Put a red frame around the pictures of wrong answers."""
     edge = max(1, pictures.shape[-1] // 16)
     frame = np.ones(pictures.shape[2:], bool)
     frame[edge:-edge, edge:-edge] = False
@@ -66,6 +64,7 @@ def _on_real_images(model: Classifier, test: Store) -> Store:
 
 
 def analyse_saliency(subject: Subject) -> dict[str, Any]:
+    """The sheets of Jin and Rinard 2021: signs under attack, and real images."""
     model = subject.models[0]
     sheets = {
         "attacked": _under_attack(model, subject.templates.only(model.classes)),
@@ -75,7 +74,7 @@ def analyse_saliency(subject: Subject) -> dict[str, Any]:
 
 
 def analyse_attention(subject: Weighted) -> dict[str, Any]:
-    """Keeps the first test image of each class, under each of the two maps."""
+    """Grad-CAM of a method's context reader and of its classifier, on one image of each class."""
     shown = subject.test.take(np.unique(subject.test.labels, return_index=True)[1])
     device = next(subject.model.parameters()).device
     images = networks.to_unit(torch.tensor(shown.images, device=device))

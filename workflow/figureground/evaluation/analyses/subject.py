@@ -1,4 +1,4 @@
-"""What an analysis is given. Each is a module here with `analyse(subject) -> results`."""
+"""What an analysis is given: a run's models and images, and a folder for its pictures."""
 
 import copy
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ from figureground.training.loading import load_data
 
 @dataclass(frozen=True)
 class Subject:
+    """A run that learned from templates."""
+
     #: A run's selected models: one, or one an episode.
     models: Sequence[Classifier]
     templates: Store
@@ -33,7 +35,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Weighted:
-    """What the analyses of a method that weights its samples are given instead."""
+    """A run of a method that weights its training images by their inferred context."""
 
     model: Classifier
     #: The network that is meant to take the shortcut, at each snapshot's step.

@@ -60,7 +60,7 @@ class Bounds:
 
 
 def bounds(predictions: Signs, labels: Signs) -> Bounds:
-    """From a binary table (objects, contexts) and labels (objects,), all -1 or 1."""
+    """The bounds for a table of predictions (objects, contexts) and labels, all -1 or 1."""
     expected = predictions.mean(1, keepdims=True)
     return Bounds(
         object_error=np.abs(labels - expected[:, 0]),
@@ -71,7 +71,7 @@ def bounds(predictions: Signs, labels: Signs) -> Bounds:
 
 
 def analyse_theory(subject: Subject) -> dict[str, Any]:
-    """Means over the models' classes. Saves the first model's most misleading contexts."""
+    """The bounds as means over all classes. It saves the first model's most misleading contexts."""
     found: list[Bounds] = []
     for model in subject.models:
         table, labels, contexts = _table(model, subject.templates.only(model.classes))
