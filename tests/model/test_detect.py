@@ -81,8 +81,18 @@ def test_the_onnx_file_gives_the_same_boxes(model, photos, tmp_path):
 
 def test_annotations_are_never_overwritten(model, photos):
     (photos / "truth.json").write_text("{}")
-    with pytest.raises(FiguregroundError, match="not written by detect"):
+    with pytest.raises(FiguregroundError, match="not an earlier output"):
         figureground.detect(model, photos, coco=photos / "truth.json")
+
+
+def test_drawing_replaces_only_its_own_pictures_and_searches_all_others(model, photos):
+    (theirs := photos / "two-boxes.jpg").write_bytes(content := (photos / "two.png").read_bytes())
+    for _ in range(2):
+        rows = figureground.detect(model, photos, LEAST, draw=photos)
+        assert {row["path"] for row in rows} == {str(theirs), str(photos / "two.png")}
+    assert theirs.read_bytes() == content
+    drawn = ["empty-boxes.jpg", "two-2-boxes.jpg", "two-boxes-boxes.jpg", "two-boxes.jpg"]
+    assert sorted(path.name for path in photos.glob("*.jpg")) == drawn
 
 
 def test_a_model_of_crops_says_which_command_to_run(photos):

@@ -3,17 +3,20 @@ import io
 import json
 import shutil
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from typer.testing import CliRunner
 
 import figureground
 from figureground import Classifier
 from figureground.cli import app
+from figureground.support import files
 
 NAMES = ("=red", "grün", "007")
 
@@ -70,6 +73,8 @@ def test_evaluate_allows_missing_classes_but_not_unknown_ones(folder):
         ("predict model gone.png", "gone.png does not exist"),
         ("predict model grey.png --threshold 50", "threshold: should be from 0 to 1"),
         ("export model -o grey.png", "ends in .onnx"),
+        ("export model -o m.onnx --images photos", "Add --int8"),
+        ("export model -o m.onnx --int8 --images gone", "gone does not exist"),
         ("explain model grey.png -o grey.png", "other than the image"),
         ("learn gone -o out", "gone does not exist"),
         ("learn photos -o out --effort fast", "effort: unknown value 'fast'"),
@@ -104,11 +109,73 @@ def test_evaluate_says_which_split_it_scored(folder, splits, scored, said):
     assert f"On 3 images of the {scored} split" in command(*arguments).stdout
 
 
+def test_evaluate_leaves_out_the_images_that_the_model_was_trained_on(folder):
+    def trained_on(*names):
+        checksums = [files.sha256(folder / "photos" / name / "a.png")[:16] for name in names]
+        files.write_document(
+            folder / "model/trained-on.json", "trained-on", {"checksums": checksums}
+        )
+
+    trained_on("=red", "grün")
+    shutil.copy(folder / "photos" / "=red" / "a.png", folder / "photos" / "=red" / "renamed.png")
+    Image.new("RGB", (9, 9), "red").save(folder / "photos" / "007" / "wrong.png")
+    for model in (folder / "model", Classifier.load(folder / "model")):
+        scores = figureground.evaluate(model, folder / "photos")
+        assert [scores[key] for key in ("images", "trained_on", "accuracy")] == [2, 3, 0.5]
+    done = command("evaluate", folder / "model", folder / "photos")
+    assert "On 2 images, leaving out 3 that the model was trained on" in done.stdout
+
+    trained_on(*NAMES)
+    (folder / "photos" / "007" / "wrong.png").unlink()
+    done = command("evaluate", folder / "model", folder / "photos")
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "trained on all 4 images" in done.stderr
+
+
+def test_explain_replaces_its_own_pictures_and_none_of_the_users(folder):
+    model, photos = Classifier("small-cnn", (3, 32, 32), NAMES).eval(), folder / "photos"
+    (theirs := folder / "why" / "grün" / "a.png.png").parent.mkdir(parents=True)
+    shutil.copy(folder / "grey.png", theirs)
+    for output in (folder / "grey.png", folder / "why"):
+        before = {path: path.read_bytes() for path in folder.rglob("*.png")}
+        with pytest.raises(figureground.FiguregroundError, match="not an earlier output"):
+            figureground.explain(model, photos, output)
+        assert {path: path.read_bytes() for path in folder.rglob("*.png")} == before
+
+    sheet = folder / "why.png"
+    figureground.explain(model, (folder / "grey.png").read_bytes(), sheet)
+    figureground.explain(model, photos, sheet)
+    edited = Image.open(sheet)
+    assert edited.height == 3 * 300 + 44
+
+    (kept := PngImagePlugin.PngInfo()).add_text("comment", edited.info["comment"])
+    edited.putpixel((0, 0), (1, 2, 3))
+    edited.save(sheet, pnginfo=kept)
+    with pytest.raises(figureground.FiguregroundError, match="not an earlier output"):
+        figureground.explain(model, photos, sheet)
+
+
+@pytest.mark.parametrize(
+    "content", [b"notes", onnx.ModelProto(doc_string="mine").SerializeToString()]
+)
+def test_export_keeps_a_file_of_the_users(folder, content):
+    (folder / "mine.onnx").write_bytes(content)
+    done = command("export", folder / "model", "-o", folder / "mine.onnx")
+    assert (done.exit_code, (folder / "mine.onnx").read_bytes()) == (1, content)
+    assert "not an earlier output" in done.stderr
+
+
+def encoded(pixels):
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
 def channels_first(pixels):
     return torch.tensor(pixels).permute(2, 0, 1)
 
 
 FORMS = {
+    "bytes": encoded,
     "PIL": Image.fromarray,
     "PIL with alpha": lambda pixels: Image.fromarray(pixels).convert("RGBA"),
     "(H, W, 3)": lambda pixels: pixels,
@@ -141,6 +208,17 @@ def test_a_photograph_in_memory_is_read_as_its_file(tmp_path, form, network):
     assert figureground.predict(model, photos[0]) == rows[:1]
     for several in (photos, iter(photos), pixels):
         assert figureground.predict(model, several) == rows
+
+
+def test_bytes_are_decoded_as_their_file_is(folder):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (400, 500, 3), "u1"))
+    (turned := noise.getexif())[0x0112] = 6
+    noise.save(path := folder / "turned.jpg", exif=turned)
+    model = Classifier("mlp", (3, 16, 16), NAMES)
+    of_file, of_bytes = figureground.predict(model, [path, path.read_bytes()])
+    assert of_bytes == of_file | {"path": None}
+    with pytest.raises(figureground.FiguregroundError, match="The image cannot be read"):
+        figureground.predict(model, path.read_bytes()[:2000])
 
 
 def test_paths_and_photographs_keep_their_order(folder):
@@ -182,7 +260,27 @@ def test_the_onnx_file_needs_only_onnxruntime(folder):
         assert labels.tolist() == ["grün", "=red", "none of these"][:count]
     described = session.get_modelmeta().custom_metadata_map
     assert (json.loads(described["classes"]), described["threshold"]) == (list(NAMES), "0.5")
-    assert b"exporting.py" not in (folder / "m.onnx").read_bytes()
+    assert str(Path(figureground.__file__).parent).encode() not in (folder / "m.onnx").read_bytes()
+
+
+def test_int8_counts_the_answers_that_change_and_may_replace_our_own_export(folder):
+    """The first weights of green exceed those of red by less than 8 bits can hold."""
+    model = Classifier.load(folder / "model")
+    model.network[1].weight.data[:2, -1] = 1  # which sets the scale of both
+    model.network[1].weight.data[1, 256:512] *= 1.001
+    Image.new("RGB", (9, 9), (200, 200, 0)).save(folder / "photos" / "yellow.png")
+    model.save(folder / "model")
+    words = "export", folder / "model", "-o", folder / "m.onnx", "--int8"
+
+    assert "To count them, give --images" in command(*words).stderr
+    result = figureground.export(model, folder / "m.onnx", int8=True, images=folder / "photos")
+    yellow = str(folder / "photos" / "yellow.png")
+    assert result["changed"] == [{"path": yellow, "before": "grün", "after": "=red"}]
+    assert result["images"] == 4
+    assert result["bytes"] == (folder / "m.onnx").stat().st_size < 0.4 * result["float_bytes"]
+    session = onnxruntime.InferenceSession(folder / "m.onnx")
+    assert session.run(["label"], {"images": np.asarray(Image.open(yellow))[None]})[0] == ["=red"]
+    assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == list(NAMES)
 
 
 def test_a_glyph_model_exports_with_its_centring(tmp_path, printed):

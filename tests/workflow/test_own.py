@@ -3,11 +3,16 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
+import venv
 import zipfile
+from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
+from packaging.requirements import Requirement
 from PIL import Image
 
 import figureground
@@ -16,20 +21,38 @@ from figureground.support import layout
 TRICKY = "<b>é & 'x'"
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """Runs the command line of a built wheel, in a given folder."""
-    site = tmp_path_factory.mktemp("site")
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", site]
-    subprocess.run(build, cwd=layout.ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(site.glob("*.whl"))) as wheel:
-        wheel.extractall(site)
+def needed(distribution, extras, found):
+    """Add to `found` what pip installs for a distribution with those extras, by name."""
+    for each in map(Requirement, distribution.requires or ()):
+        applies = not each.marker or any(each.marker.evaluate({"extra": e}) for e in ("", *extras))
+        if applies and (key := (each.name.lower(), *each.extras)) not in found:
+            found[key] = metadata.distribution(each.name)
+            needed(found[key], each.extras, found)
+    return found
 
-    def run(folder, *words, fails=False):
+
+class Installation:
+    """An environment with our wheel, and links to just the packages that it asks for."""
+
+    def __init__(self, wheel, folder, extras=()):
+        venv.create(folder, symlinks=True)
+        paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
+        self.python, self.site = Path(paths["scripts"], "python"), Path(paths["purelib"])
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(self.site)
+        ours = metadata.Distribution.at(next(self.site.glob("*.dist-info")))
+        for each in needed(ours, extras, {}).values():
+            lines = each.read_text("RECORD").splitlines()
+            for name in {line.partition(",")[0].partition("/")[0] for line in lines} - {".."}:
+                if not os.path.lexists(self.site / name):
+                    (self.site / name).symlink_to(each.locate_file(name))
+
+    def __call__(self, folder, *words, fails=False):
+        """Run the command line in `folder`."""
         done = subprocess.run(
-            [sys.executable, "-c", "from figureground.cli import app; app()", *words],
+            [self.python, "-c", "from figureground.cli import app; app()", *words],
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(site), "PYTHONUTF8": "1"},
+            env=os.environ | {"PYTHONPATH": "", "PYTHONUTF8": "1"},
             capture_output=True,
             encoding="utf-8",
         )
@@ -37,8 +60,19 @@ def installed(tmp_path_factory):
         assert "Traceback" not in done.stderr
         return done
 
-    run.site = site
-    return run
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=layout.ROOT, check=True, capture_output=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    """As after a plain `pip install .`, without any extra."""
+    return Installation(wheel, tmp_path_factory.mktemp("plain"))
 
 
 @pytest.fixture
@@ -59,13 +93,20 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def test_the_wheel_runs_the_workflow_in_an_empty_folder(installed, tmp_path):
+def test_the_wheel_holds_the_workflow_with_its_profiles(wheel, installed, tmp_path):
     preset = layout.ROOT / "tests" / "workflow" / "tiny.yaml"
-    done = installed(tmp_path, "run", "-p", "--config", f"preset={preset}", "experiments=full")
-    assert str(installed.site / "figureground" / "_workflow") in done.stderr
-    assert "-m figureground.stages" in done.stderr
-    assert "90.2" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-    assert sorted(path.name for path in tmp_path.iterdir()) == [".snakemake", "results"]
+    words = "run", "-np", "--profile", "profiles/slurm", "--config", f"preset={preset}"
+    assert 'pip install ".[cluster]"' in installed(tmp_path, *words, fails=True).stderr
+
+    on_a_cluster = Installation(wheel, tmp_path / "venv", ["cluster"])
+    done = on_a_cluster(tmp_path, *words, "experiments=full")
+    said, workflow = done.stdout + done.stderr, on_a_cluster.site / "figureground" / "_workflow"
+    assert str(workflow / "profiles" / "slurm") in said
+    assert "runtime=240" in said
+    assert "-m figureground.stages" in said
+    examples = layout.ROOT / "examples" / "pictograms"
+    for path in (layout.PUBLISHED, layout.COSTS, layout.SOURCES, *examples.iterdir()):
+        assert (workflow / path.relative_to(layout.ROOT)).read_bytes() == path.read_bytes()
 
 
 def test_from_drawings_to_an_onnx_file(installed, tmp_path, drawings):
@@ -137,7 +178,9 @@ def test_audit_ranks_counter_examples_and_lists_what_is_wrong(installed, coloure
     assert "&lt;b&gt;é" in (out / "report.html").read_text(encoding="utf-8")
 
 
-def test_debias_beside_ordinary_training(commands_run_here, coloured, tmp_path, keeps_columns):
+def test_debias_beside_ordinary_training(
+    installed, commands_run_here, coloured, tmp_path, keeps_columns
+):
     out = tmp_path / "out"
     options = {"effort": "quick", "settings": {"network": "mlp", "epochs": 25, "crop_area": 1}}
     with pytest.raises(
@@ -146,7 +189,11 @@ def test_debias_beside_ordinary_training(commands_run_here, coloured, tmp_path, 
         figureground.debias(coloured, out, **options)
     assert {"1/cut.png:", "2/empty.jpg:"} <= set(str(caught.value).split())
 
-    report = figureground.debias(coloured, out, skip_broken=True, **options)
+    settings = (f"--set={key}={value}" for key, value in options["settings"].items())
+    installed(
+        tmp_path, "debias", "digits", "-o", "out", "--effort=quick", "--skip-broken", *settings
+    )
+    report = json.loads((out / "report.json").read_bytes())
     rare, ordinary = (report["comparison"][key] for key in ("rare_contexts", "ordinary_images"))
     assert np.mean(rare["context-swap"]) > np.mean(rare["erm"]) + 0.1
     assert 0.7 < np.mean(ordinary["context-swap"]) < np.mean(ordinary["erm"])

@@ -1,10 +1,13 @@
-"""The commands, as Python functions. Progress goes to the logger `figureground`."""
+"""The commands as Python functions. docs/api.md is made from these docstrings.
+
+Each raises FiguregroundError on bad input, and logs its progress to the logger `figureground`.
+"""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from figureground.errors import FiguregroundError
 from figureground.support import files
@@ -13,80 +16,235 @@ if TYPE_CHECKING:
     from figureground.model.classifier import Classifier
     from figureground.model.photos import Photo
 
-Place: TypeAlias = "str | os.PathLike[str]"
+Place: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = "Classifier | Place"
+Images: TypeAlias = "Place | Photo | Iterable[Place | Photo]"
+Effort: TypeAlias = Literal["quick", "standard", "long"]
+Crop: TypeAlias = Literal["whole", "centre"]
+Kind: TypeAlias = Literal["sign", "stroke", "product"]
 
 
-def _study(command: str, output: Place, result: str, **options: Any) -> dict[str, Any]:
+def learn(
+    templates: Place,
+    output: Place,
+    *,
+    kind: Kind | None = None,
+    effort: Effort = "standard",
+    scenes: bool = False,
+    fresh: bool = False,
+    characters: str | Sequence[str] | None = None,
+    backgrounds: Place | None = None,
+    photos: Place | None = None,
+    train_on_photos: bool = False,
+    backbone: str | None = None,
+    preview: bool = False,
+    reject: bool = False,
+    unknown: Place | None = None,
+    size: int | None = None,
+    rotation: float | None = None,
+    blur: float | None = None,
+    colour: float | None = None,
+    skip_broken: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    cores: int | None = None,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Train a classifier, or a detector, from drawings alone.
+
+    Args:
+        templates: A folder of drawings, as `NAME.png` or `NAME/*`, or a font.
+        output: A new or empty folder, or an earlier output, for the model and its report.
+        kind: `sign` for coloured artwork, `stroke` for line glyphs, `product` for catalogue
+            photos. By default it is guessed.
+        effort: How long to train: `quick`, `standard` or `long`.
+        scenes: Also learn to find the objects in whole photos, for `detect`.
+        fresh: Train from scratch, even if the drawings only add classes to the model in `output`.
+        characters: The characters to learn from a font, such as `"ABC123"`.
+        backgrounds: Photos of the places where the objects will be, without the objects.
+        photos: Real photos in class folders, to score and calibrate on.
+        train_on_photos: For products, also learn from `photos`.
+        backbone: For products, the pretrained encoder, by name or folder.
+        preview: Write preview.html, and stop before training.
+        reject: Let the model answer "none of these" when it is unsure.
+        unknown: Photos of other things, which set the threshold for "none of these".
+        size: The side of the network's input, in pixels.
+        rotation: The standard deviation of the objects' tilt, in degrees.
+        blur: A multiple of the usual blur, from 0 to 3.
+        colour: How far inks may fade, from 0 to the usual 1.
+        skip_broken: Go on without the images that cannot be read.
+        settings: Any settings of the method, such as `{"updates": 500}`.
+        seed: The seed of all random choices.
+        cores: How many cores to use. By default, all.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+
+    Returns:
+        The content of report.json, or an empty dict after a preview.
+    """
+    return _run("learn", "report", locals())
+
+
+def audit(
+    images: Place,
+    output: Place,
+    *,
+    model: Place | None = None,
+    predictions: Place | None = None,
+    effort: Effort = "standard",
+    metadata: Place | None = None,
+    size: int | None = None,
+    crop: Crop = "whole",
+    zoom: float = 1,
+    backbone: str | None = None,
+    reuse: Place | None = None,
+    shards: int | None = None,
+    label: str | None = None,
+    context: str | None = None,
+    seed: int = 0,
+    cores: int | None = None,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Find out whether the context of labelled images gives their class away.
+
+    Args:
+        images: Class folders, a CSV of `path,label`, or an archive.
+        output: A new or empty folder, or an earlier output, for the report.
+        model: Your own ONNX file, to check whether it leans on the context.
+        predictions: A CSV of `path,prediction`, to check a model by its answers alone.
+        effort: How long to work: `quick`, `standard` or `long`.
+        metadata: A CSV of `path` and further columns, such as `context` or `item`.
+        size: The side of the network's input, in pixels.
+        crop: `whole` squeezes each image into a square, and `centre` takes its central square.
+        zoom: The share of that square's side to keep.
+        backbone: A pretrained network by name or folder, or `none`. By default, as suits the
+            images.
+        reuse: An earlier output, whose pass through the backbone is taken over.
+        shards: How many jobs share the training images' pass through the backbone.
+        label: For CelebA, the attribute that is the class.
+        context: For CelebA, the attribute that is the context.
+        seed: The seed of all random choices.
+        cores: How many cores to use. By default, all.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+
+    Returns:
+        The content of audit.json.
+    """
+    return _run("audit", "audit", locals())
+
+
+def debias(
+    images: Place,
+    output: Place,
+    *,
+    method: str | None = None,
+    effort: Effort = "standard",
+    metadata: Place | None = None,
+    preview: bool = False,
+    reject: bool = False,
+    size: int | None = None,
+    crop: Crop = "whole",
+    zoom: float = 1,
+    flip: bool = False,
+    backbone: str | None = None,
+    reuse: Place | None = None,
+    shards: int | None = None,
+    label: str | None = None,
+    context: str | None = None,
+    repeats: int | None = None,
+    skip_broken: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    cores: int | None = None,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Train a classifier that leans less on the context, and compare it with ordinary training.
+
+    Args:
+        images: Class folders, a CSV of `path,label`, or an archive.
+        output: A new or empty folder, or an earlier output, for the model and its report.
+        method: Any method for real images, such as `erm` or `lff`, or your own `FILE.py`. By
+            default `figure-ground` for photographs, and `context-swap` for glyphs and icons.
+        effort: How long to train: `quick`, `standard` or `long`.
+        metadata: A CSV of `path` and further columns, such as `context` or `item`.
+        preview: Write preview.html, and stop before training.
+        reject: Let the model answer "none of these" when it is unsure.
+        size: The side of the network's input, in pixels.
+        crop: `whole` squeezes each image into a square, and `centre` takes its central square.
+        zoom: The share of that square's side to keep.
+        flip: Also train on mirrored images.
+        backbone: A pretrained network by name or folder, or `none`. By default, as suits the
+            images.
+        reuse: An earlier output, whose pass through the backbone is taken over.
+        shards: How many jobs share the training images' pass through the backbone.
+        label: For CelebA, the attribute that is the class.
+        context: For CelebA, the attribute that is the context.
+        repeats: How many seeds each method gets. By default, as `effort` has it.
+        skip_broken: Go on without the images that cannot be read.
+        settings: Any settings of the method, such as `{"epochs": 5}`.
+        seed: The seed of all random choices.
+        cores: How many cores to use. By default, all.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+
+    Returns:
+        The content of report.json, or an empty dict after a preview.
+    """
+    return _run("debias", "report", locals())
+
+
+def _run(command: str, result: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Run a command's study, and read the document `result` from its output."""
     from figureground.studies.commands import run_study
 
-    folder = Path(output).expanduser()
+    options = {key: value for key, value in arguments.items() if value is not None}
+    folder = Path(options.pop("output")).expanduser()
     run_study(command, folder, options)
     return {} if options.get("preview") else files.read_document(folder / f"{result}.json", result)
 
 
-def learn(templates: Place, output: Place, **options: Any) -> dict[str, Any]:
-    """Train on drawings, put the model in `output`, and return the content of report.json.
+def predict(model: Model, images: Images, threshold: float | None = None) -> list[dict[str, Any]]:
+    """Name the object in each image.
 
-    `options` are those of `figureground learn`, such as `effort="quick"`.
-    """
-    return _study("learn", output, "report", templates=templates, **options)
+    Args:
+        model: The folder of a model, or a `Classifier`.
+        images: Files, folders, archives or images in memory: one, or any number.
+        threshold: Answer "none of these" below this confidence. By default, the model's own.
 
-
-def audit(images: Place, output: Place, **options: Any) -> dict[str, Any]:
-    """Look for a shortcut in labelled images, and return the content of audit.json."""
-    return _study("audit", output, "audit", images=images, **options)
-
-
-def debias(images: Place, output: Place, **options: Any) -> dict[str, Any]:
-    """Train past a shortcut, put the model in `output`, and return the content of report.json."""
-    return _study("debias", output, "report", images=images, **options)
-
-
-def opened(model: Model, threshold: float | None = None) -> "Classifier":
-    """A model or its folder, with `threshold` in place of its own."""
-    from figureground.model.classifier import Classifier
-
-    found = copy(model) if isinstance(model, Classifier) else Classifier.load(model)
-    if threshold is not None:
-        if not 0 <= threshold <= 1:
-            raise FiguregroundError(f"threshold: should be from 0 to 1 (got {threshold}).")
-        found.threshold = threshold
-    return found
-
-
-def predict(
-    model: Model, images: "Place | Photo | Iterable[Place | Photo]", threshold: float | None = None
-) -> list[dict[str, Any]]:
-    """A `path`, `label` and `confidence` for each image in files, folders or archives.
-
-    It also takes photographs as `Classifier.prepare` does. Their `path` is None.
+    Returns:
+        A `path`, `label` and `confidence` for each image, in order. An image in memory has the
+        path None.
     """
     from figureground.model import inference
 
-    return inference.predict_any(opened(model, threshold), images)
+    rows, broken = inference.predict(open_model(model, threshold), images)
+    inference.require_readable(broken)
+    return rows
 
 
 def detect(
     model: Model,
-    images: "Place | Photo | Iterable[Place | Photo]",
+    images: Images,
     threshold: float | None = None,
-    coco: "Place | None" = None,
-    draw: "Place | None" = None,
+    coco: Place | None = None,
+    draw: Place | None = None,
 ) -> list[dict[str, Any]]:
-    """A `path`, `label`, `confidence`, `x1`, `y1`, `x2` and `y2` for each object in whole photos.
+    """Find the objects in whole photos.
 
-    It takes what `predict` does, and a model learned with `scenes=True`. `coco` is a JSON file to
-    write the boxes to, and `draw` a folder for the photos with their boxes drawn.
+    Args:
+        model: A model that was learned with `scenes=True`: its folder, or a `Classifier`.
+        images: Files, folders, archives or images in memory: one, or any number.
+        threshold: The least confidence of a box. By default, 0.5.
+        coco: A JSON file to write the boxes to.
+        draw: A folder for the photos with their boxes drawn.
+
+    Returns:
+        A `path`, `label`, `confidence`, `x1`, `y1`, `x2` and `y2` for each object.
     """
     from figureground.model import detector, inference
     from figureground.report import detections
 
-    places = (Path(place) if place else None for place in (coco, draw))
-    finder = detector.Detector(opened(model, threshold), threshold)
-    rows, broken = detections.detect(finder, images, *places)
-    if broken:
-        raise inference.unreadable(broken)
+    finder = detector.Detector(open_model(model, threshold), threshold)
+    rows, broken = detections.detect(finder, images, _path(coco), _path(draw))
+    inference.require_readable(broken)
     return rows
 
 
@@ -94,35 +252,88 @@ def evaluate(
     model: Model,
     images: Place,
     threshold: float | None = None,
-    metadata: "Place | None" = None,
-    unknown: "Place | None" = None,
+    metadata: Place | None = None,
+    unknown: Place | None = None,
     skip_broken: bool = False,
 ) -> dict[str, Any]:
-    """Scores from 0 to 1 on labelled images, or on their test or else validation split.
+    """Score a model on labelled images, leaving out those that it was trained on.
 
-    `unknown` holds images of none of the model's classes, on which false accepts are counted.
-    Photos with COCO or YOLO boxes give the average precision of `detect` instead.
+    Args:
+        model: The folder of a model, or a `Classifier`.
+        images: Class folders, a CSV or an archive, of which the test or else the validation split
+            is scored if there is one. Photos with COCO or YOLO boxes score a detector.
+        threshold: Answer "none of these" below this confidence. By default, the model's own.
+        metadata: A CSV of `path` and `context`, which adds each class's score in each context.
+        unknown: Images of none of the model's classes, on which false accepts are counted.
+        skip_broken: Go on without the images that cannot be read.
+
+    Returns:
+        Scores from 0 to 1, as `figureground evaluate --json` prints them.
     """
     from figureground.evaluation import user_files
 
-    columns, strangers = (Path(place) if place else None for place in (metadata, unknown))
-    return user_files.evaluate_any(
-        opened(model, threshold), Path(images), threshold, columns, strangers, skip_broken
+    return user_files.evaluate(
+        open_model(model, threshold),
+        Path(images),
+        threshold=threshold,
+        metadata=_path(metadata),
+        unknown=_path(unknown),
+        skip_broken=skip_broken,
     )
 
 
-def explain(model: Model, image: Place, output: Place) -> None:
-    """Draw where the model finds its evidence in an image, or in each of a folder.
+def explain(model: Model, image: "Place | Photo", output: Place) -> None:
+    """Draw where the model finds its evidence.
 
-    `output` is one PNG, or a folder for one an image.
+    Args:
+        model: The folder of a model, or a `Classifier`.
+        image: One image, as a file or in memory, or a folder or archive of images.
+        output: A PNG file for one sheet, or a folder for one picture an image.
     """
     from figureground.report import explaining
 
-    explaining.explain(opened(model), Path(image), Path(output))
+    explaining.explain(open_model(model), image, Path(output))
 
 
-def export(model: Model, output: Place, threshold: float | None = None) -> None:
-    """Write one ONNX file that goes from raw photographs to class names, or to named boxes."""
+def export(
+    model: Model,
+    output: Place,
+    threshold: float | None = None,
+    *,
+    int8: bool = False,
+    images: "Images | None" = None,
+) -> dict[str, Any]:
+    """Write one ONNX file that goes from raw photos to class names, or to named boxes.
+
+    Args:
+        model: The folder of a model, or a `Classifier`.
+        output: The file to write, whose name ends in `.onnx`.
+        threshold: Answer "none of these" below this confidence. By default, the model's own.
+        int8: Store the weights as 8-bit integers, which may change some answers.
+        images: With `int8`, images on which to count the answers that change. They need no labels.
+
+    Returns:
+        The file's size as `bytes`. With `int8` also `float_bytes`, the number of `images` that
+        were compared, and in `changed` the `path`, `before` and `after` of each whose answer
+        differs.
+    """
     from figureground.model import export as exporting
 
-    exporting.export(opened(model, threshold), Path(output), threshold)
+    opened = open_model(model, threshold)
+    return exporting.export(opened, Path(output), threshold, int8=int8, images=images)
+
+
+def open_model(model: Model, threshold: float | None = None) -> "Classifier":
+    """Load a model's folder, or copy a model, and give it `threshold` if that is set."""
+    from figureground.model.classifier import Classifier
+
+    opened = copy(model) if isinstance(model, Classifier) else Classifier.load(model)
+    if threshold is not None:
+        if not 0 <= threshold <= 1:
+            raise FiguregroundError(f"threshold: should be from 0 to 1 (got {threshold}).")
+        opened.threshold = threshold
+    return opened
+
+
+def _path(place: Place | None) -> Path | None:
+    return Path(place) if place else None

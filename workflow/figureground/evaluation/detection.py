@@ -1,4 +1,4 @@
-"""Average precision of detections, by pycocotools."""
+"""A detector's average precision, precision and recall, by pycocotools."""
 
 import contextlib
 import io
@@ -13,10 +13,12 @@ from figureground.support.intervals import share
 #: One photo's boxes (M, 6): x1, y1, x2, y2, the class, and then a detection's confidence, or
 #: whether a true box is a crowd.
 Boxes = NDArray[np.floating]
-MOST = 300  # detections a photo that count
+#: The most detections in one photo that are scored.
+MAX_DETECTIONS = 300
 
 
 def _dataset(photos: Sequence[Boxes], classes: int, last: str) -> Any:
+    """Boxes as a COCO data set. `last` is COCO's name for their last column."""
     from pycocotools.coco import COCO
 
     rows = [(photo, *row) for photo, boxes in enumerate(photos) for row in boxes.tolist()]
@@ -34,14 +36,16 @@ def _dataset(photos: Sequence[Boxes], classes: int, last: str) -> Any:
     return dataset
 
 
-def _matched(found: Sequence[Boxes], truth: Sequence[Boxes], classes: int, named: bool) -> Any:
+def _matched(found: Sequence[Boxes], truth: Sequence[Boxes], classes: int, by_class: bool) -> Any:
+    """Match detections to true boxes: within each class, or with all classes as one."""
     from pycocotools.cocoeval import COCOeval
 
     with contextlib.redirect_stdout(io.StringIO()):  # it prints its progress
         sets = _dataset(truth, classes, "iscrowd"), _dataset(found, classes, "score")
         evaluation: Any = COCOeval(*sets, "bbox")
         options = evaluation.params
-        options.useCats, options.maxDets, options.areaRng = int(named), [MOST], [[0, np.inf]]
+        options.useCats = 1 if by_class else 0
+        options.maxDets, options.areaRng = [MAX_DETECTIONS], [[0, np.inf]]
         evaluation.evaluate()
         evaluation.accumulate()
     return evaluation
@@ -50,20 +54,20 @@ def _matched(found: Sequence[Boxes], truth: Sequence[Boxes], classes: int, named
 def score(
     found: Sequence[Boxes], truth: Sequence[Boxes], classes: Sequence[str], threshold: float
 ) -> dict[str, Any]:
-    """Shares from 0 to 1, at an IoU of 0.5 but for `map_50_95`; None where nothing defines one.
+    """Score each photo's detections against its true boxes, in shares from 0 to 1.
 
+    The IoU is 0.5 except in `map_50_95`. A share is None where it has no denominator.
     Average precision ranks all of `found`. Precision and recall take those from `threshold` on.
     """
-    named, unnamed = (_matched(found, truth, len(classes), each) for each in (True, False))
+    named = _matched(found, truth, len(classes), by_class=True)
+    unnamed = _matched(found, truth, len(classes), by_class=False)
     by_class = named.eval["precision"].mean(1)[..., 0, 0]  # (IoUs, classes), -1 for an absent one
     present = np.flatnonzero(by_class[0] >= 0).tolist()
     right = shown = 0
     for each in filter(None, named.evalImgs):
-        counts = (np.array(each["dtScores"]) >= threshold) & ~each["dtIgnore"][0].astype(bool)
-        right, shown = (
-            right + int((each["dtMatches"][0][counts] > 0).sum()),
-            shown + int(counts.sum()),
-        )
+        is_shown = (np.array(each["dtScores"]) >= threshold) & ~each["dtIgnore"][0].astype(bool)
+        right += int((each["dtMatches"][0][is_shown] > 0).sum())
+        shown += int(is_shown.sum())
     objects = sum(int((boxes[:, 5] == 0).sum()) for boxes in truth)
     return {
         "images": len(truth),

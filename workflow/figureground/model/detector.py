@@ -1,10 +1,7 @@
-"""Finds a classifier's classes in whole photos: propose boxes, read each, suppress the repeats.
-
-A detector's boxes for a user's files.
-"""
+"""Finds a classifier's classes in whole photos: propose boxes, read each, suppress repeats."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,31 +12,34 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision import ops
 
-from figureground.data.images.pictures import Broken
 from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
 from figureground.model.classifier import NO_DETECTOR, Classifier
+from figureground.model.inference import Unreadable, decoded
 from figureground.model.networks import proposer
 from figureground.model.networks.sign_readers import FILL, LOOK, SignReader, view
 from figureground.model.photos import Photo, as_pixels
 from figureground.model.rejection import accepts
-from figureground.support.messages import Progress
 
 #: The confidence from which a box is reported, unless another is asked for.
 THRESHOLD = 0.5
-#: Of the pyramid. The last finds objects of 4,000 pixels.
+#: The levels of the image pyramid. The last finds objects of 4,000 pixels.
 LEVELS = 8
-#: The least objectness of a box that is read, and the most cells and boxes that are looked at.
-LIKELY, CELLS, BOXES = 0.25, 1500, 300
+#: The least objectness of a box that is read.
+MIN_OBJECTNESS = 0.25
+#: The most cells that propose a box, and the most boxes that are read.
+MAX_CELLS, MAX_BOXES = 1500, 300
 #: The IoUs from which two proposals, and two detections, are of one object.
 SAME_PROPOSAL, SAME_OBJECT = 0.5, 0.3
-#: Of two boxes, one goes if this share of either is inside the other. A power of their areas
-#: favours the whole over its part.
-INSIDE, WHOLE = 0.7, 0.1
+#: Two boxes are nested if this share of the smaller lies inside the other. Only one then stays.
+INSIDE = 0.7
+#: Nested boxes compete by confidence times area to this power, which favours a whole over a part.
+AREA_POWER = 0.1
 #: The side of the crop around a proposal, and the share of it that the proposal takes up.
 CROP, CROP_FILL = 64, 0.7
-#: Label smoothing leaves the reader less sure than it should be.
+#: Sharpens the probabilities, as label smoothing leaves the reader less sure than it should be.
 TEMPERATURE = 0.7
+COLUMNS = ("path", "label", "confidence", "x1", "y1", "x2", "y2")
 
 
 class Detector(nn.Module):
@@ -58,26 +58,31 @@ class Detector(nn.Module):
         self.network, self.proposer = network.eval(), network.proposer.fused()
         self.classes = model.classes
         self.threshold = THRESHOLD if threshold is None else threshold
-        self.least = max(self.threshold, LIKELY)  # as no confidence exceeds its objectness
+        # A confidence never exceeds its objectness, so boxes below the threshold need no reading.
+        self.min_objectness = max(self.threshold, MIN_OBJECTNESS)
 
     def _propose(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Boxes that may hold an object, from every level of the pyramid, and their objectness."""
         boxes, logits, margin = [], [], proposer.STRIDE
         for level in range(LEVELS):
             maps = self.proposer(F.pad(image, (margin,) * 4, mode="replicate"))
             boxes.append((proposer.boxes(maps).reshape(-1, 4) - margin) * 2**level)
             logits.append(maps[..., 0].reshape(-1))
             image = F.avg_pool2d(F.pad(image, (0, 1, 0, 1), mode="replicate"), 2)
-        spare = F.pad(torch.cat(logits), (0, CELLS), value=-30.0)  # for an image with fewer cells
-        scores, cells = spare.sigmoid().topk(CELLS)
-        likely = F.pad(torch.cat(boxes), (0, 0, 0, CELLS))[cells]
+        padded = F.pad(torch.cat(logits), (0, MAX_CELLS), value=-30.0)  # for a small image
+        scores, cells = padded.sigmoid().topk(MAX_CELLS)
+        likely = F.pad(torch.cat(boxes), (0, 0, 0, MAX_CELLS))[cells]
         # The best always stays, as an exported network cannot read an empty batch.
-        (kept,) = (scores >= scores[0].clamp(max=self.least)).nonzero(as_tuple=True)
+        (kept,) = (scores >= scores[0].clamp(max=self.min_objectness)).nonzero(as_tuple=True)
         kept = kept[ops.nms(likely[kept], scores[kept], SAME_PROPOSAL)]
-        kept = kept[torch.ones_like(kept).cumsum(0) <= BOXES]
+        kept = kept[torch.ones_like(kept).cumsum(0) <= MAX_BOXES]
         return likely[kept], scores[kept]
 
     def _read(self, image: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        """Probabilities and better boxes, from a view of each box and of the finder's in it."""
+        """Class probabilities and refined boxes.
+
+        Each is a mean over two views: the proposed box, and the box that the network finds in it.
+        """
         network, around = self.network, proposer.widened(boxes, CROP_FILL)
         crops = ops.roi_align(image, F.pad(around, (1, 0)), CROP, aligned=True)
         proposed = F.pad(torch.zeros_like(boxes[:, :2]), (0, 2), value=math.log(CROP_FILL))
@@ -105,7 +110,7 @@ class Detector(nn.Module):
 
     @torch.inference_mode()
     def find(self, photo: Photo) -> NDArray[np.float32]:
-        """(M, 6): each box, its class index and its confidence."""
+        """Search one photo. Each row (M, 6) is a box, its class index and its confidence."""
         pixels = torch.tensor(as_pixels(photo), device=next(self.parameters()).device)
         index, confidence, boxes = self(pixels.permute(1, 2, 0)[None].contiguous())
         return torch.cat([boxes, index[:, None], confidence[:, None]], 1).cpu().numpy()
@@ -116,15 +121,14 @@ def prevails(boxes: Tensor, confidence: Tensor) -> Tensor:
     starts, ends, areas = boxes[:, :2], boxes[:, 2:], ops.box_area(boxes)
     shared = (ends[:, None].minimum(ends) - starts[:, None].maximum(starts)).clamp_min(0)
     is_nested = shared[..., 0] * shared[..., 1] > INSIDE * areas[:, None].minimum(areas)
-    merit = confidence * areas**WHOLE
+    merit = confidence * areas**AREA_POWER
     return (areas >= 1) & ((is_nested & (merit[:, None] > merit)).float().sum(0) == 0)
-
-
-COLUMNS = ("path", "label", "confidence", "x1", "y1", "x2", "y2")
 
 
 @dataclass(frozen=True)
 class Searched:
+    """A photo and the boxes that were found in it."""
+
     #: None for a photograph in memory.
     path: str | None
     #: (3, H, W), upright.
@@ -141,16 +145,8 @@ class Searched:
 
 
 def search(
-    detector: Detector, images: "Iterable[Entry | Photo]", count: int, broken: dict[str, str]
+    detector: Detector, images: Sequence[Entry | Photo], broken: Unreadable
 ) -> Iterator[Searched]:
-    """One at a time, as photos are large. Files that cannot be read are added to `broken`."""
-    progress = Progress(count, interval=10, unit="image")
-    for done, image in enumerate(images, 1):
-        path = image.name if isinstance(image, Entry) else None
-        try:
-            pixels = image.pixels() if isinstance(image, Entry) else as_pixels(image)
-        except Broken as reason:
-            broken[str(path)] = str(reason)
-        else:
-            yield Searched(path, pixels, detector.find(pixels))
-        progress.update(done)
+    """Search each image in turn. Files that cannot be read are added to `broken`."""
+    for path, pixels in decoded(images, broken):
+        yield Searched(path, pixels, detector.find(pixels))

@@ -1,4 +1,4 @@
-"""A saved model's predictions for a user's files."""
+"""Reads a user's images, from files or from memory, and gives a saved model's answers to them."""
 
 import os
 import tempfile
@@ -18,20 +18,40 @@ from figureground.data.layouts import photos
 from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
 from figureground.model.classifier import Classifier
-from figureground.model.photos import is_photo, is_several
+from figureground.model.photos import Photo, as_pixels, is_photo, is_several
 from figureground.support.messages import Progress
 
 BATCH = 64
+COLUMNS = ("path", "label", "confidence")
+
+#: For each file that cannot be read, its name and the reason.
+Unreadable = dict[str, str]
 
 
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
+def predict(model: Classifier, images: Any) -> tuple[list[dict[str, Any]], Unreadable]:
+    """A row for each readable image among paths and images in memory, in their order."""
+    rows: list[dict[str, Any]] = []
+    broken: Unreadable = {}
+    enough = enough_for(model.side, *model.crop)
+    for are_paths, some in groupby(one_or_many(images), is_path):
+        if are_paths:
+            with scratch_folder() as scratch:
+                listed = list_files(map(Path, some), scratch)
+                entries, found = probabilities_of(model, listed, broken)
+            rows += [_row(model, e.name, each) for e, each in zip(entries, found, strict=True)]
+            continue
+        while batch := [model.prepare(as_pixels(each, enough)) for each in islice(some, BATCH)]:
+            rows += [_row(model, None, each) for each in model.predict(np.stack(batch))]
+    return rows, broken
+
+
+def _row(model: Classifier, path: str | None, probabilities: NDArray[np.float32]) -> dict[str, Any]:
+    cells = path, model.answer(probabilities), float(probabilities.max())
+    return dict(zip(COLUMNS, cells, strict=True))
 
 
 def probabilities_of(
-    model: Classifier, entries: Sequence[Entry], broken: dict[str, str]
+    model: Classifier, entries: Sequence[Entry], broken: Unreadable
 ) -> tuple[list[Entry], NDArray[np.float32]]:
     """The readable entries and their probabilities. The others are added to `broken`."""
     readable, found = [], [np.zeros((0, len(model.classes)), np.float32)]
@@ -44,64 +64,72 @@ def probabilities_of(
                 readable.append(entry)
             except Broken as reason:
                 broken[entry.name] = str(reason)
-        found += [model.predict(np.stack(images))] if images else []
+        if images:
+            found.append(model.predict(np.stack(images)))
         progress.update(min(start + BATCH, len(entries)))
     return readable, np.concatenate(found)
 
 
-def unreadable(broken: dict[str, str], fix: str = "") -> FiguregroundError:
-    return FiguregroundError(
-        f"{len(broken):,} image(s) cannot be read:{broken_lines(broken)}\n"
-        f"Replace or remove them{fix}."
-    )
+def decoded(
+    images: "Sequence[Entry | Photo]", broken: Unreadable, enough: int | None = None
+) -> Iterator[tuple[str | None, NDArray[np.uint8]]]:
+    """Each readable image's name and pixels (3, H, W), one at a time, as photos are large.
+
+    An image in memory has no name. Files that cannot be read are added to `broken`.
+    """
+    progress = Progress(len(images), interval=10, unit="image")
+    for done, image in enumerate(images, 1):
+        if isinstance(image, Entry):
+            try:
+                pixels = image.pixels(enough)
+            except Broken as reason:
+                broken[image.name] = str(reason)
+            else:
+                yield image.name, pixels
+        else:
+            yield None, as_pixels(image, enough)
+        progress.update(done)
 
 
-def unlabelled(sources: Iterable[Path], scratch: Path) -> list[Entry]:
-    """Named by a path that leads to them from where the user stands."""
+def require_readable(broken: Unreadable, advice: str = "Replace or remove them.") -> None:
+    if broken:
+        lines = broken_lines(broken)
+        raise FiguregroundError(f"{len(broken):,} image(s) cannot be read:{lines}\n{advice}")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder to unpack archives in."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def list_files(sources: Iterable[Path], scratch: Path) -> list[Entry]:
+    """The images in files, folders and archives, each named by its path as the user gave it."""
     entries = []
     for source in sources:
         for entry in photos.scan_unlabelled(source, scratch):
             is_packed = entry.file.is_relative_to(scratch)
-            entries.append(
-                replace(entry, name=str(source / entry.name if is_packed else entry.file))
-            )
+            name = source / entry.name if is_packed else entry.file
+            entries.append(replace(entry, name=str(name)))
     return entries
 
 
-def predict(
-    model: Classifier, sources: Iterable[Path]
-) -> tuple[list[dict[str, Any]], dict[str, str]]:
-    """A row for each readable image, and why each of the others is not."""
-    broken: dict[str, str] = {}
-    with scratch_folder() as scratch:
-        entries, probabilities = probabilities_of(model, unlabelled(sources, scratch), broken)
-    found = zip(entries, probabilities, strict=True)
-    return [_row(model, entry.name, each) for entry, each in found], broken
+def list_images(images: Any, scratch: Path) -> "list[Entry | Photo]":
+    """The files that the paths among `images` lead to, and the images in memory, in order."""
+    found: list[Entry | Photo] = []
+    for image in one_or_many(images):
+        found += list_files([Path(image)], scratch) if is_path(image) else [image]
+    return found
 
 
-def several(images: Any) -> Iterable[Any]:
-    """Of one path or photograph, or of any number."""
-    is_one = isinstance(images, str) or not isinstance(images, Iterable)
-    return [images] if is_one or (is_photo(images) and not is_several(images)) else images
-
-
-def predict_any(model: Classifier, images: Any) -> list[dict[str, Any]]:
-    """Of paths and of photographs in memory, in their order."""
-    rows, broken = list[dict[str, Any]](), dict[str, str]()
-    for are_paths, some in groupby(several(images), is_path):
-        if are_paths:
-            found, unread = predict(model, map(Path, some))
-            rows, broken = rows + found, broken | unread
-        while batch := [model.prepare(photo) for photo in islice(some, BATCH)]:
-            rows += [_row(model, None, each) for each in model.predict(np.stack(batch))]
-    if broken:
-        raise unreadable(broken)
-    return rows
+def one_or_many(images: Any) -> Iterable[Any]:
+    """Wrap a single path or image in a list, and leave a collection of them as it is."""
+    is_one_photo = is_photo(images) and not is_several(images)
+    if is_path(images) or is_one_photo or not isinstance(images, Iterable):
+        return [images]
+    return images
 
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
-
-
-def _row(model: Classifier, path: str | None, odds: NDArray[np.float32]) -> dict[str, Any]:
-    return {"path": path, "label": model.answer(odds), "confidence": float(odds.max())}

@@ -1,4 +1,4 @@
-"""The forms in which callers in Python hold a picture."""
+"""The forms in which Python callers hand over an image: encoded bytes, PIL, arrays and tensors."""
 
 from typing import Any, TypeAlias
 
@@ -10,10 +10,13 @@ from PIL import Image
 from figureground.data.images.limits import Broken
 from figureground.errors import FiguregroundError
 
-Photo: TypeAlias = "Image.Image | NDArray[Any] | torch.Tensor"
+#: The content of an image file.
+Encoded: TypeAlias = bytes | bytearray
+Photo: TypeAlias = Encoded | Image.Image | NDArray[Any] | torch.Tensor
 
 FORMS = (
-    "a PIL image, or an array as (H, W, 3), (3, H, W) or (H, W), of uint8 or of floats in [0, 1]"
+    "a PIL image, the bytes of an image file, or an array as (H, W, 3), (3, H, W) or (H, W), "
+    "of uint8 or of floats in [0, 1]"
 )
 
 
@@ -23,16 +26,13 @@ def as_array(photo: Any) -> NDArray[Any]:
     return (photo.float() if photo.dtype == torch.bfloat16 else photo).numpy(force=True)
 
 
-def as_pixels(photo: Photo) -> NDArray[np.uint8]:
-    """uint8 RGB (3, H, W). A PIL image is turned upright and flattened as its file would be."""
-    if isinstance(photo, Image.Image):
-        from figureground.data.images import pictures  # which training need not wait for
+def as_pixels(photo: Photo, enough: int | None = None) -> NDArray[np.uint8]:
+    """Convert to uint8 RGB (3, H, W). Bytes and PIL images are read as their file would be.
 
-        try:
-            return pictures.pixels_of(photo)
-        except (Broken, OSError) as reason:
-            name = getattr(photo, "filename", "") or "The image"
-            raise FiguregroundError(f"{name} cannot be read: {reason}.") from None
+    Large encoded images may be decoded smaller, but keep `enough` pixels on each side.
+    """
+    if isinstance(photo, Encoded | Image.Image):
+        return _decode(photo, enough)
     array = as_array(photo)
     if array.dtype.kind == "f" and array.size and 0 <= array.min() <= array.max() <= 1:
         array = (255 * array).round().astype(np.uint8)
@@ -44,19 +44,29 @@ def as_pixels(photo: Photo) -> NDArray[np.uint8]:
             array = array.transpose(1, 2, 0)
         if array.ndim == 3 and array.shape[2] in (1, 3, 4):
             return as_pixels(Image.fromarray(array[..., 0] if array.shape[2] == 1 else array))
-    span = (
-        f" from {array.min():g} to {array.max():g}"
-        if array.dtype.kind in "fi" and array.size
-        else ""
-    )
+    span = ""
+    if array.dtype.kind in "fi" and array.size:
+        span = f" from {array.min():g} to {array.max():g}"
     raise FiguregroundError(
         f"A photograph is {FORMS}, but this is {array.dtype}{span} of shape {array.shape}. "
         "Convert it first, or give a file to figureground.predict."
     )
 
 
+def _decode(photo: Encoded | Image.Image, enough: int | None) -> NDArray[np.uint8]:
+    from figureground.data.images import pictures  # slow to import, and training never needs it
+
+    try:
+        if isinstance(photo, Image.Image):
+            return pictures.pixels_of(photo)
+        return pictures.open_photo(bytes(photo), enough)
+    except (Broken, OSError) as reason:
+        name = getattr(photo, "filename", "") or "The image"
+        raise FiguregroundError(f"{name} cannot be read: {reason}.") from None
+
+
 def is_photo(value: Any) -> bool:
-    return isinstance(value, Image.Image | np.ndarray | torch.Tensor)
+    return isinstance(value, Encoded | Image.Image | np.ndarray | torch.Tensor)
 
 
 def is_several(value: Any) -> bool:
@@ -64,11 +74,11 @@ def is_several(value: Any) -> bool:
 
 
 def unprepared(images: Any, fixed: tuple[int, ...]) -> list[Photo] | None:
-    """The photographs in `images`. None if it is meant as a batch (N, C, H, W) for the network.
+    """The raw photos in `images`, or None if it is a batch (N, C, H, W) ready for the network.
 
     `fixed` is how the shape of the network's images begins. A list of such images is a batch.
     """
-    if isinstance(images, Image.Image):
+    if isinstance(images, Encoded | Image.Image):
         return [images]
     if isinstance(images, list | tuple):
         kinds = {(getattr(each, "shape", ()), str(getattr(each, "dtype", ""))) for each in images}

@@ -1,6 +1,5 @@
-"""What `detect` hands over: rows, a COCO file, pictures with their boxes; and a table of scores."""
+"""The outputs of `detect`: rows, a COCO file, photos with their boxes, and tables of scores."""
 
-import io
 import json
 from collections.abc import Sequence
 from itertools import chain, count
@@ -15,52 +14,64 @@ from figureground.model import inference
 from figureground.model.detector import Detector, Searched, search
 from figureground.report.page import percent, table
 from figureground.report.table import Table
-from figureground.support import files
+from figureground.support import files, outputs
 from figureground.synthesis.signs.lettering import font
 
 SUFFIX = "-boxes.jpg"
 INK, PAPER = "black", (255, 235, 0)
+#: The most classes in the table of the worst.
 WORST = 10
 
 
 def detect(
     detector: Detector, images: Any, coco: Path | None, pictures: Path | None
-) -> tuple[list[dict[str, Any]], dict[str, str]]:
-    """A row for each object, and why some files cannot be read."""
-    if coco and (coco.suffix.lower() != ".json" or coco.is_dir()):
-        raise FiguregroundError(f"{coco}: name a file that ends in .json.")
-    if coco and coco.is_file() and b'"figureground.detections"' not in coco.read_bytes()[:200]:
-        raise FiguregroundError(f"{coco} was not written by detect. Name another file.")
+) -> tuple[list[dict[str, Any]], inference.Unreadable]:
+    """A row for each object in `images`, and the files that cannot be read."""
+    if coco:
+        if coco.suffix.lower() != ".json":
+            raise FiguregroundError(f"{coco}: name a file that ends in .json.")
+        outputs.require_replaceable(coco, _is_our_coco)
     if pictures and pictures.is_file():
         raise FiguregroundError(f"{pictures} is a file. Name a folder for the pictures.")
-    rows, broken, names = [], dict[str, str](), set[str]()
-    document = _empty_coco(detector.classes)
+    rows: list[dict[str, Any]] = []
+    broken: inference.Unreadable = {}
+    document, taken = _empty_coco(detector.classes), set[str]()
     with inference.scratch_folder() as scratch:
-        given: list[Any] = []
-        for image in inference.several(images):
-            given += _entries(Path(image), scratch) if inference.is_path(image) else [image]
-        for photo in search(detector, given, len(given), broken):
+        listed: list[Any] = []
+        for image in inference.one_or_many(images):
+            listed += _photos_in(Path(image), scratch) if inference.is_path(image) else [image]
+        for photo in search(detector, listed, broken):
             rows += photo.rows(detector.classes)
             _add_to_coco(document, photo)
             if pictures:
-                name = _unused(Path(photo.path or "image").stem, names)
-                files.write_bytes(pictures / f"{name}{SUFFIX}", drawn(photo, detector.classes))
+                path = _picture_path(pictures, Path(photo.path or "image").stem, taken)
+                outputs.save_picture(_drawn(photo, detector.classes), path)
     if coco:
         files.write_text(coco, json.dumps(document))
     return rows, broken
 
 
-def _entries(source: Path, scratch: Path) -> list[Entry]:
-    """Without the pictures of an earlier run, which may lie among the photos of a folder."""
-    found = inference.unlabelled([source], scratch)
-    return [entry for entry in found if source.is_file() or not entry.name.endswith(SUFFIX)]
+def _is_our_coco(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'"figureground.detections"' in file.read(200)
 
 
-def _unused(stem: str, taken: set[str]) -> str:
-    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    name = next(name for name in names if name.casefold() not in taken)
-    taken.add(name.casefold())
-    return name
+def _photos_in(source: Path, scratch: Path) -> list[Entry]:
+    """The images that `source` leads to, without those that an earlier run drew into a folder."""
+    found = inference.list_files([source], scratch)
+    if source.is_file():
+        return found
+    return [e for e in found if not (e.name.endswith(SUFFIX) and outputs.is_our_picture(e.file))]
+
+
+def _picture_path(folder: Path, stem: str, taken: set[str]) -> Path:
+    """Where to draw a photo. It is numbered if this run, or a file of the user's, has its name."""
+    stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    paths = (folder / f"{each}{SUFFIX}" for each in stems)
+    unused = (path for path in paths if path.name.casefold() not in taken)
+    path = next(path for path in unused if outputs.is_replaceable(path, outputs.is_our_picture))
+    taken.add(path.name.casefold())
+    return path
 
 
 def _empty_coco(classes: Sequence[str]) -> dict[str, Any]:
@@ -84,8 +95,8 @@ def _add_to_coco(document: dict[str, Any], photo: Searched) -> None:
         )
 
 
-def drawn(photo: Searched, classes: Sequence[str]) -> bytes:
-    """A JPEG, with each box's label above it, or else beside or below where that is taken."""
+def _drawn(photo: Searched, classes: Sequence[str]) -> Image.Image:
+    """The photo with its boxes. Each label goes to the side of its box where it hides least."""
     image = Image.fromarray(photo.pixels.transpose(1, 2, 0))
     draw, size = ImageDraw.Draw(image), max(max(image.size) // 90, 12)
     taken = [tuple(box[:4]) for box in photo.boxes.tolist()]
@@ -103,9 +114,7 @@ def drawn(photo: Searched, classes: Sequence[str]) -> bytes:
         taken.append(place)
         draw.rectangle(place, PAPER)
         draw.text(place[:2], text, INK, face)
-    buffer = io.BytesIO()
-    image.save(buffer, "jpeg", quality=90)
-    return buffer.getvalue()
+    return image
 
 
 def _overlap(one: Sequence[float], other: Sequence[float]) -> int:

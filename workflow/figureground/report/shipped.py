@@ -12,6 +12,8 @@ from figureground.data.layouts.entries import Entry
 from figureground.data.store import Store
 from figureground.engine.delivery import DELIVERED
 from figureground.evaluation.scores import score, tabulate
+from figureground.evaluation.user_files import DIGITS, TRAINED_ON
+from figureground.report.card import card
 from figureground.report.page import Page
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
@@ -61,6 +63,8 @@ def hand_over(
         files.link(path, folder / path.name)
     page.save(folder / "report.html")
     files.write_document(folder / "report.json", "report", report)
-    checksums = sorted({entry.checksum[:16] for entry in trained})
-    files.write_document(folder / "trained-on.json", "trained-on", {"checksums": checksums})
+    description = files.read_document(folder / "model.json", "model")
+    files.write_text(folder / "model-card.md", card(description, report))
+    checksums = sorted({entry.checksum[:DIGITS] for entry in trained})
+    files.write_document(folder / TRAINED_ON, "trained-on", {"checksums": checksums})
     return folder

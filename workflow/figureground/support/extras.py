@@ -8,6 +8,7 @@ MODULES = {
     "saliency": ("pytorch_grad_cam",),
     "pretrained": ("timm",),
     "tensorboard": ("tensorboard",),
+    "cluster": ("snakemake_executor_plugin_slurm", "snakemake_executor_plugin_cluster_generic"),
 }
 
 

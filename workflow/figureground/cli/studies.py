@@ -1,0 +1,201 @@
+"""The commands that run a study of the user's images: learn, audit and debias.
+
+Each takes the options of the function of its name in `api`.
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import yaml
+from typer import Argument, Option
+
+from figureground import api
+from figureground.cli.terminal import log, reporting
+from figureground.errors import FiguregroundError
+
+app = typer.Typer()
+
+Output = Annotated[
+    Path, Option("--output", "-o", help="A new or empty folder, or an earlier output.")
+]
+Images = Annotated[Path, Argument(help="Class folders, a CSV of path,label, or an archive.")]
+Effort = Annotated[str, Option(metavar="quick|standard|long", help="How long to work.")]
+Size = Annotated[int | None, Option(help="The side of the network's input, in pixels.")]
+Crop = Annotated[
+    str, Option(metavar="whole|centre", help="Squeeze each image, or take its centre.")
+]
+Zoom = Annotated[float, Option(help="The share of each side to keep.")]
+Backbone = Annotated[
+    str | None,
+    Option(
+        help="facebook/dinov2-small, facebook/dinov2-base or a folder of one, to run frozen; a "
+        "network of timm, as resnet18.a1_in1k; or none. By default, as suits the images."
+    ),
+]
+Reuse = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="An earlier output, whose pass through the backbone is taken over."),
+]
+Metadata = Annotated[Path | None, Option(help="A CSV of path and more columns: context, item, ...")]
+Attribute = Annotated[str | None, Option(help="For CelebA: the attribute to take as this.")]
+Preview = Annotated[bool, Option("--preview", help="Write preview.html and stop before training.")]
+Reject = Annotated[bool, Option("--reject", help="Answer 'none of these' when unsure.")]
+SkipBroken = Annotated[bool, Option("--skip-broken", help="Go on without unreadable images.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting of the method.")
+]
+Seed = Annotated[int, Option(help="The seed of all random choices.")]
+Cores = Annotated[int | None, Option(help="How many to use. By default, all.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="Where to train.")]
+
+
+@app.command()
+def learn(
+    templates: Annotated[Path, Argument(help="Drawings as NAME.png or NAME/*, or a font.")],
+    output: Output,
+    kind: Annotated[
+        str | None,
+        Option(
+            metavar="sign|stroke|product",
+            help="Coloured artwork, line glyphs or catalogue photos. By default, guessed.",
+        ),
+    ] = None,
+    effort: Effort = "standard",
+    scenes: Annotated[
+        bool, Option("--scenes", help="Also learn to find them in whole photos, for detect.")
+    ] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="After adding a class, do not start from the earlier model.")
+    ] = False,
+    characters: Annotated[str | None, Option(help="Those to learn from a font, as ABC123.")] = None,
+    backgrounds: Annotated[
+        Path | None, Option(help="Photos of where the objects will be, without any.")
+    ] = None,
+    photos: Annotated[
+        Path | None, Option(help="Real photos in class folders, to score on.")
+    ] = None,
+    train_on_photos: Annotated[
+        bool, Option("--train-on-photos", help="For products, also learn from --photos.")
+    ] = False,
+    backbone: Annotated[
+        str | None, Option(help="For products, a DINOv2 by name or folder.")
+    ] = None,
+    preview: Preview = False,
+    reject: Reject = False,
+    unknown: Annotated[
+        Path | None, Option(help="Photos of other things, which set the threshold of --reject.")
+    ] = None,
+    size: Size = None,
+    rotation: Annotated[float | None, Option(help="The usual tilt, in degrees.")] = None,
+    blur: Annotated[float | None, Option(help="From 0 to 3; by default 1.")] = None,
+    colour: Annotated[
+        float | None, Option(help="How far inks fade: from 0 to the default 1.")
+    ] = None,
+    skip_broken: SkipBroken = False,
+    settings: Settings = None,
+    seed: Seed = 0,
+    cores: Cores = None,
+    device: Device = "auto",
+) -> None:
+    """Train a classifier, or a detector, from drawings alone."""
+    _run(api.learn, locals())
+
+
+@app.command()
+def audit(
+    images: Images,
+    output: Output,
+    model: Annotated[
+        Path | None, Option(metavar="FILE.onnx", help="Also check whether this model leans on it.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="The same, from rows of path,prediction.")
+    ] = None,
+    effort: Effort = "standard",
+    metadata: Metadata = None,
+    size: Size = None,
+    crop: Crop = "whole",
+    zoom: Zoom = 1,
+    backbone: Backbone = None,
+    reuse: Reuse = None,
+    label: Attribute = None,
+    context: Attribute = None,
+    seed: Seed = 0,
+    cores: Cores = None,
+    device: Device = "auto",
+) -> None:
+    """Find out whether the context of your images gives their class away."""
+    _run(api.audit, locals())
+
+
+@app.command()
+def debias(
+    images: Images,
+    output: Output,
+    method: Annotated[
+        str | None,
+        Option(
+            help="Any method for real images, such as erm or lff, or your own FILE.py. By default "
+            "figure-ground for photographs, and context-swap for glyphs and icons."
+        ),
+    ] = None,
+    effort: Effort = "standard",
+    metadata: Metadata = None,
+    preview: Preview = False,
+    reject: Reject = False,
+    size: Size = None,
+    crop: Crop = "whole",
+    zoom: Zoom = 1,
+    flip: Annotated[bool, Option("--flip", help="Also train on mirrored images.")] = False,
+    backbone: Backbone = None,
+    reuse: Reuse = None,
+    label: Attribute = None,
+    context: Attribute = None,
+    repeats: Annotated[int | None, Option(help="How many seeds each method gets.")] = None,
+    skip_broken: SkipBroken = False,
+    settings: Settings = None,
+    seed: Seed = 0,
+    cores: Cores = None,
+    device: Device = "auto",
+) -> None:
+    """Train a classifier that leans less on the context, and compare it with ordinary training."""
+    _run(api.debias, locals())
+
+
+def _run(function: Callable[..., dict[str, Any]], arguments: Mapping[str, Any]) -> None:
+    """Call `function` with a command's arguments, and print what it found."""
+    options = dict(arguments)
+    with reporting():
+        if changes := options.pop("settings", None):
+            options["settings"] = _nested(changes)
+        result = function(**options)
+        for warning in result.get("warnings", ()):
+            log.warning("%s", warning)
+    if not result:
+        typer.echo(f"See {options['output'] / 'preview.html'}")
+        return
+    typer.echo("\n".join(result[key] for key in ("finding", "explanation") if key in result))
+    typer.echo(f"See {options['output'] / 'report.html'}")
+    if "next" in result:
+        typer.echo(f"Next: {result['next']}")
+
+
+def _nested(changes: list[str]) -> dict[str, Any]:
+    """Turn the values of --set, such as `a.b=1`, into settings: {"a": {"b": 1}}."""
+    from figureground.specs.config import merge
+
+    settings: dict[str, Any] = {}
+    for change in changes:
+        key, _, text = change.partition("=")
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
+            text = ""
+        if not key or not text:
+            raise FiguregroundError(f"--set {change}: write KEY=VALUE, as in updates=500.")
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        settings = merge(settings, value)
+    return settings
