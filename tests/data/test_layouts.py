@@ -3,6 +3,7 @@ import io
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from figureground.data.benchmarks.sources import catalogue
 from figureground.data.layouts import drawings, photos
@@ -150,3 +151,31 @@ def test_templates_as_files_folders_and_characters(tmp_path, write_images):
     assert one[3, 128, 128] > 200 > zero[3, 128, 128]
     with pytest.raises(FiguregroundError, match="has no '猫'"):
         drawings.scan(font, tmp_path, characters="1猫")
+
+
+@pytest.mark.parametrize(
+    ("photo", "mask"),
+    [
+        ("1.png", "1_mask.png"),
+        ("1.png", "1_mask_2.png"),
+        ("1.png", "1-seg.jpg"),
+        ("images/1.png", "masks/1.png"),
+    ],
+)
+def test_a_mask_is_no_photo(tmp_path, write_images, caplog, photo, mask):
+    write_images(tmp_path, *(f"{label}/{name}" for label in "ab" for name in (photo, mask)))
+    assert len(scan(tmp_path)) == 4  # so far they are photos, as of someone who wears a mask
+    for label in "ab":
+        Image.fromarray(np.tri(200, dtype="u1") * 255).save(tmp_path / label / mask)
+    assert [name for name, *_ in scan(tmp_path)] == [f"a/{photo}", f"b/{photo}"]
+    assert "Left out as masks" in caplog.text
+
+
+@pytest.mark.parametrize("slip", ["No water", "no_water"])
+def test_a_second_spelling_is_no_class(tmp_path, write_images, slip):
+    table = write_images(tmp_path, "1.png", "2.png", "3.png") / "labels.csv"
+    table.write_text(f"path,label\n1.png,{slip}\n2.png,no water\n3.png,no water\n")
+    with pytest.raises(FiguregroundError, match=f"'no water', and '{slip}' for 1 .* 1.png"):
+        scan(tmp_path)
+    table.write_text("path,label\n1.png,letter A\n2.png,letter a\n3.png,-1\n")
+    assert [label for _, label, *_ in scan(tmp_path)] == ["letter A", "letter a", "-1"]

@@ -13,6 +13,7 @@ from figureground.errors import FiguregroundError
 def entry(number, label="a", item="", split="", content=None):
     made = Entry(str(number), Path(), label, split, item)
     made.checksum = str(number if content is None else content)
+    made.signature = ""
     return made
 
 

@@ -207,3 +207,7 @@ def test_encodings_that_are_read(table, encoding):
 def test_other_encodings_are_refused(table, label, encoding):
     with pytest.raises(FiguregroundError, match=r"line 3: its encoding .* Save it again as UTF-8"):
         scan(table(f"path,label\na.png,x\nb.png,{label}\nc.png,z\n", encoding))
+
+
+def test_a_word_without_ascii_in_windows_1252(table):
+    assert scan(table("path,label\na.png,ÅÄÖ\nb.png,y\nc.png,z\n", "cp1252"))[0][1] == "ÅÄÖ"

@@ -1,19 +1,16 @@
 """Checking a user's own model, or its answers."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.manifests import read_predictions
+from figureground.data.layouts.predictions import read_predictions
 from figureground.data.onnx_models import OnnxModel
 from figureground.data.store import Store
 from figureground.errors import FiguregroundError
 from figureground.shortcuts import own_model
-from figureground.shortcuts.own_model import choose_scaling
 
 
 def scenes():
@@ -105,12 +102,3 @@ def test_answers_are_read_from_a_csv(tmp_path, text, outcome):
     else:
         with pytest.raises(FiguregroundError, match=outcome):
             read_predictions(entries, tmp_path / "p.csv")
-
-
-def test_a_scaling_is_not_chosen_for_naming_only_the_largest_class():
-    model = SimpleNamespace(scalings=["stuck", "right"])
-    model.answer = lambda n: "b" if model.scaling == "right" and n % 3 == 0 else "a"
-    labels = ["b" if n % 30 == 0 else "a" for n in range(300)]
-    entries = [SimpleNamespace(label=k, pixels=lambda _, n=n: n) for n, k in enumerate(labels)]
-    choose_scaling(model, entries)
-    assert model.scaling == "right"

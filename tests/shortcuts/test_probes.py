@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from figureground.data.duplicates import duplicates
 from figureground.data.store import Store
 from figureground.evaluation.drawings import lookalikes
 from figureground.shortcuts import search
@@ -109,14 +108,6 @@ def test_columns_are_ranked_as_numbers_dates_or_text(values):
 )
 def test_a_missing_value_does_not_turn_numbers_or_dates_into_text(values, ranks):
     assert columns.features(values)[:, 0].tolist() == ranks
-
-
-def test_duplicates_survive_resizing_but_different_digits_are_none(biased, drawings):
-    assert duplicates(biased.images) == []
-    pictures = [*drawings.values(), drawings["dot"].resize((70, 70))]
-    images = np.stack([np.asarray(each.resize((32, 32))) for each in pictures])
-    assert duplicates(images.transpose(0, 3, 1, 2)) == [[1, 4]]
-    assert duplicates(*np.split(images.transpose(0, 3, 1, 2), [3])) == [[1, 4]]
 
 
 def test_lookalike_classes_are_named(signs, printed):

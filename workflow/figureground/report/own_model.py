@@ -68,7 +68,7 @@ def _table(figures: Mapping[str, Any], key: str, model: OnnxModel | None) -> Tab
             f" Images are squeezed to its input and scaled by {model.scaling}, which suits it best."
         )
     if model and not model.is_named:
-        note += " The file names no classes, so they are taken in sorted order."
+        note += " The file names no classes, so they are sorted, as text or as numbers."
     rows = ((name, f"{each['images']:,}", _text(each)) for name, each in named.items())
     return table("Your model", note, ("Measure", "Images", "Share"), rows)
 

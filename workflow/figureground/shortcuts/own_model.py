@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.manifests import read_predictions
+from figureground.data.layouts.predictions import read_predictions
 from figureground.data.onnx_models import OnnxModel
 from figureground.data.parts import Part
 from figureground.data.store import Store
@@ -151,18 +151,13 @@ def check(
 
 
 def choose_scaling(model: OnnxModel, entries: Sequence[Entry]) -> None:
-    """Classes count equally, or a scaling under which it names only the largest could win."""
+    """Let the model find its scaling and its order of classes, on a few images of each class."""
     by_class = defaultdict(list)
     for entry in entries:
         by_class[entry.label].append(entry)
-    recalls = dict.fromkeys(model.scalings, 0.0)
-    for own in by_class.values() if len(recalls) > 1 else ():
-        rows = spread(len(own), max(TRIED // len(by_class), 1))
-        for entry in (own[row] for row in rows):
-            photo = entry.pixels(ENOUGH)
-            for model.scaling in recalls:
-                recalls[model.scaling] += (model.answer(photo) == entry.label) / len(rows)
-    model.scaling = max(recalls, key=recalls.__getitem__)
+    each = max(TRIED // len(by_class), 1)
+    tried = (own[row] for own in by_class.values() for row in spread(len(own), each))
+    model.adapt((entry.pixels(ENOUGH), entry.label) for entry in tried)
 
 
 def _answers(model: OnnxModel, entries: Sequence[Entry], rare: Any) -> dict[str, str]:

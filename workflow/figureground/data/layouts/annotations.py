@@ -1,35 +1,38 @@
 """Reads photos with boxes, as COCO JSON or as YOLO text files."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from figureground.data.layouts import archives
-from figureground.data.layouts.entries import SPLITS
-from figureground.data.layouts.names import children, images_under, listing, text
+from figureground.data.layouts import archives, yolo
+from figureground.data.layouts.manifests import spellings
+from figureground.data.layouts.names import files_under, listing, text, the
+from figureground.data.layouts.splits import most_held_out
 from figureground.errors import FiguregroundError
+from figureground.support.files import guess_text, read_text
 
-NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "classes.names")
 LAYOUT = "Give a COCO .json file, or a folder of YOLO labels with a data.yaml or classes.txt."
 DEPTH = 2  # how many folders down annotations are looked for
 
 
 @dataclass(frozen=True)
 class Scene:
+    """A photo and the boxes of its objects."""
+
     file: Path
     labels: tuple[str, ...]
     #: (M, 4) as x1, y1, x2, y2, in an image of `size`.
     boxes: NDArray[np.float64]
     #: Width and height: (1, 1) for YOLO's shares, and None where the boxes are simply in pixels.
     size: tuple[float, float] | None
-    #: COCO's regions of many objects, in which an answer is neither right nor wrong.
+    #: COCO's crowds and ignored regions, in which an answer is neither right nor wrong.
     crowds: tuple[bool, ...]
 
     def in_pixels(self, width: int, height: int) -> NDArray[np.float64]:
@@ -59,11 +62,30 @@ class _Category(_Row):
     name: str
 
 
+class _Attributes(_Row):
+    rotation: float = 0
+
+
 class _Annotation(_Row):
     image_id: str
     category_id: str
     bbox: tuple[float, float, Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]]
     iscrowd: bool = False
+    ignore: bool = False
+    #: In degrees. CVAT has it among the attributes.
+    rotation: float = 0
+    attributes: _Attributes | list[object] | None = None
+
+    def fault(self, size: tuple[float, float] | None) -> str:
+        """Why it cannot be scored in an image of `size`, and the fix. Empty if it can."""
+        x, y, width, height = self.bbox
+        if self.rotation % 180 or getattr(self.attributes, "rotation", 0) % 180:
+            return "is rotated. Export upright boxes."
+        if width and height and max(self.bbox) <= 1 and min(width, height) < 1:
+            return "is in shares of the image. Write x, y, width and height in pixels."
+        if size and (x >= size[0] or y >= size[1] or x + width < 0 or y + height < 0):
+            return "lies outside the image. Write x, y, width and height in its pixels."
+        return ""
 
 
 class _Coco(_Row):
@@ -73,23 +95,23 @@ class _Coco(_Row):
 
 
 def scan(source: Path, cache: Path) -> list[Scene] | None:
-    """None if `source` has no boxes. Of several splits, test is taken, or else validation."""
+    """The photos of `source` with their boxes, or None if it has no boxes.
+
+    Of several splits, test is taken, or else validation.
+    """
     root = archives.opened(source, cache)
     if root.is_file():
-        if root.suffix.lower() == ".json":
-            return _coco(root) if _is_coco(root) else None
-        return _yolo(root.parent, root) if root.suffix.lower() in (".yaml", ".yml") else None
-    found = list(_files(root, DEPTH))
-    if documents := _held_out([file for file in found if _is_coco(file)], root):
+        if root.suffix.lower() in yolo.YAML:
+            return _from_yolo(yolo.read_yaml(root))
+        return _coco(root) if _is_coco(root) else None
+    found = list(files_under(root, DEPTH))
+    if documents := most_held_out([file for file in found if _is_coco(file)], root):
         if len(documents) > 1:
             names = listing(str(file.relative_to(root)) for file in documents)
             raise FiguregroundError(f"{source} has several COCO files: {names}. Name one of them.")
         return _coco(documents[0])
-    named = [file for name in NAME_FILES for file in found if file.name.casefold() == name]
-    is_yolo = any(_label_file(image).is_file() for image in images_under(root))
-    if is_yolo and (named or any(file.parent.name == "labels" for file in found)):
-        return _yolo(root, named[0] if named else None)
-    return None
+    boxes = yolo.read_folder(root, found)
+    return _from_yolo(boxes) if boxes else None
 
 
 def has_boxes(source: Path, cache: Path) -> bool:
@@ -99,39 +121,24 @@ def has_boxes(source: Path, cache: Path) -> bool:
         return False
 
 
-def _files(folder: Path, depth: int) -> Iterator[Path]:
-    folders, files = children(folder)
-    yield from files
-    for inner in folders if depth else ():
-        yield from _files(inner, depth - 1)
-
-
-def _held_out(paths: Sequence[Path], root: Path) -> list[Path]:
-    def splits(path: Path) -> set[str | None]:
-        inside = path.relative_to(root)
-        name = inside.stem if path.suffix == ".json" else ""  # as instances_val2017.json
-        words = "".join(c if c.isalpha() else " " for c in f"{inside.parent} {name}").split()
-        return {SPLITS.get(word.casefold()) for word in words}
-
-    chosen = ([path for path in paths if name in splits(path)] for name in ("test", "validation"))
-    return next(filter(None, chosen), list(paths))
+def _from_yolo(images: Mapping[Path, Sequence[yolo.Box]]) -> list[Scene]:
+    scenes = []
+    for file, boxes in images.items():
+        corners = np.reshape([corners for _, corners in boxes], (-1, 4))
+        labels = tuple(label for label, _ in boxes)
+        scenes.append(Scene(file, labels, corners, (1, 1), (False,) * len(boxes)))
+    return scenes
 
 
 def _is_coco(file: Path) -> bool:
-    return file.suffix.lower() == ".json" and all(
-        key in file.read_bytes() for key in (b'"annotations"', b'"categories"', b'"images"')
-    )
+    if file.suffix.lower() != ".json":
+        return False
+    content = guess_text(file.read_bytes())
+    return all(key in content for key in ('"annotations"', '"categories"', '"images"'))
 
 
 def _coco(path: Path) -> list[Scene]:
-    try:
-        document = _Coco.model_validate(json.loads(path.read_bytes()))
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the top"
-        raise FiguregroundError(f"{path}, at {place}: {first['msg']}. {LAYOUT}") from None
-    except ValueError as error:
-        raise FiguregroundError(f"{path} is no JSON ({error}). {LAYOUT}") from None
+    document = _validated(path)
     names = {category.id: text(category.name) for category in document.categories}
     boxes: dict[str, list[_Annotation]] = {image.id: [] for image in document.images}
     for number, box in enumerate(document.annotations):
@@ -141,86 +148,70 @@ def _coco(path: Path) -> list[Scene]:
                 "List it, or remove the annotation."
             )
         boxes[box.image_id].append(box)
-    if not boxes:
-        raise FiguregroundError(f"{path} lists no images. {LAYOUT}")
     scenes = []
     for image in document.images:
         own = boxes[image.id]
+        size = (image.width, image.height) if image.width and image.height else None
+        for box in own:
+            if fault := box.fault(size):
+                raise FiguregroundError(f"{path}: a box of '{image.file_name}' {fault}")
         corners = np.reshape([box.bbox for box in own], (-1, 2, 2)).cumsum(1).reshape(-1, 4)
         labels = tuple(names[box.category_id] for box in own)
-        size = (image.width, image.height) if image.width and image.height else None
-        crowds = tuple(box.iscrowd for box in own)
+        crowds = tuple(box.iscrowd or box.ignore for box in own)
         scenes.append(Scene(_located(image.file_name, path), labels, corners, size, crowds))
+    if twice := _repeated(str(scene.file) for scene in scenes):
+        raise FiguregroundError(
+            f"{path} lists {listing(twice, 3)} more than once. Put an image's boxes under one id."
+        )
     return scenes
 
 
+def _validated(path: Path) -> _Coco:
+    try:
+        document = _Coco.model_validate(json.loads(read_text(path)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top"
+        raise FiguregroundError(f"{path}, at {place}: {first['msg']}. {LAYOUT}") from None
+    except ValueError as error:
+        raise FiguregroundError(f"{path} is no JSON ({error}). {LAYOUT}") from None
+    if not document.images:
+        raise FiguregroundError(f"{path} lists no images. {LAYOUT}")
+    categories = {(category.id, category.name) for category in document.categories}
+    for kind, ids in (
+        ("image", [image.id for image in document.images]),
+        ("category", sorted(number for number, _ in categories)),
+    ):
+        if twice := _repeated(ids):
+            raise FiguregroundError(
+                f"{path} repeats {the(f'{kind} id', twice)}, as after merging two files. "
+                f"Give each {kind} an id of its own."
+            )
+    return document
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
 def _located(name: str, document: Path) -> Path:
+    """The image that a COCO file names.
+
+    A path into another machine or into Label Studio's store is found by its longest end here.
+    """
     here, split = document.parent, document.stem.rpartition("_")[2]
     folders = [
         top / inner for top in (here, here.parent) for inner in ("", "images", "data", split)
     ]
-    for folder in (*folders, here.parent / "images" / split):
-        if (file := folder / PureWindowsPath(name).as_posix()).is_file():
-            return file
+    folders.append(here.parent / "images" / split)
+    for spelling in map(PureWindowsPath, spellings(name)):
+        is_foreign = spelling.anchor or spelling.parts[:1] == ("..",)
+        starts = range(1, len(spelling.parts)) if is_foreign else ()
+        for tail in (spelling.as_posix(), *("/".join(spelling.parts[n:]) for n in starts)):
+            for folder in folders:
+                if (folder / tail).is_file():
+                    return folder / tail
     raise FiguregroundError(
         f"{document} lists '{name}', which is neither beside it nor in a folder images/. "
         "Move the images there."
     )
-
-
-def _label_file(image: Path) -> Path:
-    """Beside the image, or at the same place under labels/ as the image is under images/."""
-    for parent in image.absolute().parents:
-        if parent.name == "images" and parent.with_name("labels").is_dir():
-            return parent.with_name("labels") / image.absolute().relative_to(parent).with_suffix(
-                ".txt"
-            )
-    return image.with_suffix(".txt")
-
-
-def _names(path: Path) -> dict[int, str]:
-    content = path.read_text("utf-8-sig", "replace")
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        return {number: text(line.strip()) for number, line in enumerate(content.splitlines())}
-    try:
-        names: Any = yaml.load(content, yaml.BaseLoader)["names"]  # all text: `no` is a name
-        pairs = enumerate(names) if isinstance(names, list) else names.items()
-        return {int(number): text(name) for number, name in pairs}
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError):
-        raise FiguregroundError(f"{path} needs `names`, a list of the classes. Add it.") from None
-
-
-def _yolo(root: Path, name_file: Path | None) -> list[Scene]:
-    """An image without a label file is empty. Without names, a class is called by its number."""
-    names, scenes = _names(name_file) if name_file else None, []
-    for image in _held_out(list(images_under(root)), root):
-        file = _label_file(image)
-        lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
-        rows = [
-            _row(line, names, f"{file}, line {n}")
-            for n, line in enumerate(lines, 1)
-            if line.strip()
-        ]
-        boxes = np.reshape([box for _, box in rows], (-1, 4))
-        scenes.append(
-            Scene(image, tuple(name for name, _ in rows), boxes, (1, 1), (False,) * len(rows))
-        )
-    if not scenes:
-        raise FiguregroundError(f"{root} has no images. {LAYOUT}")
-    return scenes
-
-
-def _row(line: str, names: dict[int, str] | None, where: str) -> tuple[str, list[float]]:
-    try:
-        number, (x, y, width, height) = int(line.split()[0]), map(float, line.split()[1:])
-        if not all(0 <= share <= 1.01 for share in (x, y, width, height)):
-            raise ValueError
-    except ValueError:
-        raise FiguregroundError(
-            f"{where}: write a class number, then the middle's x and y, the width and the height, "
-            "as shares of the image from 0 to 1."
-        ) from None
-    if names is not None and not names.get(number):
-        raise FiguregroundError(f"{where}: class {number} has no name. Add it to the names.")
-    box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-    return names[number] if names else str(number), box

@@ -17,7 +17,7 @@ from figureground.errors import FiguregroundError
 from figureground.support import files
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-UTF8_NAME = 0x800
+UTF8_NAME = 0x800  # the flag by which a zip file says that a name is UTF-8
 
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, size, opener
 
@@ -74,7 +74,7 @@ def _check(archive: Path, name: str, total: int, count: int) -> None:
 
 
 def _members(archive: Path) -> Iterator[Member]:
-    """A folder's opener gives None."""
+    """The files and folders in an archive. The opener of a folder gives None."""
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
             for info in zipped.infolist():
@@ -96,7 +96,7 @@ def _members(archive: Path) -> Iterator[Member]:
 
 
 def _zip_name(info: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 names without saying so."""
+    """A member's name, as UTF-8 if it can be: macOS writes that without saying so."""
     if not info.flag_bits & UTF8_NAME:
         with suppress(UnicodeError):
             return info.filename.encode("cp437").decode()

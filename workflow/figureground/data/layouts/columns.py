@@ -35,8 +35,11 @@ DOUBTFUL = "y ?"
 
 @dataclass
 class Rows:
+    """A table about images."""
+
     #: Line number -> row, with the keys of `HEADINGS` for the columns that have a meaning.
     rows: dict[int, dict[str, str]]
+    #: Whether images are named by a column of `IDS`, and not by a path.
     is_by_id: bool = False
 
     @property
@@ -45,6 +48,7 @@ class Rows:
 
 
 def read(path: Path) -> Rows:
+    """Read a table, give its meaningful columns our names, and drop its bookkeeping."""
     meaningful = [name for names in HEADINGS.values() for name in names]
     table = read_table(path, HEADINGS["path"], meaningful, IDS)
     if path.name.casefold() == ROBOFLOW:
@@ -75,7 +79,10 @@ def read(path: Path) -> Rows:
 
 
 def _meaning_of_y(rows: list[dict[str, str]], titles: Collection[str]) -> str:
-    """`y` is the class in Waterbirds and in many scripts, and a position elsewhere."""
+    """The key for a column `y`: `label`, `y` for a position, `DOUBTFUL`, or empty to drop it.
+
+    It is the class in Waterbirds and in many scripts, and a position elsewhere.
+    """
     values = {row["y"] for row in rows} - {""}
     is_numeric = all(re.fullmatch(r"-?[\d.,]+(e-?\d+)?", value) for value in values)
     if "x" in titles or (is_numeric and any(re.search(r"[.,]\d*[1-9]", v) for v in values)):
@@ -93,7 +100,7 @@ def _meaning_of_y(rows: list[dict[str, str]], titles: Collection[str]) -> str:
 
 
 def _one_hot(path: Path, table: Table) -> dict[int, dict[str, str]]:
-    """The first column is the file, and each other one a class."""
+    """Read Roboflow's table, whose first column is the file, and each other one a class."""
     rows, (file, *classes) = {}, table.titles
     for line, row in table.rows.items():
         marked = [table.titles[key] for key in classes if row[key] != "0"]

@@ -1,7 +1,4 @@
-"""The classes that `--characters` names.
-
-Lists and opens a user's templates: drawings, or characters of fonts.
-"""
+"""Lists and opens the templates that `learn` is given: drawings, or characters of a font."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -25,10 +22,15 @@ from figureground.data.layouts.names import (
 )
 from figureground.errors import FiguregroundError
 
+FONTS = (".ttf", ".otf", ".ttc")
+LARGEST = 1024  # pixels; room to trim an opaque margin and keep more than any recipe uses
+LAYOUT = "Give each class a drawing NAME.png, or a folder NAME/ of drawings."
+
 
 def character_classes(given: str) -> list[str]:
-    """Each character is a class, and spaces only group them. Commas allow longer classes.
+    """The classes that the text of `--characters` names.
 
+    Each character is a class, and spaces only group them. Commas allow longer classes.
     Raises ValueError where both readings are likely.
     """
     given = text(given).strip()
@@ -55,14 +57,10 @@ def character_classes(given: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-FONTS = (".ttf", ".otf", ".ttc")
-LARGEST = 1024  # pixels; room to trim an opaque margin and keep more than any recipe uses
-LAYOUT = "Give each class a drawing NAME.png, or a folder NAME/ of drawings."
-
-
 def scan(
     source: Path, cache: Path, ignored: Collection[Path] = (), characters: Sequence[str] = ()
 ) -> list[Entry]:
+    """An entry for each drawing in `source`, and for each of `characters` in each of its fonts."""
     root = archives.opened(source, cache)
     folders, files = children(root, ignored) if root.is_dir() else ([], [root])
     fonts = [file for file in files if file.suffix.lower() in FONTS]
@@ -101,7 +99,7 @@ def _glyphs(font: Path, characters: Sequence[str]) -> list[Entry]:
 
 
 def open_drawing(entry: Entry) -> NDArray[np.uint8]:
-    """RGBA (4, H, W). Raises `pictures.Broken`."""
+    """A template as RGBA (4, H, W), without its transparent margin. Raises `pictures.Broken`."""
     if entry.file.suffix.lower() in FONTS:
         ink = 255 - draw(entry.file, entry.label, 256, 224)
         return np.concatenate([np.zeros_like(ink).repeat(3, 0), ink])
@@ -116,6 +114,6 @@ def open_drawing(entry: Entry) -> NDArray[np.uint8]:
 def _with_margin(
     box: tuple[int, int, int, int] | None, size: tuple[int, int]
 ) -> tuple[int, int, int, int]:
-    """Keep a line of the transparency, which is what marks it as the mask."""
+    """`box` and one pixel around it, as some transparency must stay to be taken for the mask."""
     left, top, right, bottom = box or (0, 0, *size)
     return max(left - 1, 0), max(top - 1, 0), min(right + 1, size[0]), min(bottom + 1, size[1])

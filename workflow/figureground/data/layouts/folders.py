@@ -1,10 +1,10 @@
-"""Labelled images in a folder: by class folders or by a manifest, with or without split folders."""
+"""Reads a folder whose images are labelled by class folders or by a table, split or not."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from figureground.data.layouts import columns, manifests
+from figureground.data.layouts import columns, manifests, masks
 from figureground.data.layouts.entries import Entry
 from figureground.data.layouts.names import (
     children,
@@ -20,8 +20,8 @@ from figureground.data.layouts.spreadsheets import NoHeader
 from figureground.errors import FiguregroundError
 
 MANIFESTS = ("manifest.csv", "metadata.csv", "labels.csv")
-#: Those of other programs. Class folders that agree with them keep their names.
-FOREIGN = ("metadata.jsonl", columns.ROBOFLOW)
+#: The tables of other programs. Class folders that agree with them keep their names.
+FOREIGN = ("metadata.jsonl", "metadata.parquet", columns.ROBOFLOW)
 LAYOUT = "Put each class's images in a folder of its name, or list them in a CSV of path,label."
 
 
@@ -36,7 +36,10 @@ def read(root: Path, ignored: Collection[Path], allow_empty: bool) -> list[Entry
 def _folder(
     folder: Path, root: Path, ignored: Collection[Path], split: str, allow_empty: bool
 ) -> list[Entry]:
-    """A table in it is a manifest if it has labels, and else adds columns to the class folders."""
+    """The images of `root`, or of one of its split folders.
+
+    A table in it is a manifest if it has labels, and else adds columns to the class folders.
+    """
     tables = _tables(folder, ignored)
     for file, table in tables.items():
         if table.has_labels:
@@ -74,9 +77,10 @@ def _agree_with_folders(entries: Sequence[Entry], folder: Path) -> bool:
 
 def _require_all(entries: Sequence[Entry], manifest: Path, ignored: Collection[Path]) -> None:
     listed = {entry.file.resolve() for entry in entries}
-    if left := [
-        f.name for f in images_under(manifest.parent, ignored) if f.resolve() not in listed
-    ]:
+    images = list(images_under(manifest.parent, ignored))
+    unlisted = [file for file in images if file.resolve() not in listed]
+    known_masks = masks.find(images) if unlisted else set()
+    if left := [file.name for file in unlisted if file not in known_masks]:
         raise FiguregroundError(
             f"{manifest} leaves out {listing(left, 3)}. Name that file to use only what it lists, "
             "or give it as --metadata to keep the folders as classes."
@@ -84,22 +88,24 @@ def _require_all(entries: Sequence[Entry], manifest: Path, ignored: Collection[P
 
 
 def _placed(entries: list[Entry], folder: Path, root: Path, split: str) -> list[Entry]:
-    """Those of a split folder's manifest, named from `root`."""
-    for each in entries if folder != root else ():
+    """Name the entries of a split folder's manifest from `root`, and give them that split."""
+    if folder == root:
+        return entries
+    for each in entries:
         each.name = f"{text(folder.relative_to(root).as_posix())}/{each.name}"
         each.split = each.split or split
     return entries
 
 
 def _unwrapped(folder: Path, ignored: Collection[Path]) -> Path:
-    """Unpacking an archive often gives `train/train/`."""
+    """The inner folder of a `train/train/`, which unpacking often gives, or else `folder`."""
     inner, files = children(folder, ignored)
     is_wrapper = [f.name for f in inner] == [folder.name] and not any(map(is_image, files))
     return inner[0] if is_wrapper and children(inner[0], ignored)[0] else folder
 
 
 def _splits(root: Path, ignored: Collection[Path]) -> dict[Path, str]:
-    """Empty if the folders are classes, of which one may be called train."""
+    """The split folders of `root`. Empty if they are classes, of which one may be called train."""
     folders = children(root, ignored)[0]
     splits = of_folders(folders)
     others = [folder for folder in folders if folder not in splits]
@@ -132,9 +138,15 @@ def _classes(
             f"{folder} has {listing(loose, 3)} in no class folder. {LAYOUT}{hint}"
         )
     found = {inner: list(images_under(inner, {*ignored, root.resolve()})) for inner in folders}
+    left_out = masks.find([file for images in found.values() for file in images])
     empty = [inner.name for inner, images in found.items() if not images]
     if empty and not allow_empty and split in ("", "train"):
         raise FiguregroundError(
             f"{folder} has no images in {the('class', empty)}. Add some, or remove the folder."
         )
-    return [entry(f, root, inner.name, split) for inner, images in found.items() for f in images]
+    return [
+        entry(file, root, inner.name, split)
+        for inner, images in found.items()
+        for file in images
+        if file not in left_out
+    ]

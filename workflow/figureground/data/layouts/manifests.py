@@ -1,6 +1,6 @@
-"""Finds the file that a row of a manifest names.
+"""Reads tables that list images: manifests of labels, and columns to add to known images.
 
-Tables that list images: manifests, added columns, and another model's predictions.
+A row may name its image by a path, a path from another machine, an id, or Label Studio's address.
 """
 
 import os
@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from figureground.data.layouts import columns
 from figureground.data.layouts.columns import Rows
 from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.names import IMAGES, NONE_OF_THESE, images_under, listing, text
+from figureground.data.layouts.names import IMAGES, images_under, listing, text
 from figureground.data.layouts.splits import mentioned_in, split_of
 from figureground.errors import FiguregroundError
 
@@ -37,6 +37,8 @@ def without_extension(name: str) -> str:
 
 
 class Locator:
+    """Finds the files that the rows of one manifest name."""
+
     def __init__(self, manifest: Path, ignored: Collection[Path] = ()) -> None:
         self.folder, self.ignored = manifest.parent, ignored
         self.split = mentioned_in(manifest.stem)
@@ -52,7 +54,7 @@ class Locator:
 
     @cached_property
     def folders(self) -> set[str]:
-        """Those that hold images."""
+        """The folders below the manifest that hold images."""
         return {name.rpartition("/")[0] for found in self._names.values() for name, _ in found}
 
     @cached_property
@@ -74,7 +76,10 @@ class Locator:
         return found[0] if found else (name, self.folder / name)
 
     def candidates(self, name: str, split: str = "") -> list[tuple[str, Path]]:
-        """Kaggle's train.csv means the images in train/, whose numbers test/ may repeat."""
+        """The images whose path ends in `name`, narrowed to those of the table's or row's split.
+
+        Kaggle's train.csv means the images in train/, whose numbers test/ may repeat.
+        """
         for spelling in spellings(name):
             ending = f"/{spelling.lstrip('/')}"
             found = [
@@ -93,7 +98,7 @@ class Locator:
         return []
 
     def _at(self, name: str) -> Path | None:
-        """A full path from another machine is looked for by the longest tail that exists here."""
+        """The file at `name`, or at the longest end of a full path from another machine."""
         path = PureWindowsPath(name)
         tails = ["/".join(path.parts[n:]) for n in range(1, len(path.parts))] if path.anchor else []
         for tail in (name, *tails):
@@ -103,13 +108,8 @@ class Locator:
         return None
 
 
-ANSWERS = (
-    *("prediction", "predictions", "predicted", "pred", "y_pred", "predicted_label"),
-    *("predicted_class", "pred_label", "pred_class", "label", columns.DOUBTFUL),
-)
-
-
 def _fill(entry: Entry, row: dict[str, str], where: str) -> Entry:
+    """Give `entry` the split, the item and the other columns of its row."""
     row.pop(columns.DOUBTFUL, None)
     if (split := row.pop("split", "")) and not split_of(split):
         raise FiguregroundError(f"{where}: unknown split '{split}'. Use train, validation or test.")
@@ -138,7 +138,7 @@ def read_manifest(path: Path, ignored: Collection[Path] = ()) -> list[Entry]:
 
 
 def is_about_images(table: Rows, path: Path, ignored: Collection[Path]) -> bool:
-    """A table of `id,label` may as well give names to classes."""
+    """Whether the rows are images. A table of `id,label` may instead give names to classes."""
     if not table.is_by_id:
         return bool(table.rows)
     locator = Locator(path, ignored)
@@ -146,7 +146,7 @@ def is_about_images(table: Rows, path: Path, ignored: Collection[Path]) -> bool:
     return named > max(len(table.rows) / 2, len(locator.folders))
 
 
-def _matched(
+def matched_rows(
     entries: Sequence[Entry], path: Path
 ) -> Iterator[tuple[list[Entry], dict[str, str], str]]:
     """Each row of a CSV, with the entries that it names and where it stands."""
@@ -161,7 +161,9 @@ def _matched(
             found = found or [entry for known, entry in namesakes if name.endswith(known)]
             found = found or [entry for known, entry in namesakes if known.endswith(name)]
         if len({entry.name for entry in found}) != 1:
-            fix = "Write its path from the images' folder" + " or remove the row" * (not found)
+            fix = "Write its path from the images' folder"
+            if not found:
+                fix += " or remove the row"
             raise FiguregroundError(
                 f"{path}, line {line}: '{given}' names {len(found)} of the images. {fix}."
             )
@@ -170,27 +172,7 @@ def _matched(
 
 def add_columns(entries: Sequence[Entry], path: Path) -> None:
     """Give `entries` the columns of a CSV, which may list only some of them."""
-    for found, row, where in _matched(entries, path):
+    for found, row, where in matched_rows(entries, path):
         row.pop("label", None)
         for entry in found:
             _fill(entry, dict(row), where)
-
-
-def read_predictions(entries: Sequence[Entry], path: Path) -> dict[str, str]:
-    """Each listed image's name -> a model's answer. `label` holds it if no other column does."""
-    answers: dict[str, str] = {}
-    classes = {entry.label for entry in entries}
-    for found, row, where in _matched(entries, path):
-        column = next((key for key in ANSWERS if key in row), None)
-        if column is None:
-            raise FiguregroundError(f"{path} has no column 'prediction' or 'label'. Add one.")
-        if row[column] not in {*classes, NONE_OF_THESE}:
-            raise FiguregroundError(
-                f"{where}: '{row[column]}' is none of the classes, {listing(sorted(classes))}. "
-                "Write each answer as its class is named."
-            )
-        if answers.setdefault(found[0].name, row[column]) != row[column]:
-            raise FiguregroundError(f"{where}: {found[0].name} has a second answer. Keep one.")
-    if not answers:
-        raise FiguregroundError(f"{path} lists no image. Add rows of path,prediction.")
-    return answers

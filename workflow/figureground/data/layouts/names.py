@@ -1,4 +1,4 @@
-"""Which files count, and how they and their classes are named."""
+"""Walks a user's folders without their junk, and spells, sorts and checks the names found."""
 
 import os
 import re
@@ -20,7 +20,7 @@ IMAGES = {
 
 
 def text(name: str) -> str:
-    """One spelling for accents, which macOS stores apart from their letters."""
+    """A name as valid Unicode, with accents joined to their letters, which macOS stores apart."""
     return unicodedata.normalize(
         "NFC", name.encode(errors="surrogateescape").decode(errors="replace")
     )
@@ -29,7 +29,7 @@ def text(name: str) -> str:
 def natural(name: str) -> tuple[list[str | int], str]:
     """A sort key under which 2 comes before 10."""
     parts = re.split(r"([0-9]{1,18})", name.casefold())
-    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], name
+    return [int(part) if place % 2 == 1 else part for place, part in enumerate(parts)], name
 
 
 def is_junk(name: str) -> bool:
@@ -53,6 +53,15 @@ def children(folder: Path, ignored: Collection[Path] = ()) -> tuple[list[Path], 
     return folders, [folder / name for (_, name), is_folder in listed if not is_folder]
 
 
+def files_under(folder: Path, depth: int, ignored: Collection[Path] = ()) -> Iterator[Path]:
+    """The files in `folder`, and in the folders up to `depth` below it."""
+    folders, files = children(folder, ignored)
+    yield from files
+    if depth > 0:
+        for inner in folders:
+            yield from files_under(inner, depth - 1, ignored)
+
+
 def images_under(folder: Path, ignored: Collection[Path] = ()) -> Iterator[Path]:
     folders, files = children(folder, ignored)
     yield from filter(is_image, files)
@@ -61,14 +70,17 @@ def images_under(folder: Path, ignored: Collection[Path] = ()) -> Iterator[Path]
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:
-    found = [f"'{name}'" for name in names]
-    return ", ".join(found[:most]) + f" and {len(found) - most:,} more" * (len(found) > most)
+    """The first few names in quotes, for a message."""
+    quoted = [f"'{name}'" for name in names]
+    shown = ", ".join(quoted[:most])
+    return f"{shown} and {len(quoted) - most:,} more" if len(quoted) > most else shown
 
 
 def the(kind: str, names: Collection[str]) -> str:
-    """the class 'a', or the classes 'a', 'b'."""
-    plural = ("es" if kind.endswith("s") else "s") * (len(names) > 1)
-    return f"the {kind}{plural} {listing(names)}"
+    """A phrase for a message: "the class 'a'", or "the classes 'a', 'b'"."""
+    if len(names) > 1:
+        kind += "es" if kind.endswith("s") else "s"
+    return f"the {kind} {listing(names)}"
 
 
 def check_classes(classes: Collection[str], where: Path, fix: str) -> None:

@@ -1,4 +1,7 @@
-"""The layouts in which the biased benchmarks circulate. Each reader gives None for another."""
+"""Reads the layouts in which the biased benchmarks circulate: DFA's, LfF's and CelebA's.
+
+Each reader gives None for a folder that is laid out in another way.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,14 +11,15 @@ import numpy as np
 
 from figureground.data.layouts.entries import SPLITS, Entry, read_array
 from figureground.data.layouts.names import children, images_under, listing, text
-from figureground.data.layouts.spreadsheets import heading, read_text
+from figureground.data.layouts.spreadsheets import heading
 from figureground.errors import FiguregroundError, suggest
+from figureground.support.files import read_text
 
 CELEBA_TASK = "Blond_Hair", "Male"  # the usual label and context
 
 
 def dfa(root: Path) -> list[Entry] | None:
-    """Lee et al. 2021: `root` is one ratio's folder, and `test` is beside it."""
+    """The layout of Lee et al. 2021. `root` is one ratio's folder, and `test` is beside it."""
     ratios = [folder for folder in children(root)[0] if (folder / "align").is_dir()]
     if ratios:
         raise FiguregroundError(
@@ -36,7 +40,7 @@ def dfa(root: Path) -> list[Entry] | None:
 
 
 def lff(root: Path) -> list[Entry] | None:
-    """Nam et al. 2020: arrays of images and of (label, context). Their `valid` is the test set."""
+    """The arrays of Nam et al. 2020: images, and (label, context). `valid` is their test set."""
     if not (root / "train" / "images.npy").is_file():
         return None
     entries = []
@@ -72,12 +76,13 @@ def celeba(root: Path, label: str | None, context: str | None) -> list[Entry] | 
             raise FiguregroundError(f"{lists[0]} has no attribute '{name}'. {suggest(name, names)}")
     splits = {row[0]: SPLITS.get(row[-1], "") for row in _words(lists[1])} if lists[1] else {}
     folder = "img_align_celeba"
-    folder += f"/{folder}" * (root / folder / folder).is_dir()  # Kaggle nests it
+    if (root / folder / folder).is_dir():  # Kaggle nests it
+        folder = f"{folder}/{folder}"
     entries = []
     for file, *values in rows[rows.index(header) + 1 :]:
         if len(values) != len(names):
             raise FiguregroundError(f"{lists[0]}: {file} lacks attributes. Get the list again.")
-        y, a = (str(int(values[names.index(name)] == "1")) for name in wanted)
+        y, a = ("1" if values[names.index(name)] == "1" else "0" for name in wanted)
         name = f"{folder}/{file}"
         entries.append(Entry(name, root / name, y, splits.get(file, ""), metadata={"context": a}))
     return entries

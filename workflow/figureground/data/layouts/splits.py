@@ -1,17 +1,25 @@
-"""Tells the names of splits, such as `Training_Set` or `seg_test`, from those of classes.
+"""Training, validation and test splits: recognising a user's own, and making those that lack.
 
-Deals images into training, validation and test sets, class by class.
+A split's name, such as `Training_Set` or `seg_test`, is told from that of a class. Our own split
+is made class by class, and keeps together the images of one item and the copies of one photo.
 """
 
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from figureground.data.layouts.entries import SPLITS, Entry
+from figureground.data.duplicates import near_copies
+from figureground.data.layouts.entries import SPLITS, Entry, signatures
 from figureground.data.layouts.names import the
 from figureground.errors import FiguregroundError
+
+#: The share of each class that our own split holds out.
+SHARES = {"test": 0.2, "validation": 0.1}
+#: More look-alikes than this, if they are most of a class, are the subject and no copies: as when
+#: a fixed camera photographs parts of one kind.
+MOST_COPIES = 20
 
 _WORDS = "|".join(sorted((word for word in SPLITS if word.isalpha()), key=len, reverse=True))
 _FILLER = r"(?:data)?sets?|data|split|images?|imgs?|photos|samples|labels?|dir"
@@ -29,18 +37,21 @@ def _parts(name: str) -> tuple[str, str]:
 
 
 def split_of(name: str) -> str:
-    """`train`, `validation`, `test`, or empty."""
+    """The split that a whole name means: `train`, `validation`, `test`, or empty for none."""
     split, rest = _parts(name)
     return SPLITS.get(name.casefold()) or ("" if rest else split)
 
 
 def mentioned_in(name: str) -> str:
-    """As `split_of`, but whatever else the name says."""
+    """The split that a name mentions among other words, as `my_train_labels` does."""
     return _parts(name)[0]
 
 
 def of_folders(folders: Sequence[Path]) -> dict[Path, str]:
-    """`seg_train` is a split beside `seg_test`, and `train_station` a class beside `test_tube`."""
+    """Those of some neighbouring folders that are splits, each with its split.
+
+    `seg_train` is a split beside `seg_test`, and `train_station` a class beside `test_tube`.
+    """
     parts = {folder: _parts(folder.name) for folder in folders}
     named = {folder: part for folder, part in parts.items() if part[0]}
     splits = {}
@@ -55,13 +66,51 @@ def of_folders(folders: Sequence[Path]) -> dict[Path, str]:
     return splits
 
 
-SHARES = {"test": 0.2, "validation": 0.1}
+def most_held_out(paths: Sequence[Path], root: Path) -> list[Path]:
+    """The files whose path below `root` says test, or else validation, or else all of them."""
+
+    def splits(path: Path) -> set[str | None]:
+        inside = path.relative_to(root)
+        name = inside.stem if path.suffix == ".json" else ""  # as instances_val2017.json
+        words = "".join(c if c.isalpha() else " " for c in f"{inside.parent} {name}").split()
+        return {SPLITS.get(word.casefold()) for word in words}
+
+    chosen = ([path for path in paths if name in splits(path)] for name in ("test", "validation"))
+    return next(filter(None, chosen), list(paths))
+
+
+def copies(entries: Sequence[Entry]) -> list[list[int]]:
+    """The sets of rows that show one picture, as identical files or as near copies."""
+    sets = _sharing(entry.checksum for entry in entries)
+    class_sizes = Counter(entry.label for entry in entries)
+    for rows in near_copies(signatures(entries)):
+        counts = Counter(entries[row].label for row in rows)
+        is_most = any(2 * count > class_sizes[label] for label, count in counts.items())
+        if not is_most or len({entries[row].checksum for row in rows}) <= MOST_COPIES:
+            sets.append(rows)
+    return _sharing(map(str, _leaders(len(entries), sets)))
 
 
 def groups(entries: Sequence[Entry]) -> list[int]:
-    """For each image, the first of those that share an item or a file's content with it."""
-    first: dict[tuple[str, str], int] = {}
-    leader = list(range(len(entries)))
+    """For each image, the first row of its group, which no split or fold may divide.
+
+    Images are in one group if they are of one item, or are copies or near copies.
+    """
+    return _leaders(len(entries), [*_sharing(entry.item for entry in entries), *copies(entries)])
+
+
+def _sharing(keys: Iterable[str]) -> list[list[int]]:
+    """The sets of two or more rows with the same key, unless that is empty."""
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        if key:
+            rows[key].append(row)
+    return [alike for alike in rows.values() if len(alike) > 1]
+
+
+def _leaders(count: int, sets: Iterable[Sequence[int]]) -> list[int]:
+    """For each of `count` rows, the first row that a chain of overlapping `sets` joins it to."""
+    leader = list(range(count))
 
     def find(row: int) -> int:
         while leader[row] != row:
@@ -69,12 +118,11 @@ def groups(entries: Sequence[Entry]) -> list[int]:
             row = leader[row]
         return row
 
-    for row, entry in enumerate(entries):
-        for key in (("item", entry.item), ("content", entry.checksum)):
-            if key[1]:
-                one, other = sorted((find(first.setdefault(key, row)), find(row)))
-                leader[other] = one
-    return [find(row) for row in range(len(entries))]
+    for first, *others in sets:
+        for row in others:
+            earlier, later = sorted((find(first), find(row)))
+            leader[later] = earlier
+    return [find(row) for row in range(count)]
 
 
 def straddling(entries: Sequence[Entry]) -> list[str]:
@@ -117,7 +165,10 @@ def split(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
 
 
 def _hold_out(sizes: dict[int, int], shares: dict[str, float]) -> dict[int, str]:
-    """Of one class's groups, those that fit each part's share; at least its smallest."""
+    """Choose the groups of one class that each part gets, given each group's size.
+
+    A part takes groups in order while they fit its share. If none fits, it takes the smallest.
+    """
     left, held, total = dict(sizes), {}, sum(sizes.values())
     for number, (part, share) in enumerate(shares.items()):
         room, spare = round(share * total), len(left) - (len(shares) - number)

@@ -1,78 +1,26 @@
-"""Text in Unicode or Windows-1252. Other encodings are refused, as a short text cannot be told.
+"""Reads tables as spreadsheets and other programs save them, and writes ours for spreadsheets.
 
-CSV files as spreadsheets write them, and ours so that spreadsheets keep names as text.
+A table is CSV with any usual delimiter, JSON lines, or parquet. Every cell is read as text. A table
+that could be misread, as through an open quote, is refused by its line.
 """
 
-import codecs
 import csv
 import io
 import json
+import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from figureground.data.layouts.names import IMAGES, text
 from figureground.errors import FiguregroundError
+from figureground.support import files
 
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-_CAPITAL = "[À-ÖØ-ÞŠŒŽŸ]"
-_ACCENTED = "[À-ÖØ-öø-ÿŠšŒœŽžŸ]"
-_LETTER = f"(?:[A-Za-z]|{_ACCENTED})"
-#: Signs that do not start a word, and those that do not end one either.
-_NO_START = "[¢¤¦¨¬¯³¹¾ƒ†‡‰\xb8\u02c6\u02dc\u201a]"
-_NO_END = f"(?:{_NO_START}|[¡£¥§±¶¼½¿÷])"
-#: What other encodings look like as Windows-1252, and western languages do not.
-_SIGNS_OF_GARBLING = (
-    "[\0\x1b\ufffd]",
-    f"(?:{_ACCENTED}|{_NO_END}){{4}}",
-    "(?<![A-Za-z0-9\x80-\uffff])(?!«)[¡-ÿ]{2,}(?![A-Za-z0-9\x80-\uffff])",  # a word without ASCII
-    f"{_LETTER}(?!³\\b){_NO_END}|{_NO_START}{_LETTER}|{_ACCENTED}{_NO_END}",
-    f"[a-z]{_CAPITAL}(?![a-z]{{2}})|[a-z][ŠŒŽŸ„]",
-    "[ÂÃ][\xa1-\xbf]",  # some UTF-8
-    "(?:^|[,;\t])[”\u2019][^,;\t”]{1,3}(?:[,;\t\r]|$)",  # a cell that starts with a closing quote
-)
-_GARBLED = re.compile("|".join(_SIGNS_OF_GARBLING), re.MULTILINE)
-
-
-def decoded(path: Path) -> tuple[str, FiguregroundError | None]:
-    """The text, of which only ASCII can be trusted if there is an error."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise FiguregroundError(f"{path} cannot be read ({error.strerror}).") from None
-    name = next((name for mark, name in MARKS.items() if content.startswith(mark)), None)
-    if name is None and content[:4].count(0) == 2:
-        name = "utf-16-le" if content[0] else "utf-16-be"
-    try:
-        text = content.decode(name or "utf-8")
-        fault = re.search("[\0\x1b]", text)
-    except UnicodeDecodeError:
-        text = content.decode(name or "cp1252", "replace")
-        fault = re.search("\ufffd", text) if name else _GARBLED.search(text)
-    if not fault:
-        return text, None
-    line = text.count("\n", 0, fault.end()) + 1
-    return text, FiguregroundError(
-        f"{path}, line {line}: its encoding is not UTF-8, UTF-16 or Windows-1252. "
-        "Save it again as UTF-8 (in Excel, as CSV UTF-8)."
-    )
-
-
-def read_text(path: Path) -> str:
-    text, error = decoded(path)
-    if error:
-        raise error
-    return text
-
-
+#: How many rows may stand above the header.
 TITLE_ROWS = 20
 _FORMULA = re.compile(r"(?!-?\d+(\.\d+)?$)[=+\-@\t\r].", re.DOTALL)
 
@@ -81,7 +29,7 @@ Record = tuple[int, int, list[str]]
 
 
 class NoHeader(FiguregroundError):
-    """The table is not about images."""
+    """The file has no column that names images."""
 
 
 @dataclass
@@ -93,6 +41,7 @@ class Table:
 
 
 def heading(cell: str) -> str:
+    """One spelling of a column's title: `File Name` becomes `file_name`."""
     return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
 
 
@@ -102,11 +51,24 @@ def read_table(
     single: Collection[str] = (),
     other_keys: Collection[str] = (),
 ) -> Table:
-    """The header is the first row of two or more cells with one of `keys`, or else of `other_keys`.
+    """Read a table that has one of the columns `keys`, or else one of `other_keys`.
 
+    Its header is the first row of two or more cells with such a heading.
     A column in `single` may not be there twice, nor have a cell of several lines.
     """
-    content, garbled = decoded(path)
+    if path.suffix.lower() == ".parquet":
+        with parquet_file(path) as opened:
+            objects = dict(enumerate(opened.read().to_pylist(), 1))
+        if table := _from_objects(objects, [*keys, *other_keys]):
+            return table
+        raise NoHeader(f"{path} has no column 'image' or 'path'. Add one.")
+    try:
+        content, garbled = files.read_text(path), None
+    except FiguregroundError as error:
+        if not os.access(path, os.R_OK) or path.is_dir():
+            raise
+        # A file that is no table of images is refused as that, and not for its encoding.
+        content, garbled = files.guess_text(path.read_bytes()), error
     lines = [*io.StringIO(content, newline=""), "\n"]  # into which an open quote runs on
     for wanted in filter(None, (keys, other_keys)):
         is_json = path.suffix.lower() == ".jsonl"
@@ -121,6 +83,21 @@ def read_table(
         f"{path} has no column 'path'; it {start}. It should be a CSV file with a header like: "
         "path,label"
     )
+
+
+@contextmanager
+def parquet_file(path: Path) -> Iterator[Any]:
+    """Open a parquet file, and put into words whatever goes wrong in reading it."""
+    import pyarrow.parquet  # slow to import
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as opened:
+            yield opened
+    except (pyarrow.ArrowException, OSError) as error:
+        raise FiguregroundError(
+            f"{path} cannot be read as parquet ({error}). Download it again; in a git clone, "
+            "with git lfs pull."
+        ) from None
 
 
 def _csv(
@@ -160,7 +137,7 @@ def _check_quotes(
     body: Sequence[Record],
     single: Collection[str],
 ) -> None:
-    """A note may have several lines. An open quote makes the rows below look like one."""
+    """Refuse an open quote, which makes the rows below look like one note of several lines."""
     for start, end, cells in (record for record in body if record[1] > record[0]):
         own = lines[start - 1 : end]
         named = zip(header, cells, strict=False)
@@ -190,7 +167,7 @@ def _check_widths(
     body: Sequence[Record],
     single: Collection[str],
 ) -> None:
-    """A delimiter in a cell without quotes moves the cells after it to the right."""
+    """Refuse a column that is there twice, and a row that an unquoted delimiter has widened."""
     for key in set(header) & set(single):
         places = [place for place, name in enumerate(header) if name == key]
         if any(len({"".join(cells[p : p + 1]) for p in places}) > 1 for *_, cells in body):
@@ -213,9 +190,14 @@ def _json_lines(path: Path, lines: Sequence[str], keys: Collection[str]) -> Tabl
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
-                objects[number] = {heading(k): v for k, v in json.loads(line).items()}
+                objects[number] = dict(json.loads(line).items())
         except (ValueError, AttributeError):
             raise FiguregroundError(f"{path}, line {number} is no JSON object. Mend it.") from None
+    return _from_objects(objects, keys)
+
+
+def _from_objects(given: Mapping[int, dict[str, Any]], keys: Collection[str]) -> Table | None:
+    objects = {number: {heading(k): v for k, v in each.items()} for number, each in given.items()}
     header = list(dict.fromkeys(key for each in objects.values() for key in each))
     rows = {
         number: _row(header, ["" if each.get(key) is None else str(each[key]) for key in header])
@@ -231,7 +213,7 @@ def _row(header: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
 
 
 def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """A table as CSV. A name that a spreadsheet would run as a formula gets an apostrophe first."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     for row in [header, *rows]:
