@@ -12,11 +12,12 @@ from figureground.data.growing import GrowingStore
 from figureground.data.images.limits import broken_lines
 from figureground.data.images.pictures import Broken, enough_for
 from figureground.data.layouts import drawings
-from figureground.data.layouts.entries import Entry, checksum_of, read_listing
+from figureground.data.layouts.entries import Entry, read_listing
 from figureground.data.layouts.names import the
 from figureground.data.layouts.splits import groups
 from figureground.errors import FiguregroundError
 from figureground.specs.stage import STORE, Stage
+from figureground.support import files
 from figureground.support.jobs import JobContext, log
 from figureground.support.messages import Progress
 
@@ -83,7 +84,7 @@ def _decode(settings: Settings, entry: Entry) -> NDArray[np.uint8] | str:
         image = _template(entry, kind) if kind else _photo(entry, settings)
     except Broken as reason:
         return str(reason)
-    if entry.index is None and checksum_of(entry.file) != entry.checksum:
+    if entry.index is None and files.sha256(entry.file) != entry.checksum:
         raise FiguregroundError(
             f"{entry.file} changed after planning. Start again; if this comes back, delete "
             "cache/checksums in the results folder."

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from figureground.data.benchmarks.sources import Source
-from figureground.data.layouts import manifests
-from figureground.data.onnx_models import OnnxModel
+from figureground.data.layouts.predictions import read_predictions
+from figureground.data.onnx_models import OnnxModel, checksum
 from figureground.engine.declarations import settings_class
 from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
@@ -243,12 +243,13 @@ def _own_model(folder: PhotoFolder, options: Audit) -> dict[str, str]:
     if options.model and options.predictions:
         raise FiguregroundError(f"{folder.workspace.where}model: give it or predictions, not both.")
     if options.predictions:
-        manifests.read_predictions(folder.entries, options.predictions)
+        read_predictions(folder.entries, options.predictions)
     if options.model:
         OnnxModel(options.model, folder.classes)
     given = {key: path for key in ("model", "predictions") if (path := getattr(options, key))}
     folder.workspace.places |= {key: str(path.absolute()) for key, path in given.items()}
-    return {key: files.sha256(path) for key, path in given.items()}
+    checksums = {"model": checksum, "predictions": files.sha256}
+    return {key: checksums[key](path) for key, path in given.items()}
 
 
 def _next_command(folder: PhotoFolder) -> str:

@@ -10,16 +10,10 @@ from numpy.typing import NDArray
 
 from figureground.data.benchmarks.glyphs import draw
 from figureground.data.images import pictures
+from figureground.data.images.formats import may_be_image
 from figureground.data.layouts import archives
 from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.names import (
-    check_classes,
-    children,
-    images_under,
-    is_image,
-    listing,
-    text,
-)
+from figureground.data.layouts.names import check_classes, children, images_under, listing, text
 from figureground.errors import FiguregroundError
 
 FONTS = (".ttf", ".otf", ".ttc")
@@ -64,7 +58,7 @@ def scan(
     root = archives.opened(source, cache)
     folders, files = children(root, ignored) if root.is_dir() else ([], [root])
     fonts = [file for file in files if file.suffix.lower() in FONTS]
-    drawings = {file: file.stem for file in files if is_image(file)}
+    drawings = {file: file.stem for file in files if may_be_image(file)}
     if characters and not fonts:
         raise FiguregroundError(
             f"{source} has no font to draw the characters in. Name a .ttf file."

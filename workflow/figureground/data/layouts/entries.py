@@ -56,7 +56,7 @@ class Entry:
         if self.index is not None:
             return hashlib.sha256(self.pixels().tobytes()).hexdigest()
         try:
-            return checksum_of(self.file)
+            return files.sha256(self.file)
         except OSError:
             return ""
 
@@ -74,10 +74,6 @@ class Entry:
         if self.index is None:
             return pictures.open_photo(self.file, enough)
         return np.array(read_array(self.file)[self.index].transpose(2, 0, 1), order="C")
-
-
-def checksum_of(path: Path) -> str:
-    return files.sha256(path)
 
 
 def read_array(path: Path) -> NDArray[np.uint8]:

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from figureground.data.images.formats import may_be_image
 from figureground.data.layouts import columns, manifests, masks
 from figureground.data.layouts.entries import Entry
 from figureground.data.layouts.names import (
     children,
     images_under,
-    is_image,
     listing,
     refuse_too_many,
     text,
@@ -100,7 +100,7 @@ def _placed(entries: list[Entry], folder: Path, root: Path, split: str) -> list[
 def _unwrapped(folder: Path, ignored: Collection[Path]) -> Path:
     """The inner folder of a `train/train/`, which unpacking often gives, or else `folder`."""
     inner, files = children(folder, ignored)
-    is_wrapper = [f.name for f in inner] == [folder.name] and not any(map(is_image, files))
+    is_wrapper = [f.name for f in inner] == [folder.name] and not any(map(may_be_image, files))
     return inner[0] if is_wrapper and children(inner[0], ignored)[0] else folder
 
 
@@ -130,7 +130,7 @@ def _classes(
 ) -> list[Entry]:
     folders, files = children(folder, ignored)
     refuse_too_many(len(folders), folder)
-    if loose := [file.name for file in files if is_image(file)]:
+    if loose := [file.name for file in files if may_be_image(file)]:
         tables = [f for f in (*files, *children(root, ignored)[1]) if f.suffix.lower() == ".csv"]
         tables.sort(key=lambda file: mentioned_in(file.stem) != "train")
         hint = f" If {tables[0]} has the labels, name that file." if tables else ""

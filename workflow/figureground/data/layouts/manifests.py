@@ -12,10 +12,11 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
+from figureground.data.images.formats import SUFFIXES
 from figureground.data.layouts import columns
 from figureground.data.layouts.columns import Rows
 from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.names import IMAGES, images_under, listing, text
+from figureground.data.layouts.names import images_under, listing, text
 from figureground.data.layouts.splits import mentioned_in, split_of
 from figureground.errors import FiguregroundError
 
@@ -33,7 +34,7 @@ def spellings(name: str) -> list[str]:
 
 def without_extension(name: str) -> str:
     stem, dot, extension = name.rpartition(".")
-    return stem if (dot + extension).lower() in IMAGES else name
+    return stem if (dot + extension).lower() in SUFFIXES else name
 
 
 class Locator:

@@ -6,17 +6,14 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from figureground.data.images import formats, limits
+from figureground.data.images import limits
+from figureground.data.images.formats import may_be_image
 from figureground.errors import FiguregroundError
 
 #: Marks an output folder, and holds its caches.
 WORK = ".figureground"
 NONE_OF_THESE = "none of these"
 JUNK = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
-IMAGES = {
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".heic", ".heif", ".gif"),
-    *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".svg"),
-}
 
 
 def text(name: str) -> str:
@@ -34,11 +31,6 @@ def natural(name: str) -> tuple[list[str | int], str]:
 
 def is_junk(name: str) -> bool:
     return name.startswith(".") or name.casefold() in JUNK
-
-
-def is_image(path: Path) -> bool:
-    """By its extension, or else by its content."""
-    return formats.may_be_image(path)
 
 
 def children(folder: Path, ignored: Collection[Path] = ()) -> tuple[list[Path], list[Path]]:
@@ -64,7 +56,7 @@ def files_under(folder: Path, depth: int, ignored: Collection[Path] = ()) -> Ite
 
 def images_under(folder: Path, ignored: Collection[Path] = ()) -> Iterator[Path]:
     folders, files = children(folder, ignored)
-    yield from filter(is_image, files)
+    yield from filter(may_be_image, files)
     for inner in folders:
         yield from images_under(inner, {*ignored, folder.resolve()})  # a link may lead back
 

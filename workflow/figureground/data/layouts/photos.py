@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from figureground.data.images.formats import may_be_image
 from figureground.data.layouts import archives, folders, manifests, parquet, releases
 from figureground.data.layouts.entries import Entry
 from figureground.data.layouts.folders import LAYOUT as LAYOUT
 from figureground.data.layouts.names import (
     images_under,
-    is_image,
     listing,
     natural,
     refuse_too_many,
@@ -38,7 +38,7 @@ def scan(
     if tables := parquet.find(root, ignored):
         entries = parquet.read(tables, root, cache, label, context)
     elif root.is_file():
-        if root.suffix.lower() != ".parquet" and is_image(root):
+        if may_be_image(root):
             raise FiguregroundError(f"{source} is one image. {LAYOUT}")
         entries = manifests.read_manifest(root, ignored)
     elif celeba := releases.celeba(root, label, context):

@@ -16,7 +16,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from figureground.data.layouts.names import IMAGES, text
+from figureground.data.images.formats import SUFFIXES
+from figureground.data.layouts.names import text
 from figureground.errors import FiguregroundError
 from figureground.support import files
 
@@ -144,7 +145,7 @@ def _check_quotes(
         is_open = any(key in single and "\n" in cell.strip() for key, cell in named)
         for line in (line for cell in cells for line in cell.splitlines()[1:]):
             parts = line.lower().split(delimiter)
-            is_open |= len(parts) == len(header) and any(p.endswith(tuple(IMAGES)) for p in parts)
+            is_open |= len(parts) == len(header) and any(p.endswith(tuple(SUFFIXES)) for p in parts)
         try:
             list(csv.reader(own, delimiter=delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
