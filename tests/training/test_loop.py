@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from figureground.errors import FiguregroundError
+from figureground.methods._adam import FusedAdam
 from figureground.support import files, registry
 from figureground.support.provenance import Stopwatch
 from figureground.training.loop import Checkpoint, evenly_spaced, fit
@@ -105,6 +106,24 @@ def test_selection_rules(tmp_path):
 def test_every_parameter_group_follows_the_schedule(make_method):
     method = make_method("erm", optimiser={"lr": 0.1, "decay_at": [0.5], "decay": 0.1})
     extra = torch.nn.Parameter(torch.ones(1))
-    method.optimisers[0].add_param_group({"params": [extra]})
+    method.optimisers[0].param_groups.append({"params": [extra], "lr": 1})
     method.descend(0.9)
     assert [group["lr"] for group in method.optimisers[0].param_groups] == pytest.approx([0.01] * 2)
+
+
+def test_our_adam_gives_the_weights_of_torchs():
+    def trained(make):
+        torch.manual_seed(0)
+        network, unused = torch.nn.Linear(5, 3), torch.nn.Parameter(torch.ones(2))
+        optimiser = make([*network.parameters(), unused])
+        for _ in range(5):
+            optimiser.zero_grad()
+            network(torch.randn(8, 5)).square().mean().backward()
+            optimiser.step()
+        return torch.cat([weight.flatten() for weight in (*network.parameters(), unused)])
+
+    ours = trained(lambda weights: FusedAdam(weights, 0.1, 0.5, 0.01))
+    theirs = trained(
+        lambda w: torch.optim.Adam(w, 0.1, (0.5, 0.999), weight_decay=0.01, fused=True)
+    )
+    assert torch.equal(ours, theirs)

@@ -7,25 +7,37 @@ it imports Snakemake again in every child, and has one thread count for all.
 import atexit
 import json
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from figureground.engine import runner
-from figureground.support import registry
 from figureground.support.allocator import importing
-from figureground.support.jobs import unpack
 
 #: Bytes in a request: twice Linux's limit on one argument of a command.
 LONGEST = 2**18
 #: What Snakemake sets for a shell command. Libraries read them when they are imported.
 THREADS = tuple(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR"))
+
+#: A server for each thread count, as libraries read that only once.
+_clients: dict[int, "_Client"] = {}
+_starting = threading.Lock()
+
+
+def start(threads: int, modules: Sequence[str] = ()) -> "_Client":
+    """The server for jobs with that many threads. A new one imports `modules` while it is idle."""
+    with _starting:
+        if threads not in _clients or _clients[threads].process.poll() is not None:
+            _clients[threads] = _Client(threads, modules)
+        return _clients[threads]
 
 
 def has_gpu_driver() -> bool:
@@ -37,44 +49,34 @@ def has_gpu_driver() -> bool:
 class _Client:
     """Starts a server, and sends it jobs."""
 
-    def __init__(self, threads: int, temporary: str) -> None:
+    def __init__(self, threads: int, modules: Sequence[str]) -> None:
         self.channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        number = theirs.fileno()
+        self.is_used = False
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(number)],
-                env=os.environ | dict.fromkeys(THREADS, str(threads)) | {"TMPDIR": temporary},
-                pass_fds=[number],
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *modules],
+                env=os.environ | dict.fromkeys(THREADS, str(threads)),
+                pass_fds=[theirs.fileno()],
             )
         atexit.register(self.close)
 
-    def run(self, arguments: list[str]) -> int:
+    def run(self, arguments: list[str], temporary: str) -> int:
+        """The exit status of `python -m figureground.stages ARGUMENTS`."""
+        self.is_used = True
+        # The workflow may have set these since the server started.
+        variables = {k: v for k, v in os.environ.items() if k.startswith("FIGUREGROUND_")}
+        request = json.dumps([arguments, variables | {"TMPDIR": temporary}]).encode()
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb") as answer:
             with os.fdopen(writing, "wb"), suppress(ConnectionError):
-                socket.send_fds(self.channel, [json.dumps(arguments).encode()], [writing])
+                socket.send_fds(self.channel, [request], [writing])
             return int(answer.read() or 1)  # nothing comes if the server was killed
 
     def close(self) -> None:
         self.channel.close()
+        if not self.is_used:
+            self.process.kill()
         self.process.wait()
-
-
-class Servers:
-    """A server for each thread count, started when a job first needs it."""
-
-    def __init__(self) -> None:
-        self.started: dict[tuple[int, str], _Client] = {}
-        self.lock = threading.Lock()
-
-    def run(self, arguments: list[str], threads: int, temporary: str) -> int:
-        """The exit status of `python -m figureground.stages ARGUMENTS`."""
-        key = threads, temporary
-        with self.lock:
-            if key not in self.started or self.started[key].process.poll() is not None:
-                self.started[key] = _Client(*key)
-            server = self.started[key]
-        return server.run(arguments)
 
 
 class _Server:
@@ -89,13 +91,24 @@ class _Server:
         #: A running job's process id -> the pipe that waits for its status.
         self.answers: dict[int, int] = {}
 
-    def serve(self) -> list[str]:
-        """Return a job's arguments in that job's own process. The server ends with the channel."""
+    def serve(self, expected: list[str]) -> list[str]:
+        """Return a job's arguments in that job's own process. The server ends with the channel.
+
+        Between requests, it imports the `expected` modules.
+        """
+        from figureground.engine import runner
+        from figureground.support.jobs import unpack
+
         handlers = dict.fromkeys((signal.SIGINT, signal.SIGTERM), self._stop)
         handlers[signal.SIGCHLD] = lambda *_: self._answer(os.WNOHANG)
         earlier = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-        while (request := socket.recv_fds(self.channel, LONGEST, 1))[0]:
-            arguments, (answer,) = json.loads(request[0]), request[1]
+        while True:
+            while expected and not select.select([self.channel], [], [], 0)[0]:
+                _preload([expected.pop(0)])
+            request, pipes, *_ = socket.recv_fds(self.channel, LONGEST, 1)
+            if not request:
+                break
+            (arguments, variables), (answer,) = json.loads(request), pipes
             _preload(unpack(runner.parser().parse_args(arguments).spec)["sources"])
             signal.pthread_sigmask(signal.SIG_BLOCK, handlers)  # until both sides are set up
             if self.is_stopping:
@@ -108,6 +121,8 @@ class _Server:
                 for number, handler in earlier.items():
                     signal.signal(number, handler)
                 signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
+                os.environ.update(variables)
+                tempfile.tempdir = None  # so that TMPDIR is read again
                 return list(arguments)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -129,17 +144,17 @@ class _Server:
                     os.close(answer)
 
 
-def _preload(sources: list[str]) -> None:
-    modules = [source.partition("::")[0] for source in sources]
-    if any(name.startswith("figureground.methods.") for name in modules):
-        modules.append("torch._dynamo")  # which every optimiser imports
+def _preload(sources: Iterable[str]) -> None:
+    modules = (source.partition("::")[0] for source in sources)
     with importing(), suppress(Exception):  # the job will meet it again, and report it
         for name in modules:
-            if not registry.is_file(name):
+            if name.startswith("figureground."):
                 import_module(name)
 
 
 if __name__ == "__main__":
-    runner.prepare()
-    sys.argv[1:] = _Server(socket.socket(fileno=int(sys.argv[1]))).serve()
-    runner.main()
+    from figureground.engine.runner import main, prepare
+
+    prepare()
+    sys.argv[1:] = _Server(socket.socket(fileno=int(sys.argv[1]))).serve(sys.argv[2:])
+    main()

@@ -97,8 +97,7 @@ def show_failures(plan: Graph) -> None:
 def _pass_on(plan: Graph) -> None:
     """Set the environment that jobs inherit."""
     if layout.IS_CHECKOUT:
-        paths = [str(layout.PACKAGE.parent), os.environ.get("PYTHONPATH")]
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        os.environ["PYTHONPATH"] = layout.python_path()
     os.environ[SHARING] = str(plan.config.jobs_per_gpu)
 
 

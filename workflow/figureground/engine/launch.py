@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from figureground.errors import FiguregroundError
-from figureground.support import files, messages
+from figureground.support import files, layout, messages
 
 Message = dict[str, Any]
 #: The lines of the log that are shown when it alone says why the workflow stopped.
 TAIL = 8
 #: As `-m snakemake`, but a fifth of its import would be the search for garbage.
-START = "import gc; gc.set_threshold(100_000); from snakemake.cli import main; main()"
+START = "import gc; gc.set_threshold(100_000); {}from snakemake.cli import main; main()"
+#: Starts a fork server first, which then imports torch while Snakemake starts and plans.
+SERVER = "from figureground.engine import forkserver; forkserver.start({}, {!r}); "
 
 
 def writable_cache(folder: Path) -> dict[str, str]:
@@ -52,16 +54,27 @@ def _ending_with_us(process: subprocess.Popen[bytes]) -> Iterator[None]:
 
 
 def snakemake(
-    arguments: Sequence[str], folder: Path, log: Path, command: str, show: Callable[[Message], None]
+    arguments: Sequence[str],
+    folder: Path,
+    log: Path,
+    command: str,
+    show: Callable[[Message], None],
+    expected: tuple[int, list[str]] | None = None,
 ) -> None:
-    """Run it in `folder`. Errors are raised, and all other messages are shown."""
+    """Run it in `folder`. Errors are raised, and all other messages are shown.
+
+    `expected` gives the thread count and the modules of the jobs that will probably run.
+    """
     environment = os.environ | writable_cache(folder) | {messages.VARIABLE: command}
     environment[messages.CALLER] = str(Path.cwd())
     # NumPy's threads would spin while Snakemake starts. Each job is given its own number.
     environment["OPENBLAS_NUM_THREADS"] = "1"
     if command != messages.RUN:  # whose user knows nothing of Snakemake
         environment = {k: v for k, v in environment.items() if not k.startswith("SNAKEMAKE_")}
-    words, errors = [sys.executable, "-P", "-c", START, *arguments], []
+    server = SERVER.format(*expected) if expected and sys.platform == "linux" else ""
+    if server and layout.IS_CHECKOUT:
+        environment["PYTHONPATH"] = layout.python_path()
+    words, errors = [sys.executable, "-P", "-c", START.format(server), *arguments], []
     with files.writing(log):
         log.write_bytes(b"")
     with (

@@ -76,12 +76,12 @@ def _fork_jobs(workflow: Any, plan: Graph) -> None:
     """Fork jobs in place of their shell commands, where they run in this Python and it is safe."""
     if sys.platform != "linux" or workflow.deployment_settings.deployment_method:
         return
-    servers = forkserver.Servers()
 
     def run(*given: Any) -> None:
         params, _, threads, resources, log = given[2:7]  # after the input and output
         words = [*params.command, "--threads", str(threads), "--log", str(log)]
-        if status := servers.run(words[words.index(MODULE) + 1 :], threads, resources.tmpdir):
+        arguments = words[words.index(MODULE) + 1 :]
+        if status := forkserver.start(threads).run(arguments, resources.tmpdir):
             raise WorkflowError(f"The job ended with status {status}.")
 
     may_use_gpu = plan.config.device != "cpu" and forkserver.has_gpu_driver()

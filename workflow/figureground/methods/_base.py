@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from figureground.errors import FiguregroundError
+from figureground.methods._adam import FusedAdam
 from figureground.methods._settings import Adam, MinibatchSettings
 from figureground.model.classifier import Classifier
 from figureground.model.networks import to_unit
@@ -90,7 +91,7 @@ class Method(nn.Module, Generic[S]):
     def __init__(self, settings: S, data: TrainingData, streams: Streams) -> None:
         super().__init__()
         self.settings, self.data, self.streams = settings, data, streams
-        self.optimisers: list[torch.optim.Optimizer] = []
+        self.optimisers: list[torch.optim.Optimizer | FusedAdam] = []
         self._schedules: list[Adam] = []
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
@@ -143,12 +144,9 @@ class Method(nn.Module, Generic[S]):
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:
         """Train `module` too, with an Adam of its own."""
         weights = [weight for weight in module.parameters() if weight.requires_grad]
-        optimiser = torch.optim.Adam(
-            weights, adam.lr, (adam.momentum, 0.999), weight_decay=adam.weight_decay, fused=True
-        )
-        self.schedule(optimiser, adam)
+        self.schedule(FusedAdam(weights, adam.lr, adam.momentum, adam.weight_decay), adam)
 
-    def schedule(self, optimiser: torch.optim.Optimizer, rates: Adam) -> None:
+    def schedule(self, optimiser: torch.optim.Optimizer | FusedAdam, rates: Adam) -> None:
         """Have `descend` run any optimiser, with the learning rates of `rates`.
 
         Further parameter groups keep their rates in proportion to that of the first.

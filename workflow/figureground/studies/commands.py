@@ -1,7 +1,6 @@
-"""Runs `learn`, `audit` or `debias`: writes its config, starts Snakemake, and plans its jobs."""
+"""Runs `learn`, `audit` or `debias`: writes its config, starts Snakemake, relays its messages."""
 
 import logging
-import time
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,16 @@ from joblib import cpu_count
 
 from figureground.data.layouts.names import WORK
 from figureground.engine import delivery, launch
-from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
 from figureground.specs.config import Config
 from figureground.specs.validation import validate
-from figureground.studies.drawing_studies import learn
-from figureground.studies.folders import Workspace
-from figureground.studies.options import Audit, Debias, Learn, Training, own_study
-from figureground.studies.photo_studies import audit, debias
+from figureground.studies.options import Debias, own_study
 from figureground.support import files, layout, locks
-from figureground.support.jobs import RECORD
 
 log = logging.getLogger("figureground")
 
+#: What the jobs of a command import, besides its page.
+USUAL_MODULES = ("stages.train", "stages.evaluate")
 HEADER = "# Written by `figureground {}`, and written again by every run. Edit a copy.\n"
 
 
@@ -43,7 +39,8 @@ def run_study(command: str, output: Path, options: dict[str, Any]) -> None:
         if key in values and (place.is_dir() if key == "backbone" else place.suffix == ".py"):
             values[key] = str(place.absolute())
     side_by_side = 2 if isinstance(study, Debias) else 1  # it trains two models at once
-    config = {"own": {command: values}, "device": device, "threads": max(1, cores // side_by_side)}
+    threads = max(1, cores // side_by_side)
+    config = {"own": {command: values}, "device": device, "threads": threads}
     validate(Config, config)
 
     work = output / WORK
@@ -53,7 +50,9 @@ def run_study(command: str, output: Path, options: dict[str, Any]) -> None:
         text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
         files.write_text(work / "config.yaml", HEADER.format(command) + text)
         arguments = ["--snakefile", str(layout.SNAKEFILE), "--cores", str(cores)]
-        launch.snakemake(arguments, work, work / "snakemake.log", command, _show)
+        modules = [f"figureground.{name}" for name in (*USUAL_MODULES, f"report.{command}")]
+        expected = (threads, modules) if cores > 1 else None
+        launch.snakemake(arguments, work, work / "snakemake.log", command, _show, expected)
     finally:
         lock.release()
 
@@ -62,29 +61,3 @@ def _show(message: launch.Message) -> None:
     if message["level"] != "plan":
         level = logging.WARNING if message["level"] == "warning" else logging.INFO
         log.log(level, "%s", message["text"])
-
-
-def targets(name: str, options: Learn | Audit | Debias, root: Path, where: str) -> list[Job]:
-    """The command's pages. Each hands its files over when it runs.
-
-    If they are finished and the output folder lacks their files, a job copies those again.
-    """
-    workspace = Workspace(name, options, root, where)
-    delivery.check(workspace.output, options.command)
-    if isinstance(options, Learn):
-        pages = learn(workspace, options)
-    elif isinstance(options, Debias):
-        pages = debias(workspace, options)
-    else:
-        pages = audit(workspace, options)
-    if isinstance(options, Training) and options.preview:
-        pages = pages[:1]
-
-    folders = [root / job.folder for job in pages]
-    is_finished = (folders[-1] / RECORD).is_file()
-    if not is_finished or not any(delivery.outdated(f, workspace.output) for f in folders):
-        return pages
-    # No earlier copy may count, as undoing a change must bring the earlier files back.
-    settings = {"command": options.command, "asked": time.time_ns()}
-    inputs = {job.stage: job for job in pages}
-    return [*pages, Job("deliver", {"study": name}, settings, inputs, places=workspace.places)]

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveInt
 
-from figureground.data.layouts import drawings
 from figureground.specs import backbones
 from figureground.specs.artwork import Kind
 from figureground.specs.config import Names, Seed, as_names
@@ -20,7 +19,11 @@ Place = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
 
 
 def _characters(value: Any) -> Any:
-    return drawings.character_classes(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    from figureground.data.layouts import drawings  # every command would wait for its libraries
+
+    return drawings.character_classes(value)
 
 
 class OwnStudy(Section):

@@ -1,17 +1,22 @@
 """Every job that a config asks for."""
 
+import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from figureground.engine import delivery
 from figureground.engine.graph import Graph
 from figureground.engine.job import Job, digest, in_precision, needed
 from figureground.errors import FiguregroundError
 from figureground.specs.config import Config
 from figureground.specs.studies import folder_name
 from figureground.specs.validation import validate
-from figureground.studies.commands import targets
-from figureground.studies.options import is_compared, own_study
+from figureground.studies.drawing_studies import learn
+from figureground.studies.folders import Workspace
+from figureground.studies.options import Audit, Debias, Learn, Training, is_compared, own_study
 from figureground.studies.pages import templates
+from figureground.studies.photo_studies import audit, debias
 from figureground.studies.prerequisites import (
     fetching,
     require_extras,
@@ -21,6 +26,7 @@ from figureground.studies.prerequisites import (
 )
 from figureground.studies.runs import Runs
 from figureground.support import extras, files, layout, messages
+from figureground.support.jobs import RECORD
 
 
 class Plan(Graph):
@@ -76,3 +82,29 @@ class Plan(Graph):
             where = "" if messages.is_for_command() else f"own.{name}."
             jobs += targets(name, own_study(values, where.rstrip(".")), self.root, where)
         return jobs
+
+
+def targets(name: str, options: Learn | Audit | Debias, root: Path, where: str) -> list[Job]:
+    """The command's pages. Each hands its files over when it runs.
+
+    If they are finished and the output folder lacks their files, a job copies those again.
+    """
+    workspace = Workspace(name, options, root, where)
+    delivery.check(workspace.output, options.command)
+    if isinstance(options, Learn):
+        pages = learn(workspace, options)
+    elif isinstance(options, Debias):
+        pages = debias(workspace, options)
+    else:
+        pages = audit(workspace, options)
+    if isinstance(options, Training) and options.preview:
+        pages = pages[:1]
+
+    folders = [root / job.folder for job in pages]
+    is_finished = (folders[-1] / RECORD).is_file()
+    if not is_finished or not any(delivery.outdated(f, workspace.output) for f in folders):
+        return pages
+    # No earlier copy may count, as undoing a change must bring the earlier files back.
+    settings = {"command": options.command, "asked": time.time_ns()}
+    inputs = {job.stage: job for job in pages}
+    return [*pages, Job("deliver", {"study": name}, settings, inputs, places=workspace.places)]

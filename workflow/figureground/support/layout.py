@@ -25,3 +25,8 @@ def use_fetched(results: Path) -> None:
 def fetched(kind: str) -> Path | None:
     """The folder of fetched `fonts` or `weights`, which need not exist."""
     return Path(os.environ[_FETCHED], kind) if _FETCHED in os.environ else None
+
+
+def python_path() -> str:
+    """The value of PYTHONPATH with which another process finds this checkout first."""
+    return os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))

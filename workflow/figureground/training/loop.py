@@ -42,7 +42,8 @@ class Checkpoint:
         """Store the method and its optimisers, with the loop's `progress` as JSON."""
         tensors = {f"method/{key}": value for key, value in method.state_dict().items()}
         for number, optimiser in enumerate(method.optimisers):
-            for index, state in optimiser.state_dict()["state"].items():
+            for index, weight in enumerate(_weights(optimiser)):
+                state = optimiser.state.get(weight, {})
                 tensors |= {f"{number}/{index}/{key}": value for key, value in state.items()}
         header = files.stamp("checkpoint") | {"fingerprint": self.fingerprint, "progress": progress}
         content = safetensors.torch.save(
@@ -72,15 +73,16 @@ class Checkpoint:
 
         method.load_state_dict(groups.pop("method"))
         for number, optimiser in enumerate(method.optimisers):
-            state = optimiser.state_dict()
-            weights = (weight for group in optimiser.param_groups for weight in group["params"])
-            state["state"] = {
-                index: {key: _laid_out_like(weight, value) for key, value in saved.items()}
-                for index, weight in enumerate(weights)
-                if (saved := groups.get(f"{number}/{index}"))
-            }
-            optimiser.load_state_dict(state)
+            for index, weight in enumerate(_weights(optimiser)):
+                if saved := groups.get(f"{number}/{index}"):
+                    optimiser.state[weight] = {
+                        key: _laid_out_like(weight, value) for key, value in saved.items()
+                    }
         return header["progress"]
+
+
+def _weights(optimiser: Any) -> list[Tensor]:
+    return [weight for group in optimiser.param_groups for weight in group["params"]]
 
 
 def _laid_out_like(weight: Tensor, value: Tensor) -> Tensor:
@@ -88,7 +90,9 @@ def _laid_out_like(weight: Tensor, value: Tensor) -> Tensor:
 
     Fused optimisers pair a weight with its moments by position in memory, not by index.
     """
-    return torch.empty_like(weight).copy_(value) if value.shape == weight.shape else value
+    if value.shape != weight.shape:  # its count of steps
+        return value.to(weight.device)
+    return torch.empty_like(weight).copy_(value)
 
 
 class Diverged(FiguregroundError):
