@@ -1,4 +1,4 @@
-"""Where a classifier looks: Grad-CAM, by the grad-cam package, and its kin for transformers."""
+"""Maps of where a classifier looks: Grad-CAM, and gradient times activation for transformers."""
 
 from typing import Any
 
@@ -19,9 +19,9 @@ Pictures = NDArray[np.uint8]  # (N, 3, H, W)
 
 
 def seen(model: Classifier, images: Tensor) -> tuple[nn.Module, Tensor]:
-    """The network that decides, and what it is shown of `images`."""
+    """The part of a model that is explained, and `images` as that part is given them."""
     if model.backbone:
-        return model, images
+        return model, images.detach().requires_grad_()  # as the frozen weights give no gradient
     network: Any = model.network
     with torch.no_grad():
         if model.framing:
@@ -58,48 +58,57 @@ def _last_map(network: nn.Module, images: Tensor) -> nn.Module:
 def grad_cam(network: nn.Module, images: Tensor, smooth: bool = False) -> NDArray[np.float32]:
     """Maps (N, H, W) in [0, 1] of the evidence for each image's predicted class."""
     extras.require("saliency")
-    from pytorch_grad_cam import GradCAM
+    from pytorch_grad_cam import GradCAM, HiResCAM
     from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
     with torch.no_grad():  # fixed first, as a mirrored sign may be another class
         targets = [ClassifierOutputTarget(k) for k in network(images).argmax(1).tolist()]
-    with GradCAM(network, [_last_map(network, images)]) as cam:
+    # Grad-CAM averages the gradient over the map. A pooling that picks patches needs it kept apart.
+    backbone = getattr(network, "backbone", None)
+    method = HiResCAM if backbone and backbone.pooling != "pooled" else GradCAM
+    with method(network, [_last_map(network, images)]) as cam:
         return cam(images, targets, aug_smooth=smooth, eigen_smooth=smooth)
 
 
 def token_cam(network: nn.Module, image: Tensor, grid: int) -> NDArray[np.float32]:
-    """(grid, grid) in [0, 1], for one image (1, C, H, W) and a vision transformer.
+    """A map (grid, grid) in [0, 1] of a vision transformer's evidence in one image (1, C, H, W).
 
-    Gradient times activation, summed over the patches' layer norms in the last block. Patches reach
-    the class token only through the first of those, and a head that reads them through the last.
+    It is gradient times activation, summed over two layer norms: the first of the last block,
+    through which patches reach the class token, and the final one, through which a head reads them.
     """
-    outputs: list[Tensor] = []
-    norms = [layer for layer in network.modules() if isinstance(layer, nn.LayerNorm)]
-    hooks = [n.register_forward_hook(lambda _, __, output: outputs.append(output)) for n in norms]
+    calls: list[tuple[nn.Module, Tensor]] = []
+    hooks = [
+        layer.register_forward_hook(lambda module, _, output: calls.append((module, output)))
+        for layer in network.modules()
+        if isinstance(layer, nn.LayerNorm)
+    ]
     try:
         (logits,) = network(image.detach().requires_grad_())
     finally:
         for hook in hooks:
             hook.remove()
-    first, _, last = [output for output in outputs if output.ndim == 3][-3:]
+    of_patches: dict[nn.Module, Tensor] = {}
+    for layer, output in calls:
+        if output.ndim == 3 and output.shape[1] >= grid**2:
+            of_patches.setdefault(layer, output)  # any second pass is of an altered copy
+    first, _, last = list(of_patches.values())[-3:]
     slopes = torch.autograd.grad(logits.max() - logits.mean(), (first, last))
-    evidence = (
-        (slopes[0] * first + slopes[1] * last)[0, -(grid**2) :].sum(1).detach().view(grid, grid)
-    )
+    products = slopes[0] * first + slopes[1] * last
+    evidence = products[0, -(grid**2) :].sum(1).detach().view(grid, grid)
     evidence = torch.nn.functional.avg_pool2d(evidence[None].relu(), 3, 1, 1)[0]
     return (evidence / (evidence.max() + 1e-12)).cpu().numpy()
 
 
 def token_grid(model: Classifier) -> int | None:
-    """The patches along a side, if the model is a plain vision transformer."""
-    if patch := model.backbone and model.backbone.encoder.patch:
-        return model.shape[1] // patch
-    body = getattr(model.network, "body", None)
-    return body.patch_embed.grid_size[0] if hasattr(body, "num_prefix_tokens") else None  # type: ignore[union-attr]
+    """The number of patches along a side, if the model is a plain vision transformer."""
+    if model.backbone and model.backbone.encoder.patch:
+        return model.shape[1] // model.backbone.encoder.patch
+    body: Any = getattr(model.backbone.encoder if model.backbone else model.network, "body", None)
+    return body.patch_embed.grid_size[0] if hasattr(body, "num_prefix_tokens") else None
 
 
 def guided_gradients(network: nn.Module, images: Tensor) -> NDArray[np.float32]:
-    """Guided backpropagation (N, C, H, W). The package's own passes over leaky activations."""
+    """Guided backpropagation (N, C, H, W). grad-cam's own would skip leaky activations."""
 
     def guide(module: nn.Module, inputs: Any, output: Tensor) -> None:
         active = output > 0
@@ -116,10 +125,12 @@ def guided_gradients(network: nn.Module, images: Tensor) -> NDArray[np.float32]:
 
 
 def overlay(images: Tensor, maps: NDArray[np.float32]) -> Pictures:
+    """Images in [0, 1], half covered by their maps in false colour."""
     heat = matplotlib.colormaps[COLOURS](maps)[..., :3].transpose(0, 3, 1, 2)
     return networks.to_bytes(0.5 * images.detach().cpu() + 0.5 * torch.tensor(heat)).numpy()
 
 
 def around_grey(values: NDArray[np.float32]) -> Pictures:
+    """Signed values as pictures, in which zero is middle grey."""
     scaled = values / (values.std((1, 2, 3), keepdims=True) + 1e-12)
     return (255 * (0.5 + 0.15 * scaled).clip(0, 1)).round().astype(np.uint8)

@@ -51,7 +51,7 @@ class Encoder(nn.Module):
 
     #: Whether a cached pass may run in bfloat16, on hardware that has it.
     mixed_precision: ClassVar[bool] = True
-    #: The side of a patch in pixels. None divides the image evenly among the grid.
+    #: The side of a vision transformer's patch in pixels. With None, the grid spans the image.
     patch: int | None = None
     #: The folder that it was opened from, unless it is part of a saved model.
     folder: Path | None = None

@@ -66,8 +66,13 @@ class Timm(Encoder):
         return pixels.contiguous(memory_format=torch.channels_last)
 
     def encode(self, pixels: Tensor) -> Encoded:
-        last, maps = self.body.forward_intermediates(self._fitted(pixels), norm=True)
-        patches = maps[-1].flatten(2).mT
+        last, maps = self.body.forward_intermediates(self._fitted(pixels))
+        if last.ndim == 3:  # a transformer's tokens, of which the patches come last
+            patches = last[:, -maps[-1].shape[2] * maps[-1].shape[3] :]
+        elif getattr(self.body, "output_fmt", None) == "NHWC":
+            patches = last.flatten(1, 2)
+        else:
+            patches = last.flatten(2).mT
         summary = self.body.forward_head(last, pre_logits=True)
         if summary.shape[1] != patches.shape[2]:  # a head with layers of its own, as MobileNet's
             summary = patches.mean(1)
