@@ -38,7 +38,8 @@ def test_a_job_is_forked_and_its_death_stops_the_workflow(project, tmp_path, mon
 def test_no_module_starts_a_thread_pool_when_it_is_imported():
     """A fork would wait for ever for OpenMP's threads. OpenBLAS starts its own again."""
     script = """
-import importlib, pkgutil, psutil, figureground
+import importlib, pkgutil, psutil, figureground.engine.runner
+figureground.engine.runner.prepare()
 for module in pkgutil.walk_packages(figureground.__path__, "figureground."):
     if module.name.split(".")[1] in ("stages", "methods", "model", "evaluation", "data"):
         module.name.endswith("__main__") or importlib.import_module(module.name)

@@ -9,6 +9,7 @@ import base64
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,12 +143,12 @@ def _confirmed(pairs: Rows, greys: NDArray[np.uint8], colours: Floats, detailed:
 
 def _centred(greys: NDArray[np.uint8]) -> Floats:
     """From -0.5 for black to 0.5 for white."""
-    return greys.astype(np.float32) / 255 - 0.5
+    return np.asarray(greys.astype(np.float32) / 255 - 0.5, np.float32)
 
 
 def _grid(points: int) -> Floats:
     """The centres of that many pixels, where an image runs from -0.5 to 0.5."""
-    return (np.arange(points, dtype=np.float32) + 0.5) / points - 0.5
+    return np.asarray((np.arange(points, dtype=np.float32) + 0.5) / points - 0.5, np.float32)
 
 
 def _sampled(greys: Floats, warps: Floats, points: int) -> tuple[Floats, NDArray[np.bool_]]:
@@ -187,7 +188,7 @@ def _aligned(
     """
     target, within = _sampled(other, np.zeros_like(warps[:1]), points)
     down, across = (slope * points for slope in np.gradient(target, axis=(1, 2)))
-    moves = [down, down * _grid(points)[:, None], across, across * _grid(points)]
+    moves: list[Any] = [down, down * _grid(points)[:, None], across, across * _grid(points)]
     for _ in range(steps):
         moved, inside = _sampled(one, warps, points)
         inside &= within

@@ -27,6 +27,8 @@ def prepare() -> None:
     # Beside any other busy program, threads that spin for as long as OpenMP lets them by default
     # make a step of a small network tens of times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    # pandas imports pyarrow, whose allocator would start a thread in the fork server.
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
 
 
 def main() -> None:

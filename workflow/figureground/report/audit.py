@@ -57,7 +57,8 @@ def write(job: JobContext, device: torch.device) -> None:
     result: dict[str, Any] = {"shortcut": is_shortcut, "verdict": best.verdict}
     if job.settings.keys() & {"model", "predictions"}:
         checked = own_model.check(job, parts, probabilities, best)
-        about_model, page.sections = describe(checked)
+        about_model, sections = describe(checked)
+        page.sections += sections
         page.finding, result["model"] = f"{about_model} {page.finding}", checked.figures
     page.remarks = [cues.route(job.settings["route"], "It looked at"), NEXT[best.verdict]]
     page.command = job.settings["next"]

@@ -65,7 +65,7 @@ class DrawingFolder:
     workspace: Workspace
     options: Learn
     artwork: Artwork
-    classes: list[str]
+    classes: Sequence[str]
     #: Jobs that must succeed before any costly one starts.
     after: tuple[Job, ...] = ()
     #: A finished training on most of the classes, and the settings by which this one continues it.
@@ -210,7 +210,7 @@ def _warm_started(folder: DrawingFolder) -> DrawingFolder:
     return folder
 
 
-def _fresh_training(folder: DrawingFolder, classes: list[str]) -> Job:
+def _fresh_training(folder: DrawingFolder, classes: Sequence[str]) -> Job:
     """The training from scratch that `learn` would plan for just those classes."""
     experiment = replace(folder, classes=classes).experiment()
     run = pages.run_of(folder.workspace, folder.artwork.name, folder.options.seed)

@@ -13,6 +13,7 @@ from scipy import ndimage
 from skimage import morphology
 
 from figureground.data.store import Store
+from figureground.specs.artwork import Kind
 from figureground.synthesis.masks import Mask, Picture, bright_flood, cut_out, ink_map
 from figureground.synthesis.products.catalogue import as_product, is_photograph
 
@@ -55,7 +56,7 @@ def _fitted(image: Image.Image, extent: int, side: int) -> Image.Image:
     return square
 
 
-def guess_kind(drawings: Sequence[Picture]) -> str:
+def guess_kind(drawings: Sequence[Picture]) -> Kind:
     """The recipe that suits these drawings.
 
     It is `stroke` if nearly all are thin lines in one ink, `product` if most are photographs, and
