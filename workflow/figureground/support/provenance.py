@@ -19,7 +19,7 @@ LIBRARIES = (
     *("torch", "torchvision", "timm", "transformers", "grad-cam", "onnxruntime"),
     *("numpy", "scipy", "pandas", "scikit-learn", "scikit-image", "opencv-python-headless"),
     *("pillow", "simplejpeg", "imagecodecs", "tifffile", "pillow-heif", "pydicom"),
-    *("tinycss2", "cssselect2"),
+    *("pyarrow", "tinycss2", "cssselect2"),
     *("resvg-py", "fonttools", "matplotlib", "mlxtend", "pycocotools", "snakemake"),
 )
 
