@@ -7,7 +7,7 @@ import pytest
 
 from figureground.data.store import Store
 from figureground.evaluation import comparison
-from figureground.report.debias import Claim
+from figureground.report.claims import Claim
 
 LABELS = np.arange(600) % 6
 TEST = Store(np.zeros((600, 3, 1, 1), "u1"), LABELS, tuple("abcdef"))

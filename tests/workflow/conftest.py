@@ -17,7 +17,7 @@ from filelock import FileLock
 from figureground.engine import fingerprints, launch, runner
 from figureground.specs.settings import PRECISION
 from figureground.studies.planner import Plan
-from figureground.support import layout
+from figureground.support import layout, messages
 
 BASE = {
     "preset": "tiny.yaml",
@@ -137,7 +137,7 @@ def run_here(tmp_path, monkeypatch):
                 runner._execute(json.loads(json.dumps(job.spec())), arguments)
                 plan.ran.append(job.label)
 
-        for job in (*plan.own, *[plan.singles.get(last)] * plan.has_report):
+        for job in [*plan.own, plan.singles[last]] if plan.has_report else plan.own:
             make(job)
         if plan.has_report:
             plan.rows = read_runs(plan.root)
@@ -155,6 +155,7 @@ def commands_run_here(run_here, monkeypatch):
     """The same for the jobs of `learn`, `audit` and `debias`."""
 
     def snakemake(arguments, folder, *_):
+        monkeypatch.setenv(messages.CALLER, str(Path.cwd()))
         with contextlib.chdir(folder):
             run_here(**yaml.safe_load(Path("config.yaml").read_bytes()))
 

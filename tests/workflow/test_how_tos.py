@@ -90,7 +90,9 @@ def test_your_data_as_a_study(photos):
 
 def test_the_methods_in_the_docs_are_the_example_files(typed):
     sources = [path.read_text("utf-8") for path in Path("examples").glob("*.py")]
-    for code in blocks("docs/extending.md", "python"):
+    methods = [code for code in blocks("docs/extending.md", "python") if "class Settings" in code]
+    assert len(methods) == 2  # the detector and the encoder are run by tests of their own
+    for code in methods:
         assert any(source.endswith(code) for source in sources)
     for config in map(yaml.safe_load, blocks("docs/extending.md", "yaml")):
         (name,) = config["overrides"]["colored-mnist"]["experiments"]

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,8 +56,9 @@ def test_from_catalogue_pictures_to_an_onnx_file(learn, tmp_path):
 
     ball(tmp_path / "pictures" / "yellow.png", (220, 200, 30))
     plan, _ = learn()
-    (tokens,) = (job for job in plan.jobs if job.stage == "tokens")
-    assert read_record(plan.root / tokens.folder)["results"] == {"images": 28, "passed": 7}
+    (features,) = (job for job in plan.jobs if job.stage == "features")
+    results = read_record(plan.root / features.folder)["results"]
+    assert (results["images"], results["passed"]) == (28, 7)
 
 
 def test_photos_that_are_trained_on_are_scored_by_cross_validation(learn, tmp_path):
@@ -67,7 +69,10 @@ def test_photos_that_are_trained_on_are_scored_by_cross_validation(learn, tmp_pa
     _, report = learn(photos="photos", train_on_photos=True, unknown="others")
     assert "cross-validation" in report["finding"]
     assert report["false_accepts"]["images"] == 4
-    assert figureground.evaluate("out", "photos", threshold=0)["accuracy"] == 1
+    named = figureground.predict("out", "photos", threshold=0)
+    assert [row["label"] for row in named] == [Path(row["path"]).parent.name for row in named]
+    with pytest.raises(FiguregroundError, match="trained on all 31 images"):
+        figureground.evaluate("out", "photos")
     assert report["scores"]["accuracy"] == pytest.approx(30 / 31, abs=1e-3)
 
 

@@ -136,10 +136,9 @@ def run(job: JobContext[Settings]) -> None:
             f"There is no readable image of {the('class', lost)} to learn from. Add some."
             f"{broken_lines(unread)}"
         )
-    more = {
-        "names": np.array([entry.name for entry in read], str),
-        "items": np.array([read[leader].name for leader in groups(read)], str),
-    }
+    more = {"names": np.array([entry.name for entry in read], str)}
+    if "artwork" not in settings and any(places):  # only labelled photos are cross-validated
+        more["items"] = np.array([read[leader].name for leader in groups(read)], str)
     if "contexts" in settings:
         more["contexts"] = np.array([entry.context for entry in read])
     if usual := settings.get("usual"):
