@@ -20,7 +20,7 @@ def answers(wrong, sure=1.0):
 
 
 def claim(verdict, context, ours, ordinary=None):
-    probe = {"probe": "surround", "verdict": verdict}
+    probe = SimpleNamespace(verdict=verdict, sees="the outer edge of the image")
     split = comparison.rare_images(PART, PART, context, probe)
     given = {"erm": [ours]} if ordinary is None else {"ours": [ours], "erm": [ordinary]}
     compared = comparison.compare(given, PART, split)
