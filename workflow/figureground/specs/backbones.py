@@ -194,7 +194,7 @@ def download(repository: str, commit: str) -> Path:
         hub.download(repository, PREPROCESSING, commit)
     except hub.NoSuchFile:
         pass
-    except hub.Unreachable:
+    except FiguregroundError:
         if pinned().get(repository) != commit:  # a pinned model has its family's values
             raise
     return folder
