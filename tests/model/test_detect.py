@@ -79,6 +79,12 @@ def test_the_onnx_file_gives_the_same_boxes(model, photos, tmp_path):
         assert boxes.ravel() == pytest.approx([row[e] for row in rows for e in EDGES], abs=0.5)
 
 
+def test_int8_compares_the_labels_of_each_photo(model, photos, tmp_path):
+    result = figureground.export(model, tmp_path / "m.onnx", LEAST, int8=True, images=photos)
+    assert (result["images"], result["changed"]) == (2, [])
+    assert result["bytes"] < 0.6 * result["float_bytes"]
+
+
 def test_annotations_are_never_overwritten(model, photos):
     (photos / "truth.json").write_text("{}")
     with pytest.raises(FiguregroundError, match="not an earlier output"):

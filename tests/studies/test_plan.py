@@ -240,13 +240,6 @@ def test_only_real2sim_trains_on_real_signs_and_it_is_never_scored_on_them():
     assert [name for _, name, _ in developing] == [name for name in jobs if name != "real2sim"]
 
 
-def test_without_grad_cam_only_the_saliency_sheets_are_left_out(monkeypatch):
-    monkeypatch.setattr("figureground.support.extras.installed", lambda extra: False)
-    plan = Plan({"preset": "paper", "studies": "signs", "experiments": "full", "seeds": 0})
-    assert plan.evaluations[0].settings["analyses"] == ["theory", "attack"]
-    assert 'pip install ".[saliency]"' in plan.notice
-
-
 def test_the_demo_has_nine_methods_and_others_on_request():
     assert len({name for _, name, _ in runs()}) == 9
     assert runs(experiments="feat-aug", settings=95) == [("95", "feat-aug", 0)]

@@ -93,6 +93,14 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
+def trained_on(output, images):
+    """A manifest of the training images of a debias."""
+    names = [row for row in rows(output / "splits.csv") if row["split"] == "train"]
+    lines = [f"{images.name}/{row['path']},{row['label']}" for row in names]
+    (path := images.parent / "trained.csv").write_text("\n".join(["path,label", *lines]), "utf-8")
+    return path
+
+
 def test_the_wheel_holds_the_workflow_with_its_profiles(wheel, installed, tmp_path):
     preset = layout.ROOT / "tests" / "workflow" / "tiny.yaml"
     words = "run", "-np", "--profile", "profiles/slurm", "--config", f"preset={preset}"
@@ -133,6 +141,9 @@ def test_from_drawings_to_an_onnx_file(installed, tmp_path, drawings):
     assert "cannot be known" in done.stdout
     assert "may refuse many real photos" in done.stdout
     assert "well below the accuracy" in done.stdout
+    card = (tmp_path / out / "model-card.md").read_text(encoding="utf-8")
+    assert "- blue\n" in card
+    assert "has not been scored on real photos" in card
     assert "<b>é" not in (tmp_path / out / "preview.html").read_text(encoding="utf-8")
 
     (tmp_path / out / "model.json").unlink()
@@ -201,6 +212,9 @@ def test_debias_beside_ordinary_training(
     assert "Before and after a swap" in (out / "report.html").read_text(encoding="utf-8")
     tested = [row["path"] for row in rows(out / "splits.csv") if row["split"] == "test"]
     assert rare["images"] == sum("False" in name for name in tested)
+
+    with pytest.raises(figureground.FiguregroundError, match="trained on all"):
+        figureground.evaluate(out, trained_on(out, coloured))
 
     form = rows(out / "to-label.csv")
     assert len(form) == 100

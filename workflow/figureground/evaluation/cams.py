@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from figureground.errors import FiguregroundError
 from figureground.model import networks
 from figureground.model.classifier import FRAMINGS, Classifier
-from figureground.support import extras
 
 COLOURS = "turbo"
 
@@ -57,7 +56,6 @@ def _last_map(network: nn.Module, images: Tensor) -> nn.Module:
 
 def grad_cam(network: nn.Module, images: Tensor, smooth: bool = False) -> NDArray[np.float32]:
     """Maps (N, H, W) in [0, 1] of the evidence for each image's predicted class."""
-    extras.require("saliency")
     from pytorch_grad_cam import GradCAM, HiResCAM
     from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 

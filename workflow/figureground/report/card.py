@@ -20,6 +20,8 @@ LICENCES = {
 }
 #: The network of `learn --scenes`, whose training images have sample photographs behind them.
 DETECTOR = "sign-detector"
+#: What report.json has as `scored_on` when there were no real photos to score.
+SYNTHETIC = "synthetic images"
 BACKGROUNDS = (
     "Its training images had parts of sample photographs as backgrounds. From scikit-learn come "
     "china.jpg by [danielbuechele](https://www.flickr.com/photos/danielbuechele/) and flower.jpg "
@@ -77,7 +79,7 @@ def _evidence(report: Mapping[str, Any]) -> list[str]:
 
 def _limits(description: Mapping[str, Any], report: Mapping[str, Any]) -> list[str]:
     limits = []
-    if not report.get("scores") or report.get("scored_on") == "synthetic images":
+    if not report.get("scores") or report.get("scored_on") == SYNTHETIC:
         limits.append("It has not been scored on real photos, so its accuracy on those is unknown.")
     else:
         limits.append("Its figures hold for images like those scored. Others may do far worse.")

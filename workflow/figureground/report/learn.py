@@ -7,13 +7,14 @@ import torch
 from figureground.data.parts import Part
 from figureground.data.store import Store
 from figureground.evaluation.calibration import KEPT, REFUSED
+from figureground.report.card import SYNTHETIC
 from figureground.report.page import Page, percent
 from figureground.report.scores import mistakes, score_tables
 from figureground.report.shipped import Evaluated, hand_over
 from figureground.specs.artwork import ARTWORK, FEWEST_PHOTOS
 from figureground.support.jobs import JobContext, read_record
 
-SYNTHETIC, REAL = "synthetic images", "real photos"
+REAL = "real photos"
 
 
 def write(job: JobContext, device: torch.device) -> None:

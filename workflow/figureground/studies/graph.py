@@ -11,10 +11,7 @@ from figureground.studies.data import Data, Run, Source, as_inputs, listed
 from figureground.studies.experiments import Experiment
 from figureground.studies.needs import CHOOSING, own_needs
 from figureground.studies.recipes import Recipe
-from figureground.support import extras, registry
-
-#: The analyses that need the `saliency` extra.
-SALIENCY = ("saliency", "attention")
+from figureground.support import registry
 
 
 def evaluation(run: Run, experiment: Experiment, selection: str, source: Source) -> Job:
@@ -43,7 +40,7 @@ def evaluation(run: Run, experiment: Experiment, selection: str, source: Source)
         last = replace(experiment, control=None)
         inputs["refit"] = training(replace(run, experiment="refit"), last, data, data.everything)
 
-    wanted = [name for name in analyses(run, experiment) if name not in without_extras()]
+    wanted = list(analyses(run, experiment))
     # Diagnosing rebuilds the method, from all that it was trained on.
     diagnoses = bool(wanted) and isinstance(study, RealStudy)
     return Job(
@@ -63,11 +60,6 @@ def analyses(run: Run, experiment: Experiment) -> tuple[str, ...]:
     assert isinstance(study, RealStudy)
     is_chosen = study.analysed is None or run.setting in study.analysed
     return study.analyses if is_chosen and experiment.method.reweights else ()
-
-
-def without_extras() -> tuple[str, ...]:
-    """The analyses that cannot be made here."""
-    return () if extras.installed("saliency") else SALIENCY
 
 
 def training(run: Run, experiment: Experiment, data: Data, stores: Sequence[Job] = ()) -> Job:

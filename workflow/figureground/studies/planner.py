@@ -22,7 +22,6 @@ from figureground.studies.prerequisites import (
     require_extras,
     runnable,
     stand_ins,
-    without_saliency,
 )
 from figureground.studies.runs import Runs
 from figureground.support import extras, files, layout, messages
@@ -55,7 +54,6 @@ class Plan(Graph):
         runs = Runs(config)
         possible, self.notice = runnable(runs)
         require_extras(runs, possible)
-        self.notice = "\n".join(filter(None, [self.notice, without_saliency(runs, possible)]))
         requested = {run: runs.job(run) for run in possible}
         self.evaluations = list(requested.values())
 

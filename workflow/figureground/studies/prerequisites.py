@@ -13,7 +13,6 @@ from figureground.specs import backbones
 from figureground.specs.config import Config
 from figureground.specs.studies import TemplateStudy
 from figureground.studies.data import Run
-from figureground.studies.graph import analyses, without_extras
 from figureground.studies.runs import Runs
 from figureground.support import extras
 
@@ -52,14 +51,6 @@ def require_extras(runs: Runs, wanted: Sequence[Run]) -> None:
             raise FiguregroundError(
                 f"{run.study} needs the timm package. {extras.advice('pretrained')}"
             )
-
-
-def without_saliency(runs: Runs, wanted: Sequence[Run]) -> str:
-    """A notice, if runs go without their saliency sheets."""
-    asked = {name for run in wanted for name in analyses(run, runs.experiment(run))}
-    if asked.isdisjoint(without_extras()):
-        return ""
-    return f"The saliency sheets need the grad-cam package. {extras.advice('saliency')}"
 
 
 def _missing(runs: Runs, run: Run) -> Sequence[File]:

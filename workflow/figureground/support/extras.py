@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from figureground.errors import FiguregroundError
 
 MODULES = {
-    "saliency": ("pytorch_grad_cam",),
     "pretrained": ("timm",),
     "tensorboard": ("tensorboard",),
     "cluster": ("snakemake_executor_plugin_slurm", "snakemake_executor_plugin_cluster_generic"),
