@@ -212,6 +212,12 @@ cases:
     commands:
       - debias inputs/photos/train -o model --backbone inputs/dinov2 --size 84 --flip --reject --set epochs=10
 
+  # Without the fallback, which on so few images chooses ordinary training.
+  debias-corrected:
+    predict: inputs/unknown
+    commands:
+      - debias inputs/photos/train -o model --backbone inputs/dinov2 --size 56 --flip --set epochs=10 --set fallback=false
+
   debias-given-split:
     predict: inputs/unknown
     commands:
