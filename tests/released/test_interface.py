@@ -12,8 +12,8 @@ import figureground
 import figureground.methods
 from figureground.cli import app
 from figureground.data.benchmarks.sources import catalogue
-from figureground.engine import host
 from figureground.engine.declarations import settings_class
+from figureground.engine.rules import rules
 from figureground.specs import studies
 from figureground.specs.config import Config
 from figureground.studies import experiments, options
@@ -84,5 +84,5 @@ def test_networks_sources_and_experiments_keep_their_names():
 
 
 def test_documented_rules_keep_their_names(tmp_path):
-    rules = host.rules(Plan({"results": str(tmp_path)}))
-    assert not lost(RELEASED["rules"], (rule.name for rule in rules))
+    found = rules(Plan({"results": str(tmp_path)}))
+    assert not lost(RELEASED["rules"], (rule.name for rule in found))

@@ -117,10 +117,14 @@ def test_a_report_or_record_opens_with_all_that_it_held(path):
 
 @each("*/record.json")
 def test_a_run_of_an_old_results_folder_is_named_as_out_of_date(path, tmp_path):
-    folder = tmp_path / json.loads(path.read_bytes())["job"]["folder"]
-    folder.mkdir(parents=True)
+    job = json.loads(path.read_bytes())["job"]
+    (folder := tmp_path / job["folder"]).mkdir(parents=True)
     shutil.copy(path, folder)
-    (outdated,) = gather(Runs(Config()), tmp_path)["outdated"]
+    study = {"kind": "bias", "title": "Colours", "data": "mnist-5k", "context": "colour"}
+    study |= {"ratios": [float(job["names"]["setting"])], "experiments": {"irmcon-ipw": {}}}
+    preset = tmp_path / "preset.yaml"
+    preset.write_text(json.dumps({"seeds": [0], "studies": {job["names"]["study"]: study}}))
+    (outdated,) = gather(Runs(Config(preset=str(preset))), tmp_path)["outdated"]
     assert outdated["experiment"] == "irmcon-ipw"
 
 
