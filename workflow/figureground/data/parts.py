@@ -18,7 +18,7 @@ class Part:
     broken: dict[str, str]
     #: How it was decoded.
     settings: dict[str, Any]
-    #: What networks and probes are given of it: the store, or a transformer's features.
+    #: What networks and probes are given of it: the store, or an encoder's features.
     seen: Store
 
     @classmethod

@@ -86,7 +86,7 @@ class Store:
     rows: NDArray[np.int64] | None = None
     #: (N, G, G) from 0 to 255: how likely each patch is to show the object.
     masks: NDArray[np.uint8] | None = None
-    #: (N, D) and (N, 2 D): a transformer's features of the ground, and of a crop of it alone.
+    #: (N, D) and (N, 2 D): an encoder's features of the ground, and of a crop of it alone.
     grounds: NDArray[np.float16] | None = None
     crops: NDArray[np.float16] | None = None
     #: (N,): whether that crop shows none of the object.

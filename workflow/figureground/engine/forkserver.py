@@ -15,10 +15,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import NoReturn
 
 from figureground.support.allocator import importing
 
@@ -152,9 +153,23 @@ def _preload(sources: Iterable[str]) -> None:
                 import_module(name)
 
 
+def _run_and_exit(job: Callable[[], None]) -> NoReturn:
+    """End as multiprocessing's children do. Unloading torch would cost each job half a second."""
+    status = 0
+    try:
+        job()
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 1
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
+
+
 if __name__ == "__main__":
     from figureground.engine.runner import main, prepare
 
     prepare()
     sys.argv[1:] = _Server(socket.socket(fileno=int(sys.argv[1]))).serve(sys.argv[2:])
-    main()
+    _run_and_exit(main)

@@ -45,11 +45,11 @@ def backbone_name(chosen: Mapping[str, Any]) -> str | None:
 
 
 def route(chosen: Mapping[str, Any], action: str) -> str:
-    """A sentence on whether a study used a transformer's features or the pixels, and why."""
+    """A sentence on whether a study used an encoder's features or the pixels, and why."""
     if chosen["transformer"]:
         way = f"the features of the pretrained {backbone_name(chosen)}"
     else:
-        way = "the pixels, without a frozen transformer"
+        way = "the pixels, without a frozen encoder"
     return f"{action} {way}: {chosen['reason']}."
 
 

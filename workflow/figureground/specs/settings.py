@@ -18,7 +18,7 @@ SHARING, PRECISION = "FIGUREGROUND_JOBS_PER_GPU", "FIGUREGROUND_PRECISION"
 CONTROL = "erm"
 #: The experiment of `debias` that does without some classes, to test "none of these".
 FEWER_CLASSES = "fewer-classes"
-#: What `debias` trains with a frozen transformer, and without.
+#: What `debias` trains with a frozen encoder, and without.
 DEFAULT_METHODS = {True: "figure-ground", False: "context-swap"}
 #: The needs that are trainings themselves, as stage -> method.
 PREPARING = {
@@ -70,7 +70,7 @@ class MethodSettings(Section):
     alike: ClassVar[tuple[str, ...]] = ()
     #: What is made for it, cached and shared between runs. docs/extending.md lists the choices.
     needs: ClassVar[tuple[str, ...]] = ()
-    #: Changes to its defaults on a transformer's features, and on the pixels of a user's images.
+    #: Changes to its defaults on an encoder's features, and on the pixels of a user's images.
     on_features: ClassVar[dict[str, Any]] = {}
     on_pixels: ClassVar[dict[str, Any]] = {}
     #: For `learn`: the keys of its learning rates, if it can continue from an earlier model.

@@ -222,7 +222,7 @@ class RealStudy(Study):
     training: dict[str, Any] = {}
     #: The side that photographs are decoded at, in place of the source's.
     size: int | None = Field(None, ge=16)
-    #: A transformer whose features methods train on. It runs once, in that many jobs.
+    #: An encoder whose features methods train on. It runs once, in that many jobs.
     backbone: str | None = None
     shards: PositiveInt = 4
     #: In place of the config's. `validation` takes the best checkpoint on held-out images, and

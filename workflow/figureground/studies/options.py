@@ -55,7 +55,7 @@ class Photos(OwnStudy):
     crop: Literal["whole", "centre"] = "whole"
     #: The share of that square's side which is kept.
     zoom: float = Field(1, ge=0.1, le=1)
-    #: A frozen transformer, a network of timm to fine-tune, or `none`. By default, as suits them.
+    #: A frozen encoder, a network of timm to fine-tune, or `none`. By default, as suits them.
     backbone: str | None = None
     #: The output of an earlier audit or debias, whose pass through the transformer is taken over.
     reuse: Place | None = None
@@ -74,7 +74,7 @@ class Photos(OwnStudy):
 class Learn(Training):
     templates: Place
     kind: Kind | None = None
-    #: For products: the frozen transformer, and whether `photos` are trained on too.
+    #: For products: the frozen encoder, and whether `photos` are trained on too.
     backbone: str | None = None
     train_on_photos: bool = False
     #: Also learn to find them in whole photos.

@@ -1,6 +1,6 @@
 """A method with all its settings, validated, for each of its stages.
 
-How methods train on a transformer's cached features: one set of defaults for all data.
+How methods train on an encoder's cached features: one set of defaults for all data.
 
 The baselines' `on_features` were chosen on Waterbirds' validation split, with its group labels.
 """

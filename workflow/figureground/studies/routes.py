@@ -1,4 +1,4 @@
-"""Whether a user's images go through a frozen transformer, or a network trains on the pixels."""
+"""Whether a user's images go through a frozen encoder, or a network trains on the pixels."""
 
 from collections import defaultdict
 from collections.abc import Sequence

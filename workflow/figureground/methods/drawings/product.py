@@ -1,4 +1,4 @@
-"""Our recipe for catalogue pictures: linear discriminant analysis on a frozen transformer.
+"""Our recipe for catalogue pictures: linear discriminant analysis on a frozen encoder.
 
 A class's prototype is the mean of its picture, of composites of it, and of any real photos. What
 varies among those is context, so the features are whitened by that covariance before they are

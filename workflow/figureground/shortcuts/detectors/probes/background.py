@@ -1,4 +1,4 @@
-"""Probes the background of a photograph, by a transformer's features.
+"""Probes the background of a photograph, by an encoder's features.
 
 The tokens of the background have attended to the object, and name it even on a blank backdrop. So
 the evidence comes only from crops that were encoded alone and show none of the object. The tokens,
