@@ -25,6 +25,7 @@ def quantise(content: bytes) -> bytes:
 
     graph = onnx.load_from_string(content)
     properties = {each.key: each.value for each in graph.metadata_props}
+    _share_convolution_weights(graph)
     sizes = {each.name: math.prod(each.dims) for each in graph.graph.initializer}
     layers = (node for node in graph.graph.node if node.op_type in LAYERS)
     small = [node.name for node in layers if sizes.get(node.input[1], 0) < FEWEST_WEIGHTS]
@@ -45,6 +46,22 @@ def quantise(content: bytes) -> bytes:
         logging.root.removeHandler(silence)
     onnx.helper.set_model_props(graph, properties)  # without those that the quantiser adds
     return graph.SerializeToString()
+
+
+def _share_convolution_weights(graph: onnx.ModelProto) -> None:
+    """Have each use of a convolution name its weights directly, which the quantiser needs.
+
+    A detector runs its networks several times, and the tracer passes their weights on to the
+    later uses through Identity nodes.
+    """
+    nodes, stored = graph.graph.node, {each.name for each in graph.graph.initializer}
+    aliases = {n.output[0]: n for n in nodes if n.op_type == "Identity" and n.input[0] in stored}
+    for node in nodes:
+        if node.op_type == "Conv" and node.input[1] in aliases:
+            node.input[1] = aliases[node.input[1]].input[0]
+    used = {name for node in nodes for name in node.input}
+    for name in aliases.keys() - used:
+        nodes.remove(aliases[name])
 
 
 def compare(floats: bytes, integers: bytes, images: Sequence[Entry | Photo]) -> dict[str, Any]:
