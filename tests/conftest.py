@@ -212,6 +212,10 @@ def make_method(digits, biased, signs):
         if "tokens" in kind.needs:  # pixels stand in for features, and odds for the surround
             arrays["images"] = (store.images.reshape(len(store), -1, 1, 1) / 2550).astype("f2")
             arrays["grounds"] = arrays["crops"] = arrays["odds"]
+        if name == "cue-removal":  # the same, and one colour for a cue
+            pixels = store.images[..., ::4, ::4].reshape(len(store), -1, 1, 1)[:, 1:]
+            arrays["images"], arrays["items"] = (pixels / 255).astype("f2"), np.arange(len(store))
+            arrays["sides"] = (store.contexts[:, None] == 0).astype(int)
         if "composites" in kind.needs:  # pixels stand in for features
             pixels = biased.images[..., ::4, ::4].reshape(len(biased), -1, 1, 1)[:, 1:]
             arrays = {"images": (pixels / 255).astype("f2"), "labels": biased.labels}

@@ -12,7 +12,7 @@ from tools.reference import api_page
 
 STUDIES = {"learn": options.Learn, "audit": options.Audit, "debias": options.Debias}
 #: What concerns only the terminal, and what is only of use on a cluster.
-ONLY_FLAGS, NO_FLAGS = {"as_json"}, {"shards"}
+ONLY_FLAGS, NO_FLAGS = {"as_json", "fail_on"}, {"shards"}
 
 
 def defaults(function):

@@ -8,6 +8,7 @@ import pytest
 import safetensors.numpy
 
 from figureground.engine.declarations import settings_class
+from figureground.specs.settings import REMOVAL
 from figureground.support import registry
 from tools import same_results
 
@@ -105,7 +106,8 @@ def test_the_cases_cover_every_method():
         for name, experiment in study["experiments"].items()
     }
     helpers = {helper for name in trained for helper in settings_class(name).earlier().values()}
-    assert trained | helpers == set(registry.names("methods"))
+    # The cases of `debias` reach the removal of cues, which no study can name.
+    assert trained | helpers | {REMOVAL} == set(registry.names("methods"))
 
 
 def test_commits_with_the_same_code_need_no_run(tmp_path, monkeypatch, capsys):

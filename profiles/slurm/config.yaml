@@ -30,6 +30,8 @@ set-resources:
   score: *fitting
   context: *fitting
   audition: *fitting
+  cues: *fitting
+  removal: *fitting
   train:
     mem_mb: 8000 * attempt
     runtime: 240 * attempt

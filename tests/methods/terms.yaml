@@ -15,6 +15,13 @@ context-swap:
   - code: swap(images[:count], donors, self.settings.operators)
     left: images[:count].clone()
     test: test_swapping_colours_needs_no_counter_example
+cue-removal:
+  - code: spread, centre = noise + shifts.T @ shifts / 4, means.mean(0)
+    left: spread, centre = noise, means.mean(0)
+    test: test_the_discriminant_turns_away_from_a_cue
+  - code: weight = np.vstack([np.eye(classes), -amounts])
+    left: weight = np.vstack([np.eye(classes), 0 * amounts])
+    test: test_the_logits_do_not_move_with_a_cue_in_new_images
 dann:
   - code: " - self.settings.weight * loss"
     left: ""

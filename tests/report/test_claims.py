@@ -57,3 +57,9 @@ def test_a_gain_in_many_rare_contexts_is_claimed_with_its_interval():
 def test_the_weakest_point_comes_first(made, opening):
     assert claim(*made).finding.startswith(opening)
     assert "past its shortcut" not in claim(*made).title
+
+
+def test_no_title_says_corrected_and_only_a_sure_loss_counts_as_worse():
+    worse, unsure = (claim("yes", answers(60), answers(58), answers(n)) for n in (6, 55))
+    assert (worse.is_worse, unsure.is_worse) == (True, False)
+    assert "corrected" not in worse.title + unsure.title

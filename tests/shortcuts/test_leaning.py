@@ -3,13 +3,17 @@
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
 
 from figureground.data.layouts.entries import Entry
 from figureground.data.layouts.predictions import read_predictions
+from figureground.data.model_folders import ModelFolder
 from figureground.data.onnx_models import OnnxModel
 from figureground.data.store import Store
 from figureground.errors import FiguregroundError
+from figureground.model.published import PublishedClassifier
 from figureground.shortcuts import own_model
 
 
@@ -35,11 +39,74 @@ def test_answers_flip_only_for_a_model_that_reads_the_surround(answer, flipped):
     assert (found["leans"], len(examples)) == (bool(flipped), 60 * flipped)
 
 
-@pytest.mark.parametrize(("rare", "wrong", "leans"), [(40, 20, True), (40, 1, False), (5, 5, None)])
-def test_a_gap_counts_only_beyond_its_interval(rare, wrong, leans):
-    correct = np.arange(400) % 50 != 49
-    correct[:wrong] = False
-    assert own_model.by_context(correct, np.arange(400) < rare)["leans"] is leans
+def leans(rng, reads_cue=0.0, wrong=0.0, accuracies=(0.95, 0.95), rare=(0.05, 0.05), count=680):
+    """The verdict on a simulated model, which answers by the cue for a share of the images."""
+    true = rng.integers(0, 2, count)
+    sides = true ^ (rng.random(count) < np.take(rare, true))
+    labels = true ^ (rng.random(count) < wrong)
+    by_object = true ^ (rng.random(count) >= np.take(accuracies, true))
+    correct = np.where(rng.random(count) < reads_cue, sides, by_object) == labels
+    allowed = own_model.WRONG_LABELS * count
+    return own_model.by_class(correct, labels, sides != labels, "ab", allowed)["leans"]
+
+
+@pytest.mark.parametrize(
+    ("case", "least", "most"),
+    [
+        ({"wrong": 0.02}, 0, 0.02),
+        ({"wrong": 0.02, "accuracies": (1, 1)}, 0, 0.02),
+        ({"accuracies": (0.98, 0.6), "rare": (0.02, 0.3)}, 0, 0.02),
+        ({"reads_cue": 1}, 0.9, 1),
+        ({"reads_cue": 0.3, "rare": (0.5, 0.5), "count": 260}, 0.9, 1),
+    ],
+    ids=["wrong labels", "and a perfect model", "a hard class", "only the cue", "partly the cue"],
+)
+def test_a_model_is_said_to_lean_only_if_it_reads_the_cue(case, least, most):
+    rng = np.random.default_rng(0)
+    assert least <= np.mean([leans(rng, **case) is True for _ in range(1000)]) <= most
+
+
+def test_a_model_is_cleared_only_on_enough_exceptions():
+    assert leans(np.random.default_rng(0)) is False
+    assert leans(np.random.default_rng(0), count=60) is None
+
+
+@pytest.fixture(params=["transformers", "timm"])
+def saved_classifier(request, tmp_path):
+    """The folder of a small classifier of 'red' and 'blue', and its own library's answers."""
+    torch.manual_seed(0)
+    if request.param == "timm":
+        timm = pytest.importorskip("timm")
+        network = timm.create_model("test_resnet", num_classes=2).eval()
+        timm.models._hub.save_for_hf(
+            network, tmp_path, {"label_names": ["red", "blue"]}, safe_serialization=True
+        )
+        prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
+        return tmp_path, lambda image: network(prepare(image)[None])[0]
+    import transformers
+
+    sizes = {"embedding_size": 4, "hidden_sizes": [8], "depths": [1]}
+    config = transformers.ResNetConfig(**sizes, id2label={0: "red", 1: "blue"})
+    network = transformers.ResNetForImageClassification(config).eval()
+    prepare = transformers.ConvNextImageProcessor(size={"shortest_edge": 32}, image_std=[0.1] * 3)
+    for each in (network, prepare):
+        each.save_pretrained(tmp_path)
+    return tmp_path, lambda image: network(**prepare(image, return_tensors="pt")).logits[0]
+
+
+def test_a_folder_is_run_as_its_own_library_runs_it(saved_classifier):
+    folder, expected = saved_classifier
+    model = PublishedClassifier(folder, ["blue", "red"])
+    photo = np.random.default_rng(0).integers(0, 256, (50, 70, 3), "u1")
+    scores = expected(Image.fromarray(photo))
+    assert torch.allclose(model.score(Image.fromarray(photo)), scores, atol=1e-5)
+    assert model.answer(photo.transpose(2, 0, 1)) == ["red", "blue"][scores.argmax()]
+
+    with pytest.raises(FiguregroundError, match="and not 'green'"):
+        ModelFolder.open(folder, ["blue", "green"])
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(FiguregroundError, match="other formats are not loaded"):
+        ModelFolder.open(folder, ["blue", "red"])
 
 
 def colour_model(path, shape, outputs=3, **metadata):

@@ -6,7 +6,7 @@ from figureground.data.store import Store
 from figureground.evaluation.drawings import lookalikes
 from figureground.shortcuts import search
 from figureground.shortcuts.cues import Cue, Evidence, Images
-from figureground.shortcuts.detectors import columns
+from figureground.shortcuts.detectors import _values
 from figureground.shortcuts.detectors._base import Search
 from figureground.shortcuts.forests import Forest
 from figureground.shortcuts.verdict import judge, judge_two_sets, reconciled, strongest
@@ -95,7 +95,7 @@ def test_copies_of_one_image_cannot_vouch_for_each_other():
     ],
 )
 def test_columns_are_ranked_as_numbers_dates_or_text(values):
-    assert columns.features([*values, ""])[:, 0].tolist() == [1, 2, 3, 0]
+    assert _values.features([*values, ""])[:, 0].tolist() == [1, 2, 3, 0]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_columns_are_ranked_as_numbers_dates_or_text(values):
     ],
 )
 def test_a_missing_value_does_not_turn_numbers_or_dates_into_text(values, ranks):
-    assert columns.features(values)[:, 0].tolist() == ranks
+    assert _values.features(values)[:, 0].tolist() == ranks
 
 
 def test_lookalike_classes_are_named(signs, printed):
@@ -139,6 +139,23 @@ def cloudy(images, contexts, rng):
 @pytest.mark.parametrize("plant", [tight, cloudy, stamped])
 def test_no_probe_takes_the_objects_of_a_balanced_set_for_a_shortcut(digits, plant):
     assert probe(digits, plant, 0.1, (100,) * 10)[0].verdict == "no"
+
+
+@pytest.mark.parametrize(("aligned", "verdict"), [(0.5, "no"), (0.95, "yes")])
+def test_objects_that_reach_the_edge_of_a_patterned_ground_are_no_shortcut(
+    aligned, verdict, tmp_path
+):
+    """Two classes of tall garments and two of low ones, on stripes of two directions."""
+    rng, labels = np.random.default_rng(0), np.arange(400) % 4
+    is_tall = labels < 2
+    images = np.zeros((400, 1, 28, 28), "u1")
+    images[is_tall, :, :, 6:22] = images[~is_tall, :, 12:20, 5:23] = 200
+    images = striped(images, 2 * (is_tall == (rng.random(400) < aligned)), rng)
+    sought = Search(Images(Store(images, labels, tuple("abcd"))), range(400), Forest(4, 999, 0))
+    (unchecked,) = search.find(["surround"], sought, tmp_path)
+    (cue,) = search.find(["surround"], sought, tmp_path, review=True)
+    assert unchecked.verdict != "no"
+    assert cue.verdict == verdict
 
 
 def test_a_shortcut_is_still_found_where_objects_reach_the_edge(digits):

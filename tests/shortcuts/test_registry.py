@@ -10,9 +10,11 @@ import pytest
 from figureground.data.store import Store
 from figureground.engine.job import Job
 from figureground.report import audit
+from figureground.report.findings import Shown
 from figureground.shortcuts import detectors, search
 from figureground.shortcuts.cues import Cue, Images
 from figureground.shortcuts.detectors._base import Search
+from figureground.shortcuts.findings import Findings
 from figureground.shortcuts.forests import Forest
 from figureground.shortcuts.verdict import strongest
 from figureground.support import layout, messages, registry
@@ -55,7 +57,9 @@ def test_the_detector_of_the_docs_is_found_hashed_and_reported(with_the_docs_det
     assert (cue.reading.probabilities.argmax(1) == has_bars).all()
     cue = Cue.restored(cue.description(), cue.reading)
     assert (search.reader(cue, sought)(Images(new)).probabilities.argmax(1) == new_bars).all()
-    assert re.match(r"Yes.*the width of black borders", audit.finding(cue, store.classes))
+    found = Findings([cue], {"cue-1": cue}, cue, None, store.labels, store.classes, range(200))
+    finding = audit.finding(found, Shown.all(found, {}))
+    assert finding == "Yes. 95% of 'b' has the borders typical of 'b', and 5% of 'a'."
 
 
 @pytest.mark.parametrize(

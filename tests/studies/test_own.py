@@ -34,7 +34,7 @@ def test_only_what_a_change_affects_reruns(write_images):
     before = jobs("debias")
     shutil.copytree("photos", "moved", copy_function=shutil.copyfile)
     assert new(before, jobs("debias", images="moved")) == set()
-    assert new(before, jobs("debias", method="erm")) == {"evaluate", "page"}
+    assert new(before, jobs("debias", method="erm")) == {"page"}
     Path("m.csv").write_text("path,context\ntest/a/0.png,snow\n")
     assert new(before, jobs("debias", metadata="m.csv")) == {"preview", "page"}
     write_images(Path("photos"), "test/a/new.png")

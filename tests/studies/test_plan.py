@@ -45,7 +45,10 @@ def ancestors(job):
     [
         ({"seed": 1}, "seed: unknown key. Did you mean 'seeds'?"),
         ({"preset": "lapto"}, "preset: unknown preset 'lapto'. Did you mean 'laptop'?"),
-        ({"preset": "gone.yaml"}, "gone.yaml. Correct it"),
+        (
+            {"preset": "gone.yaml"},
+            "gone.yaml cannot be read (No such file or directory). Check the path",
+        ),
         ({"studies": "digit"}, "studies: unknown study 'digit'. Did you mean 'digits'?"),
         ({"settings": 99.1}, "settings: unknown setting '99.1'. Did you mean '99'?"),
         ({"experiments": "ERM"}, "Did you mean 'erm'?"),
@@ -65,7 +68,10 @@ def ancestors(job):
             {"overrides": {"digits": {"experiments": {"x": {"method": "sign"}}}}},
             "x.method: sign does not take stroke artwork",
         ),
-        ({"overrides": {"digits": {"analyses": ["attack"]}}}, "glyphs have no background"),
+        (
+            {"overrides": {"digits": {"analyses": ["attack"]}}},
+            "attack is not for strokes. Keep only theory",
+        ),
         (study(ratios=90), "ratios: should be a list"),
         (study(erm={"epochs": 1}), "Did you mean 'experiments.erm'?"),
         (study(data="mnst"), "data: unknown data set 'mnst'. Did you mean 'mnist'?"),

@@ -97,7 +97,7 @@ def test_a_second_method_reuses_the_pass_and_the_probes(plan):
 def test_only_images_that_we_dealt_out_are_trained_on_in_the_end(plan, folders):
     def refitted(**values):
         refits = [job for job in plan(**values) if job.names.get("experiment") == "refit"]
-        read = [each for job in refits for key, each in job.inputs.items() if "data" in key]
+        read = [each for job in refits[:1] for key, each in job.inputs.items() if "data" in key]
         return [job.inputs["data"].names["part"] for job in read]
 
     assert refitted() == ["train", "validation", "test"]

@@ -13,7 +13,8 @@ from figureground.training.loop import Checkpoint, fit
 
 VIEWS = {"crop_area": 0.5, "flip": True}
 # `product` is solved in one step. test_placement.py has it.
-CASES = [(name, {}) for name in registry.names("methods") if name != "product"] + [
+SOLVED = ("product", "cue-removal")  # in one step
+CASES = [(name, {}) for name in registry.names("methods") if name not in SOLVED] + [
     ("erm", VIEWS | {"augment": "jitter"}),
     ("irm", {"batches": "proportional"}),
     ("irmcon-ipw", VIEWS | {"augment": "turns", "embed_views": True}),

@@ -10,7 +10,8 @@ from figureground.support.provenance import Stopwatch
 from figureground.training.loop import Checkpoint, evenly_spaced, fit
 from figureground.training.selection import select
 
-METHODS = [name for name in registry.names("methods") if name != "product"]  # solved in one step
+SOLVED = ("product", "cue-removal")  # in one step
+METHODS = [name for name in registry.names("methods") if name not in SOLVED]
 
 
 class Killed(Exception):

@@ -28,7 +28,9 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(
     rows = [(path, path.parent.name) for path in sorted(photos.glob("*/*"))]
     (tmp_path / "said.csv").write_text(table_text(("path", "prediction"), rows), encoding="utf-8")
 
-    audit = figureground.audit(photos, checked, effort="quick", predictions=tmp_path / "said.csv")
+    audit = figureground.audit(
+        photos, checked, effort="quick", namer="none", predictions=tmp_path / "said.csv"
+    )
     assert (audit["shortcut"], audit["backbone"]) == (True, "facebook/dinov2-small")
     assert (audit["model"]["usual"]["share"], audit["model"]["leans"]) == (1, None)
     *_, effort, flag, reused = shlex.split(audit["next"])

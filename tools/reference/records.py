@@ -1,6 +1,7 @@
 """The measured runs under `results/reference/`, and which of them today's code would repeat."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,9 @@ def is_stale(record: dict[str, Any], job: Job) -> bool:
     `tools/same_results.py` checks that no result moves while the revisions stay.
     """
     then, now = [record["job"], *record["upstream"].values()], list(_lineage(job))
+    # A stage that the record does not name, as it was renamed or split off, counts as revision 1.
     measured = _revisions(then)
-    is_revised = any(measured.get(name, 1) != value for name, value in _revisions(now).items())
+    is_revised = any(measured.get(name, {1}) != now_at for name, now_at in _revisions(now).items())
     return is_revised or _settings(then) != _settings(now)
 
 
@@ -71,8 +73,12 @@ def _lineage(job: Job) -> Iterator[dict[str, Any]]:
         yield from _lineage(earlier)
 
 
-def _revisions(jobs: Iterable[dict[str, Any]]) -> dict[str, int]:
-    return {name: value for job in jobs for name, value in job["revisions"].items()}
+def _revisions(jobs: Iterable[dict[str, Any]]) -> dict[str, set[int]]:
+    found = defaultdict(set)
+    for job in jobs:
+        for name, revision in job["revisions"].items():
+            found[name].add(revision)
+    return dict(found)
 
 
 def _settings(jobs: Iterable[dict[str, Any]]) -> set[str]:

@@ -90,6 +90,7 @@ def audit(
     *,
     model: Place | None = None,
     predictions: Place | None = None,
+    namer: str | None = None,
     effort: Effort = "standard",
     metadata: Place | None = None,
     size: int | None = None,
@@ -104,13 +105,15 @@ def audit(
     cores: int | None = None,
     device: str = "auto",
 ) -> dict[str, Any]:
-    """Find out whether the context of labelled images gives their class away.
+    """Find, show and name the shortcuts that give the class of labelled images away.
 
     Args:
         images: Class folders, a CSV of `path,label`, or an archive.
         output: A new or empty folder, or an earlier output, for the report.
-        model: Your own ONNX file, to check whether it leans on the context.
+        model: Your own classifier, to check whether it leans on a cue: an ONNX file, or a folder
+            that transformers or timm has saved.
         predictions: A CSV of `path,prediction`, to check a model by its answers alone.
+        namer: The SigLIP that names the cues of photographs, by its name or folder, or `none`.
         effort: How long to work: `quick`, `standard` or `long`.
         metadata: A CSV of `path` and further columns, such as `context` or `item`.
         size: The side of the network's input, in pixels.
@@ -137,6 +140,8 @@ def debias(
     output: Place,
     *,
     method: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    namer: str | None = None,
     effort: Effort = "standard",
     metadata: Place | None = None,
     preview: bool = False,
@@ -157,13 +162,17 @@ def debias(
     cores: int | None = None,
     device: str = "auto",
 ) -> dict[str, Any]:
-    """Train a classifier that leans less on the context, and compare it with ordinary training.
+    """Train a classifier past its shortcuts, and compare it with ordinary training.
 
     Args:
         images: Class folders, a CSV of `path,label`, or an archive.
         output: A new or empty folder, or an earlier output, for the model and its report.
         method: Any method for real images, such as `erm` or `lff`, or your own `FILE.py`. By
             default `figure-ground` for photographs, and `context-swap` for glyphs and icons.
+            Only the default for photographs also finds and removes cues.
+        ignore: What to remove besides the confirmed cues: the id of a cue, such as `cue-1`, a
+            column of the metadata, or a phrase, such as "a watermark".
+        namer: The SigLIP that matches such a phrase with a cue, by its name or folder.
         effort: How long to train: `quick`, `standard` or `long`.
         metadata: A CSV of `path` and further columns, such as `context` or `item`.
         preview: Write preview.html, and stop before training.

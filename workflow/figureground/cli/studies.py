@@ -4,6 +4,7 @@ Each takes the options of the function of its name in `api`.
 """
 
 from collections.abc import Callable, Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,15 @@ from figureground.cli.terminal import log, reporting
 from figureground.errors import FiguregroundError
 
 app = typer.Typer()
+
+#: The exit status of an audit whose verdict is that of --fail-on, or worse.
+FOUND = 3
+
+
+class FailOn(StrEnum):
+    YES = "yes"
+    INCONCLUSIVE = "inconclusive"
+
 
 Output = Annotated[
     Path, Option("--output", "-o", help="A new or empty folder, or an earlier output.")
@@ -108,10 +118,17 @@ def audit(
     images: Images,
     output: Output,
     model: Annotated[
-        Path | None, Option(metavar="FILE.onnx", help="Also check whether this model leans on it.")
+        Path | None,
+        Option(help="Also test this model: an ONNX file, or a folder of transformers or timm."),
     ] = None,
     predictions: Annotated[
         Path | None, Option(metavar="FILE.csv", help="The same, from rows of path,prediction.")
+    ] = None,
+    fail_on: Annotated[
+        FailOn | None, Option(help="Exit with status 3 if the verdict is this or worse.")
+    ] = None,
+    namer: Annotated[
+        str | None, Option(help="The SigLIP that names the cues, by name or folder, or none.")
     ] = None,
     effort: Effort = "standard",
     metadata: Metadata = None,
@@ -126,8 +143,19 @@ def audit(
     cores: Cores = None,
     device: Device = "auto",
 ) -> None:
-    """Find out whether the context of your images gives their class away."""
-    _run(api.audit, locals())
+    """Find, show and name the shortcuts that give the class of your images away."""
+    options = {key: value for key, value in locals().items() if key != "fail_on"}
+    result = _call(api.audit, options)
+    typer.echo(f"See {output / 'report.html'}")
+    if not (question := result["question"]):
+        typer.echo(f"Next: {result['next']}")
+    typer.echo(result["finding"])
+    if question:
+        typer.echo(question["text"])
+        for each in question["answers"]:
+            typer.echo(f"{each['answer']}\n  {each['command']}")
+    if fail_on and result["verdict"] in ("yes", fail_on):
+        raise typer.Exit(FOUND)
 
 
 @app.command()
@@ -140,6 +168,17 @@ def debias(
             help="Any method for real images, such as erm or lff, or your own FILE.py. By default "
             "figure-ground for photographs, and context-swap for glyphs and icons."
         ),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CUE",
+            help="Remove this too: a cue's id such as cue-1, a column of the metadata, or a "
+            "phrase such as 'a watermark'. It can be repeated.",
+        ),
+    ] = None,
+    namer: Annotated[
+        str | None, Option(help="The SigLIP that matches a phrase with a cue: a name or folder.")
     ] = None,
     effort: Effort = "standard",
     metadata: Metadata = None,
@@ -160,12 +199,12 @@ def debias(
     cores: Cores = None,
     device: Device = "auto",
 ) -> None:
-    """Train a classifier that leans less on the context, and compare it with ordinary training."""
+    """Train a classifier past its shortcuts, and compare it with ordinary training."""
     _run(api.debias, locals())
 
 
-def _run(function: Callable[..., dict[str, Any]], arguments: Mapping[str, Any]) -> None:
-    """Call `function` with a command's arguments, and print what it found."""
+def _call(function: Callable[..., dict[str, Any]], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Call `function` with a command's arguments, and print its warnings."""
     options = dict(arguments)
     with reporting():
         if changes := options.pop("settings", None):
@@ -173,13 +212,16 @@ def _run(function: Callable[..., dict[str, Any]], arguments: Mapping[str, Any]) 
         result = function(**options)
         for warning in result.get("warnings", ()):
             log.warning("%s", warning)
-    if not result:
-        typer.echo(f"See {options['output'] / 'preview.html'}")
+    return result
+
+
+def _run(function: Callable[..., dict[str, Any]], arguments: Mapping[str, Any]) -> None:
+    """Call a function that trains, and print what it found."""
+    if not (result := _call(function, arguments)):
+        typer.echo(f"See {arguments['output'] / 'preview.html'}")
         return
     typer.echo("\n".join(result[key] for key in ("finding", "explanation") if key in result))
-    typer.echo(f"See {options['output'] / 'report.html'}")
-    if "next" in result:
-        typer.echo(f"Next: {result['next']}")
+    typer.echo(f"See {arguments['output'] / 'report.html'}")
 
 
 def _nested(changes: list[str]) -> dict[str, Any]:

@@ -72,6 +72,21 @@ class Tokens:
                 name, _, number = place.partition(":")
                 self.places[int(row)] = folder / name, int(number)
 
+    def take(self, rows: Iterable[int]) -> "Tokens":
+        """Those of some rows, numbered from 0."""
+        return Tokens._at(self.places[row] for row in rows)
+
+    @staticmethod
+    def joined(stores: Iterable["Tokens"]) -> "Tokens":
+        """The rows of several, in turn and numbered from 0."""
+        return Tokens._at(each.places[row] for each in stores for row in sorted(each.places))
+
+    @staticmethod
+    def _at(places: Iterable[Place]) -> "Tokens":
+        tokens = Tokens([], {})
+        tokens.places = dict(enumerate(places))
+        return tokens
+
     def batches(self, rows: NDArray[np.int64], size: int = 64) -> Iterator[Arrays]:
         for start in range(0, len(rows), size):
             found: dict[str, list[NDArray[Any]]] = {}

@@ -51,6 +51,10 @@ class TrainingData:
     synthetic: Tensor | None = None
     backgrounds: Tensor | None = None  # uint8 (M, 3, S, S): the user's own, for signs
     groups: Tensor | None = None  # (N,): each image's context or domain
+    sides: Tensor | None = None  # (N, C): 1 where an image has a cue that is to be removed
+    items: Tensor | None = None  # (N,): with those, a number that the images of one item share
+    shifts: Tensor | None = None  # (M, F): what a cue adds to an image's features, by measurement
+    shifted: Tensor | None = None  # (M, 2): that image's row, and that cue's column of `sides`
     encoder: nn.Module | None = None  # IRMCon's context encoder
     balanced: "TrainingData | None" = None  # held-out images, with their `groups`
     #: (N, ...): the result of each of the method's own functions that `Settings.needs` names.

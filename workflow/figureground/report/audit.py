@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from figureground.data.checks import inspect
 from figureground.data.images.limits import broken_lines
@@ -13,92 +14,124 @@ from figureground.data.layouts.spreadsheets import table_text
 from figureground.data.parts import Part, all_broken
 from figureground.engine.delivery import DELIVERED
 from figureground.report import cues, previews
+from figureground.report.findings import Shown
 from figureground.report.own_model import describe
 from figureground.report.page import Gallery, Page, Picture, percent, table
 from figureground.report.table import Table
-from figureground.shortcuts import own_model, search, verdict
-from figureground.shortcuts.cues import Cue, Images, Probabilities
-from figureground.shortcuts.detectors._base import Search
+from figureground.shortcuts import own_model, verdict
+from figureground.shortcuts.cues import Cue
+from figureground.shortcuts.findings import Findings
 from figureground.shortcuts.forests import testable
-from figureground.shortcuts.rarity import counter_examples, rarity
-from figureground.support import files, registry
-from figureground.support.jobs import JobContext
+from figureground.support import files
+from figureground.support.jobs import JobContext, read_record
 
 SHOWN = 5  # typical images of a class, and as many atypical ones
+#: The most cues that the finding speaks of, and that get pictures.
+SPOKEN_OF, PICTURED = 3, 6
 NEXT = {
-    "yes": "To train a model past the shortcut:",
+    "yes": "Unless that defines your classes, a model will lean on it. To train one past it:",
     "inconclusive": "To train a model, corrected only as far as does no harm:",
     "no": "To train an ordinary model:",
 }
+UNNAMED = (
+    "The cues have no names, as the weights of the image-text encoder could not be had. Run this "
+    "again with a network, or give a folder of a SigLIP as --namer."
+)
 
 
 def write(job: JobContext, device: torch.device) -> None:
-    parts, probed = Part.all(job), search.Probed.of(job)
-    train, others = parts["train"], parts.get("others")
-    images = Images(train.seen, train.entries)
-    sought = Search(images, train.groups(), probed.forest, probed.backbone, device)
-    further = set(registry.names("detectors")) - set(registry.names("probes"))
-    found = verdict.reconciled(search.find(further, sought, job.folder, probed.cues))
-    best = verdict.strongest(found)
-    if best.verdict == probed.best.verdict:
-        best = probed.best
-    # Another detector ranks the images only if it shows a shortcut that the probes do not.
-    is_shortcut = best.verdict == "yes"
-    ranking = best if is_shortcut else probed.best
-    probabilities = {"train": ranking.reading.probabilities}
-    if others and others.entries:
-        reading = search.reader(ranking, sought)(Images(others.seen, others.entries))
-        probabilities["others"] = reading.probabilities
+    parts, found = Part.all(job), Findings.open(job.inputs["cues"])
+    named = read_record(job.inputs["names"])["results"] if "names" in job.inputs else {}
+    shown = Shown.all(found, named.get("names", {}))
+    train, flaws, is_shortcut = parts["train"], inspect(parts), found.verdict == "yes"
+    result: dict[str, Any] = {
+        "shortcut": {"yes": True, "inconclusive": None, "no": False}[found.verdict],
+        "verdict": found.verdict,
+        "cues": [each.figures() for each in shown],
+        "question": question(shown[0], job.settings["next"]) if shown else None,
+    }
 
-    flaws, classes = inspect(parts), train.store.classes
-    counts = counter_examples(probabilities["train"], train.store)
-    page = Page("Does the context give the class away?", finding(best, classes))
+    page = Page("Does a shortcut give the class away?", finding(found, shown))
+    if asked := result["question"]:
+        page.remarks = [asked["text"]]
+        page.answers = [(each["answer"], each["command"]) for each in asked["answers"]]
+    else:
+        page.remarks = [NEXT[found.verdict]]
+        page.command = job.settings["next"]
     page.warnings += previews.flaw_warnings(flaws) + untestable(train)
-    result: dict[str, Any] = {"shortcut": is_shortcut, "verdict": best.verdict}
+    if named.get("lacks_weights"):
+        page.warnings.append(UNNAMED)
+    for each in shown[:PICTURED]:
+        page.sections += each.sections([train])
     if job.settings.keys() & {"model", "predictions"}:
-        checked = own_model.check(job, parts, probabilities, best)
-        about_model, sections = describe(checked)
+        checked = own_model.check(job, parts, found)
+        about_model, sections = describe(checked, {each.id: each.subject for each in shown})
+        page.finding, result["model"] = f"{page.finding} {about_model}", checked.figures
         page.sections += sections
-        page.finding, result["model"] = f"{about_model} {page.finding}", checked.figures
-    page.remarks = [cues.route(job.settings["route"], "It looked at"), NEXT[best.verdict]]
-    page.command = job.settings["next"]
-    gallery, result["contexts"] = cues.contexts(train, probabilities["train"])
-    page.sections += [evidence_table(found, best, classes, bool(others)), gallery]
-    page.sections += [extremes(train, probabilities["train"], is_shortcut), *cues.masks(train)]
+
+    rows, rarities = found.rows(entry.name for entry in train.entries), found.rarity()
+    gallery, result["contexts"] = cues.contexts(train, found.context.reading.probabilities[rows])
+    page.sections += [evidence_table(found, job.settings["route"]), extremes(train, rarities[rows])]
+    page.sections += [gallery, *cues.masks(train), *previews.flaw_tables(flaws)]
+    rare = np.bincount(train.store.labels[rarities[rows] > 0.5], minlength=len(found.classes))
+    counts = dict(zip(found.classes, rare.tolist(), strict=True))
     if is_shortcut:
         page.warnings += cues.scarcity(counts)
-        page.sections.append(counts_table(train, counts))
-    page.sections += previews.flaw_tables(flaws)
 
-    ranked = ranked_images(parts, probabilities)
     broken = all_broken(parts)
     skipped = [f"Left out, as they cannot be read:{broken_lines(broken)}"] if broken else []
     result |= {
         "finding": page.finding,
         "warnings": skipped + page.warnings,
-        "next": page.command,
+        "next": job.settings["next"],
         "backbone": cues.backbone_name(job.settings["route"]),
-        "images": len(ranked),
-        "ranked_by": ranking.name,
-        "evidence": [cue.figures() for cue in found],
+        "images": len(found.names),
+        "ranked_by": found.ranking[0].name,
+        "evidence": [cue.figures() for cue in found.tried],
         "counter_examples": counts if is_shortcut else None,
     }
     folder = job.folder / DELIVERED
     page.save(folder / "report.html")
     files.write_document(folder / "audit.json", "audit", result | flaws)
+    ranked = [
+        (str(found.names[row]), found.classes[found.labels[row]], f"{rarities[row]:.5f}")
+        for row in np.argsort(-rarities, kind="stable")
+    ]
     files.write_text(folder / "images.csv", table_text(("path", "label", "rarity"), ranked))
 
 
-def ranked_images(
-    parts: Mapping[str, Part], probabilities: Mapping[str, Probabilities]
-) -> list[tuple[str, str, str]]:
-    """The rows of images.csv, the rarest first."""
-    rows = []
-    for key, found in probabilities.items():
-        rarities = rarity(found, parts[key].store.labels).tolist()
-        rows += list(zip(parts[key].entries, rarities, strict=True))
-    rows.sort(key=lambda row: -row[1])
-    return [(entry.name, entry.label, f"{rare:.5f}") for entry, rare in rows]
+def finding(found: Findings, shown: Sequence[Shown]) -> str:
+    """The verdict in a word, and then what it rests on."""
+    if found.verdict == "no":
+        nearest = cues.fact(verdict.strongest(found.tried), found.classes)
+        return f"No shortcut was found. The nearest to one: {nearest}."
+    if found.verdict == "yes":
+        first, *more = [each.sentence for each in shown if each.cue.verdict == "yes"][:SPOKEN_OF]
+        return " Also, ".join([f"Yes. {first}", *more])
+    doubt = "That is neither clearly a shortcut nor clearly none, or the images are too few."
+    return f"Inconclusive. {shown[0].sentence} {shown[0].cue.doubt or doubt}"
+
+
+def question(first: Shown, command: str) -> dict[str, Any] | None:
+    """What would settle the strongest cue, if only the user knows, and each answer's command."""
+    if not first.cue.question:
+        return None
+    removing = f"{command} --ignore {first.id}"
+    if first.cue.question == "labels":
+        count = len(first.found.counter_examples(first.cue))
+        text = f"Are the labels of the {count:,} exceptions to {first.id} right?"
+        answers = {
+            "If they are right, it is a shortcut. To train past it:": removing,
+            "If they are wrong, correct them. Then:": command,
+        }
+    else:
+        text = f"Is {first.id} what makes the class?"
+        answers = {
+            "If it is not, it is a shortcut. To train past it:": removing,
+            "If it is, train as usual:": command,
+        }
+    listed = [{"answer": answer, "command": each} for answer, each in answers.items()]
+    return {"cue": first.id, "text": text, "answers": listed}
 
 
 def untestable(train: Part) -> list[str]:
@@ -110,72 +143,48 @@ def untestable(train: Part) -> list[str]:
     return [f"There is only one item or image of {the('class', lone)}, so no verdict covers it."]
 
 
-def finding(best: Cue, classes: Sequence[str]) -> str:
-    fact = cues.fact(best, classes)
-    if best.verdict == "yes":
-        return (
-            f"Yes, there is a shortcut: {fact}. Unless that is what defines your classes, a model "
-            "will lean on it and fail where it changes."
-        )
-    if best.verdict == "no":
-        return f"No shortcut was found. The nearest to one: {fact}."
-    doubt = "That is neither clearly a shortcut nor clearly none, or the images are too few."
-    return f"Inconclusive: {fact}. {best.doubt or doubt} Compare the contexts found in each class."
+def evidence_table(found: Findings, route: Mapping[str, Any]) -> Table:
+    ids = {cue.name: each for each, cue in found.cues.items()}
 
-
-def evidence_table(
-    found: Sequence[Cue], best: Cue, classes: Sequence[str], has_others: bool
-) -> Table:
-    def weight(cue: Cue) -> str:
-        if cue.name == best.name:
-            return "decides"
-        if cue.verdict == "yes":
-            return "agrees"
-        return "not counted: sees the object too" if cue.evidence.sees_object else "shows less"
+    def outcome(cue: Cue) -> str:
+        if cue.name in ids:
+            return f"{cue.verdict}: {ids[cue.name]}"
+        return f"{cue.verdict}; sees the object too" if cue.evidence.sees_object else cue.verdict
 
     rows = [
         (
             cue.sees,
-            cues.task(cue, classes),
+            cues.task(cue, found.classes),
             percent(cue.evidence.accuracy, cue.evidence.low, cue.evidence.high),
             f"{cue.evidence.chance:.0%}",
-            weight(cue),
+            outcome(cue),
         )
-        for cue in found
+        for cue in found.tried
     ]
-    notes = ["Each probe sees one thing, in images that are new to it. Classes count equally."]
-    if has_others:
-        notes.append("Only the training split is probed.")
-    notes += [cue.note for cue in found if cue.note]
-    columns = ("The probe sees", "And", "Balanced accuracy", "Guessing", "In the verdict")
-    return table("Evidence", " ".join(notes), columns, rows)
+    notes = [
+        cues.route(route, "It looked at"),
+        "Each detector sees one thing, in images that are new to it. Classes count equally.",
+    ]
+    if found.searched < len(found.names):
+        notes.append("Only the training split is searched.")
+    notes += [cue.note for cue in found.tried if cue.note]
+    columns = ("The detector sees", "And", "Balanced accuracy", "Guessing", "Shortcut")
+    return table("All that was tried", " ".join(notes), columns, rows)
 
 
-def extremes(train: Part, probabilities: Probabilities, is_shortcut: bool) -> Gallery:
-    store, rarities = train.store, rarity(probabilities, train.store.labels)
-    order = np.argsort(rarities, kind="stable")
+def extremes(train: Part, rarities: NDArray[np.float32]) -> Gallery:
+    store, order = train.store, np.argsort(rarities, kind="stable")
 
-    def picture(row: int) -> Picture:
-        is_rare = is_shortcut and rarities[row] > 0.5
-        caption = f"like {store.classes[probabilities[row].argmax()]}" if is_rare else ""
-        return Picture(store.images[row], caption, train.entries[row].name)
+    def pictures(rows: NDArray[np.int64]) -> list[Picture]:
+        return [Picture(store.images[row], "", train.entries[row].name) for row in rows]
 
     lines = []
     for label, name in enumerate(store.classes):
         rows = order[store.labels[order] == label]
         count = max(1, min(SHOWN, len(rows) // 2))
-        lines.append((name, [list(map(picture, ends[:count])) for ends in (rows, rows[::-1])]))
+        lines.append((name, [pictures(ends[:count]) for ends in (rows, rows[::-1])]))
     note = (
-        "For each class, the most usual contexts on the left and the rarest on the right. A "
+        "For each class, the most usual images on the left and the rarest on the right. A "
         "wrongly labelled image also looks rare. images.csv ranks them all."
     )
     return Gallery("Typical and atypical images", note, lines)
-
-
-def counts_table(train: Part, counts: dict[str, int]) -> Table:
-    sizes = np.bincount(train.store.labels, minlength=len(counts))
-    note = "Images whose context clearly speaks for another class."
-    columns = ("Class", "Images", "Counter-examples")
-    return table(
-        "Counter-examples", note, columns, zip(counts, sizes, counts.values(), strict=True)
-    )

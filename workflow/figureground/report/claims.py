@@ -12,6 +12,7 @@ from figureground.evaluation.comparison import Comparison, Split
 from figureground.report import cues
 from figureground.report.choices import named
 from figureground.report.page import percent
+from figureground.report.removal import ByGroup
 from figureground.shortcuts.cues import Cue, Probabilities
 from figureground.specs.settings import CONTROL
 from figureground.support.intervals import Interval, balanced_accuracy, share
@@ -21,6 +22,9 @@ from figureground.training.choices import WHOLE
 NEAR_CHANCE = 0.25
 #: With fewer test images, or fewer rare ones, an interval spans some thirty points.
 THIN = 30
+
+PAST = "A classifier trained past its shortcut"
+UNCONFIRMED = "A classifier whose gain over an ordinary one is unconfirmed"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Claim:
     #: Of the first seed, on the test images.
     probabilities: Probabilities
     test: Store
+    #: Where cues make groups, the figures that come first.
+    by_group: ByGroup | None = None
 
     @cached_property
     def correct(self) -> Any:
@@ -67,19 +73,23 @@ class Claim:
         return len(self.test) < THIN or self.probe.verdict != "no"
 
     @property
+    def is_worse(self) -> bool:
+        """Whether the model is surely worse than ordinary training."""
+        return self.by_group.is_loss if self.by_group else self.compared.loss
+
+    @property
     def title(self) -> str:
         if self.is_near_chance:
             return "A classifier that is near chance"
         if not self.is_corrected:
             return "An ordinary classifier: nothing was corrected"
-        if self.is_thin:
-            return "A corrected classifier, on thin evidence"
-        if self.compared.gain and self.estimate:
-            return "A classifier trained past its shortcut"
-        if self.compared.loss:
-            return "A corrected classifier that is worse than an ordinary one"
-        state = "confirmed" if self.compared.gain else "unconfirmed"
-        return f"A corrected classifier, whose gain is {state}"
+        if self.is_worse:
+            return "A classifier that is worse than an ordinary one"
+        if self.by_group:
+            return PAST if self.by_group.is_gain else UNCONFIRMED
+        if self.is_thin or not self.compared.gain:
+            return UNCONFIRMED
+        return PAST if self.estimate else "A classifier that gains over an ordinary one"
 
     @property
     def finding(self) -> str:
@@ -88,6 +98,8 @@ class Claim:
             doubts.append(f"This model is near chance, which is {self.chance:.0%}.")
         if not self.is_corrected:
             doubts.append("Nothing was corrected: this is ordinary training.")
+        if self.by_group:
+            return " ".join([*doubts, self.by_group.finding(self.is_corrected)])
         if self.is_thin:
             doubts.append("The evidence is thin.")
         return " ".join(filter(None, [*doubts, self._standing(), self._facts()]))
@@ -129,9 +141,9 @@ class Claim:
 def correction(probe: Cue, classes: Sequence[str], chosen: Mapping[str, Any]) -> str:
     """What was found in the training images, and what the method chose to do about it."""
     opening = {
-        "yes": "The images have a shortcut",
-        "inconclusive": "Whether the images have a shortcut is unclear",
-        "no": "No shortcut was found",
+        "yes": "The context is a shortcut",
+        "inconclusive": "Whether the context is a shortcut is unclear",
+        "no": "No shortcut was found in the context",
     }[probe.verdict]
     text = f"{opening}: {cues.fact(probe, classes)}."
     if "candidates" in chosen:
@@ -142,6 +154,10 @@ def correction(probe: Cue, classes: Sequence[str], chosen: Mapping[str, Any]) ->
         change = percent(trial["gain"], sign="+")
         text += f" Cross-validated against ordinary training, {form} scored {change}: {fate}."
     return text
+
+
+def withdrawn(method: str) -> str:
+    return f"{method} was worse than ordinary training on the test images, so that is delivered."
 
 
 def refit(trained: int, everything: int) -> str:

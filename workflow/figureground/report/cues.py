@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from figureground.data.layouts.names import listing, the
 from figureground.data.parts import Part
@@ -69,6 +70,12 @@ CLASSES, MASKS, KINDS, EXAMPLES = 30, 7, 4, 10
 DIMMED = 0.2
 
 
+def highlighted(images: NDArray[np.uint8], maps: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The images (N, C, H, W), dimmed where their maps (N, G, G) are low."""
+    pixels, levels = (networks.to_unit(torch.tensor(each)) for each in (images, maps))
+    return networks.to_bytes(pixels * (DIMMED + (1 - DIMMED) * enlarged(levels, pixels))).numpy()
+
+
 def masks(part: Part) -> list[Gallery]:
     if part.seen.masks is None:
         return []
@@ -76,12 +83,9 @@ def masks(part: Part) -> list[Gallery]:
     for label in spread(len(store.classes), CLASSES):
         own = np.flatnonzero(store.labels == label)
         rows = own[spread(len(own), MASKS)]
-        images, found = (
-            networks.to_unit(torch.tensor(a[rows])) for a in (store.images, part.seen.masks)
-        )
-        shown = networks.to_bytes(images * (DIMMED + (1 - DIMMED) * enlarged(found, images)))
+        shown = highlighted(store.images[rows], part.seen.masks[rows])
         names = [part.entries[row].name for row in rows]
-        lines.append((store.classes[label], [list(map(Picture, shown.numpy(), names, names))]))
+        lines.append((store.classes[label], [list(map(Picture, shown, names, names))]))
     note = (
         "What is taken for the object is bright, and its surround dark. Masks are learned from "
         "where the backbone looks, without labels, so they take in whatever else stands out."

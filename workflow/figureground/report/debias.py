@@ -1,6 +1,6 @@
 """The report of `debias`: its model beside ordinary training, and the files that go with it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,14 @@ from figureground.evaluation.comparison import Comparison, Split
 from figureground.report import claims, cues
 from figureground.report.choices import CANDIDATES, candidate_rows, named
 from figureground.report.page import Gallery, Page, Picture, percent, table
+from figureground.report.removal import Removal
 from figureground.report.scores import mistakes, rejection_table, score_tables
 from figureground.report.shipped import Evaluated, hand_over
 from figureground.report.table import Table
+from figureground.shortcuts.cues import Cue
 from figureground.shortcuts.rarity import counter_examples
 from figureground.shortcuts.search import Probed
+from figureground.shortcuts.verdict import VERDICTS
 from figureground.specs.settings import CONTROL, FEWER_CLASSES
 from figureground.support import files
 from figureground.support.jobs import JobContext, read_record
@@ -32,65 +35,118 @@ TO_LABEL = 100
 
 def write(job: JobContext, device: torch.device) -> None:
     parts, probed = Part.all(job), Probed.of(job)
-    train, test = parts["train"], parts["test"]
-    methods, seeds, chosen = job.settings["methods"], job.settings["seeds"], choice(job.inputs)
-    runs = {
-        name: [Evaluated.open(job.inputs[f"evaluation {name} {seed}"]) for seed in seeds]
-        for name in methods
-    }
-    method, model = methods[0], runs[methods[0]][0]
-    is_corrected = method != CONTROL and not chosen.get("ordinary")
-    is_refitted = "refit" in model.job["inputs"]
-    runs = runs if is_corrected else {CONTROL: runs[method]}
-    answers = {name: [run.probabilities for run in some] for name, some in runs.items()}
-
+    train, test, chosen = parts["train"], parts["test"], choice(job.inputs)
+    removal = Removal.of(job.inputs) if "removal" in job.inputs else None
     from_context = probed.predictor(train.seen, device)(test.seen)
     split = comparison.rare_images(train, test, from_context, probed.best)
-    compared = comparison.compare(answers, test, split)
-    claim = claims.Claim(
-        method, is_corrected, probed.best, split, compared, model.probabilities, test.store
-    )
-    contexts = [entry.context for entry in test.entries]
-    scores = model.scores(test.store, contexts)
-    warnings = read_record(job.inputs["preview"])["results"]["warnings"]
-    if probed.best.verdict == "yes" and not chosen.get("chosen", {}).get("operators"):
-        warnings += cues.scarcity(counter_examples(probed.probabilities, train.store))
+    if removal and removal.is_measured:
+        split = removal.rare(test.store)
 
-    page = Page(claim.title, claim.finding, warnings)
-    page.remarks = [
-        cues.route(job.settings["route"], f"{method} trained on"),
-        claims.correction(probed.best, train.store.classes, chosen),
-    ]
-    everything = [entry for part in parts.values() for entry in part.entries]
-    described = f"test images, for the delivered model: {method} with seed {seeds[0]}"
-    if is_refitted:
-        described = "test images"
-        page.remarks.append(claims.refit(len(train.entries), len(everything)))
-    page.sections += [*comparison_tables(compared, split, len(seeds)), *cues.masks(train)]
+    seeds, (experiment, *_) = job.settings["seeds"], job.settings["methods"]
+    own, ordinary = (
+        [Evaluated.open(job.inputs[f"evaluation {name} {seed}"]) for seed in seeds]
+        for name in (experiment, CONTROL)
+    )
+    method = chosen.get("method", experiment)
+    is_corrected = method != CONTROL and not chosen.get("ordinary")
+    runs = {method: own, CONTROL: ordinary} if is_corrected else {CONTROL: own}
+    claim, remarks = _claim(runs, method, parts, probed.best, split, removal), []
+    if claim.is_worse and ordinary[0].job["settings"].get("standalone"):
+        remarks.append(claims.withdrawn(method))
+        method, runs, removal = CONTROL, {CONTROL: ordinary}, None
+        claim = _claim(runs, method, parts, probed.best, split, removal)
+    elif removal and removal.is_measured:
+        remarks.append(removal.explanation())
+    remarks.append(cues.route(job.settings["route"], f"{method} trained on"))
+    if not (removal and removal.removed):
+        remarks.append(claims.correction(probed.best, train.store.classes, chosen))
+
+    warnings = read_record(job.inputs["preview"])["results"]["warnings"]
+    warnings += removal.warnings() if removal else []
+    has_operators = chosen.get("chosen", {}).get("operators")
+    if probed.best.verdict == "yes" and not claim.by_group and not has_operators:
+        warnings += cues.scarcity(counter_examples(probed.probabilities, train.store))
+    page = Page(claim.title, claim.finding, warnings, remarks=remarks)
+    if claim.by_group:
+        page.sections.append(claim.by_group.table(method))
+    for each in removal.pictured if removal else ():
+        page.sections += each.sections(list(parts.values()))
+    page.sections += [*comparison_tables(claim.compared, split, len(seeds)), *cues.masks(train)]
     if "audition" in job.inputs:
         page.sections += operator_sections(job.inputs["audition"])
-    page.sections += score_tables(scores, described)
-    report: dict[str, Any] = {
-        "finding": page.finding,
-        "explanation": " ".join(page.remarks),
-        "warnings": warnings,
-        "gain": compared.gain,
-        "verdict": probed.best.verdict,
-        "corrected": is_corrected,
-        "rare_contexts": claim.estimate,
+
+    report = _figures(claim, removal) | {
         "chosen": chosen.get("chosen"),
-        "method": method,
-        "backbone": job.settings["route"]["transformer"],
-        "refitted": is_refitted,
-        "comparison": compared.figures,
-        "scores": scores,
+        "backbone": cues.backbone_name(job.settings["route"]),
     }
+    _deliver(job, next(iter(runs.values()))[0], parts, page, report, from_context)
+
+
+def _claim(
+    runs: Mapping[str, Sequence[Evaluated]],
+    method: str,
+    parts: Mapping[str, Part],
+    probe: Cue,
+    split: Split,
+    removal: Removal | None,
+) -> claims.Claim:
+    """What the evidence says of the first of `runs`, beside ordinary training."""
+    answers = {name: [run.probabilities for run in some] for name, some in runs.items()}
+    first, test, by_group = next(iter(answers.values()))[0], parts["test"], None
+    if removal and removal.is_measured:
+        ours, ordinary = (p.argmax(1) == test.store.labels for p in (first, answers[CONTROL][0]))
+        by_group = removal.by_group(parts["train"].store, test.store, ours, ordinary)
+    compared = comparison.compare(answers, test, split)
+    return claims.Claim(method, len(runs) > 1, probe, split, compared, first, test.store, by_group)
+
+
+def _figures(claim: claims.Claim, removal: Removal | None) -> dict[str, Any]:
+    """The keys of report.json that say what was found and what was gained."""
+    verdicts = [claim.probe.verdict, removal.found.verdict if removal else "no"]
+    return {
+        "method": claim.method,
+        "corrected": claim.is_corrected,
+        "gain": claim.by_group.is_gain if claim.by_group else claim.compared.gain,
+        "verdict": max(verdicts, key=VERDICTS.index),
+        "cues": [each.figures() for each in removal.shown] if removal else [],
+        "removed": [each["name"] for each in removal.removed] if removal else [],
+        "groups": claim.by_group.figures() if claim.by_group else None,
+        "labelled_groups": claim.compared.worst_groups or None,
+        "rare_contexts": claim.estimate,
+        "comparison": claim.compared.figures,
+    }
+
+
+def _deliver(
+    job: JobContext,
+    model: Evaluated,
+    parts: Mapping[str, Part],
+    page: Page,
+    report: dict[str, Any],
+    from_context: NDArray[np.float32],
+) -> None:
+    """Add the delivered model's own scores to the page, and write all of the command's files."""
+    train, test, seed = parts["train"], parts["test"], job.settings["seeds"][0]
+    everything = [entry for part in parts.values() for entry in part.entries]
+    described = f"test images, for the delivered model: {report['method']} with seed {seed}"
+    if is_refitted := "refit" in model.job["inputs"]:
+        described = "test images"
+        page.remarks.append(claims.refit(len(train.entries), len(everything)))
+    contexts = [entry.context for entry in test.entries]
+    scores = model.scores(test.store, contexts)
+    page.sections += score_tables(scores, described)
     if model.threshold is not None:
-        lacking = Evaluated.open(job.inputs[f"evaluation {FEWER_CLASSES} {seeds[0]}"])
+        lacking = Evaluated.open(job.inputs[f"evaluation {FEWER_CLASSES} {seed}"])
         report["false_accepts"] = rate = lacking.false_accepts
         page.sections.append(rejection_table(model.threshold, rate, "the validation images"))
     page.sections += mistakes(test.store, model.probabilities, [e.name for e in test.entries])
 
+    said = {
+        "finding": page.finding,
+        "explanation": " ".join(page.remarks),
+        "warnings": page.warnings,
+    }
+    report = said | report | {"refitted": is_refitted, "scores": scores}
     folder = hand_over(job, model, page, report, everything if is_refitted else train.entries)
     rows = ((e.name, e.label, name) for name, part in parts.items() for e in part.entries)
     files.write_text(folder / "splits.csv", table_text(("path", "label", "split"), rows))

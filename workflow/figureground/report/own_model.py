@@ -7,70 +7,85 @@ from figureground.data.onnx_models import OnnxModel
 from figureground.data.parts import Part
 from figureground.report.page import Gallery, Picture, percent, table
 from figureground.report.table import Table
-from figureground.shortcuts.own_model import Checked
+from figureground.shortcuts.own_model import WRONG_LABELS, Checked
 from figureground.training.folds import FEWEST
 
-MISTAKES_SHOWN = 7
+FLIPS_SHOWN = 7
 
 
-def describe(checked: Checked) -> tuple[str, list[Table | Gallery]]:
-    """The finding, and the sections of the page."""
-    finding = _finding(checked.figures, checked.is_shortcut)
+def describe(checked: Checked, subjects: Mapping[str, str]) -> tuple[str, list[Table | Gallery]]:
+    """The finding, and the sections of the page. `subjects` says what each cue is, by its id."""
+    finding = _finding(checked.figures, subjects)
     if checked.is_guessing:
         finding = "Your model cannot be judged: its answers here are no better than guesses."
         if checked.model:
             finding += " Its input or its order of classes may not be as assumed below."
-    shown = _flipped(checked.part, checked.flipped[:MISTAKES_SHOWN])
-    return finding, [_table(checked.figures, checked.key, checked.model), *shown]
+    return finding, [_table(checked), *_flipped(checked.part, checked.flipped[:FLIPS_SHOWN])]
 
 
 def _text(figure: Mapping[str, Any]) -> str:
     return percent(figure["share"], figure["low"], figure["high"]) if figure["images"] else "-"
 
 
-def _finding(figures: Mapping[str, Any], is_shortcut: bool) -> str:
-    facts, rare = [], figures["rare"]
-    if rare["images"] >= FEWEST:
-        facts.append(
-            f"It gets {_text(figures['usual'])} in usual contexts, and {_text(rare)} of "
-            f"{rare['images']:,} images in rare ones."
-        )
-    elif is_shortcut:
-        facts.append(f"Only {rare['images']} of its images are in a rare context.")
-    else:
-        facts.append("Without a clear shortcut, no context counts as rare.")
+def _finding(figures: Mapping[str, Any], subjects: Mapping[str, str]) -> str:
+    """It speaks of the first cue that the model leans on, or else of the first that is in doubt."""
+    tests = sorted(figures["cues"], key=lambda test: (True, None, False).index(test["leans"]))
+    leaned_on = [subjects[test["id"]] for test in tests if test["leans"]]
+    sentences = [
+        {
+            True: f"Your model leans on {' and '.join(leaned_on[:3]) or 'the context'}.",
+            False: "Your model does not measurably lean on any cue.",
+            None: "Whether your model leans on a cue cannot be told.",
+        }[figures["leans"]]
+    ]
+    sentences.append(_on_exceptions(tests[0]) if tests else "No cue has exceptions to test it on.")
     if flips := figures.get("flips"):
-        facts.append(
+        sentences.append(
             f"{_text(flips['other'])} of its answers flip in another class's surround, against "
             f"{_text(flips['own'])} in another of the same class."
         )
-    verdict = {
-        True: "Your model leans on the context.",
-        False: "Your model does not measurably lean on the context.",
-        None: "Whether your model leans on the context cannot be told.",
-    }[figures["leans"]]
-    return " ".join([verdict, *facts])
+    return " ".join(sentences)
 
 
-def _table(figures: Mapping[str, Any], key: str, model: OnnxModel | None) -> Table:
-    named = {"Right in usual contexts": figures["usual"], "Right in rare contexts": figures["rare"]}
+def _on_exceptions(test: Mapping[str, Any]) -> str:
+    rare = test["rare"]
+    if rare["images"] < FEWEST:
+        return f"Only {rare['images']} of its images are exceptions to {test['id']}."
+    text = (
+        f"It gets {_text(rare)} of the {rare['images']:,} exceptions to {test['id']}, and "
+        f"{_text(test['usual'])} of the other images."
+    )
+    if test["leans"] is None and test["errs_more"]:
+        text += " So it leans, if their labels are right and that cue is not the class."
+    return text
+
+
+def _table(checked: Checked) -> Table:
+    figures, model = checked.figures, checked.model
+    named = {"Right on usual images": figures["usual"], "Right on exceptions": figures["rare"]}
+    for test in figures["cues"]:
+        for name, each in test["classes"].items():
+            if each["rare"]["images"]:
+                named[f"{test['id']}, '{name}': right on usual images"] = each["usual"]
+                named[f"{test['id']}, '{name}': right on exceptions"] = each["rare"]
     if flips := figures.get("flips"):
         named["Answers that flip in another class's surround"] = flips["other"]
         named["Answers that flip in another surround of the same class"] = flips["own"]
-    note = "On your validation and test images. "
-    if key == "train":
-        note = (
-            "If the model was trained on these images, it knows them and looks better than it is. "
-        )
-    note += "Contexts are inferred, and a wrongly labelled image also looks rare."
-    if model and not model.is_raw:
-        note += (
-            f" Images are squeezed to its input and scaled by {model.scaling}, which suits it best."
+    notes = ["On your validation and test images."]
+    if checked.key == "train":
+        notes = ["If the model was trained on these images, it looks better here than it is."]
+    notes.append(
+        "A wrongly labelled image also looks like an exception, so the test allows for "
+        f"{WRONG_LABELS:.0%} of wrong labels."
+    )
+    if isinstance(model, OnnxModel) and not model.is_raw:
+        notes.append(
+            f"Images are squeezed to its input and scaled by {model.scaling}, which suits it best."
         )
     if model and not model.is_named:
-        note += " The file names no classes, so they are sorted, as text or as numbers."
+        notes.append("The model names no classes, so they are sorted, as text or as numbers.")
     rows = ((name, f"{each['images']:,}", _text(each)) for name, each in named.items())
-    return table("Your model", note, ("Measure", "Images", "Share"), rows)
+    return table("Your model", " ".join(notes), ("Measure", "Images", "Share"), rows)
 
 
 def _flipped(part: Part, examples: Sequence[tuple[int, Any, str, str]]) -> list[Gallery]:

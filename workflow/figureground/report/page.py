@@ -105,6 +105,8 @@ class Page:
     remarks: list[str] = field(default_factory=list)
     #: A command to type next.
     command: str = ""
+    #: In place of one command, each answer to a question in the remarks, with its own.
+    answers: Sequence[tuple[str, str]] = ()
     footer: str = "Ranges in brackets are 95% intervals."
     credits: list[str] = field(default_factory=list)
 

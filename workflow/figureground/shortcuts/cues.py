@@ -3,7 +3,7 @@
 A cue is anything readable in the images, or recorded beside them, that predicts the class.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,27 +12,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from figureground.data.layouts.entries import Entry
-from figureground.data.store import Store, write_array
+from figureground.data.store import Rows, Store, release, write_array
+from figureground.data.tokens import Arrays, Tokens
 
 Features = NDArray[np.float32]
 Labels = NDArray[np.int64]
 #: (N, classes): the probability of each class, as if the classes were equally large.
 Probabilities = NDArray[np.float32]
 Verdict = Literal["yes", "inconclusive", "no"]
+#: What only the user can settle: whether the exceptions' labels are right, or, where there are no
+#: exceptions, whether the cue is the class itself.
+Question = Literal["labels", "class"]
+#: The side of an image that the cue cannot be read in, such as one with an empty cell.
+UNKNOWN = -1
 
 
 @dataclass(frozen=True)
 class Images:
     """Labelled images, as a detector is given them."""
 
-    #: The pixels and labels. For photographs, the features of a frozen encoder too.
+    #: The pixels and labels. For photographs, also their masks and the features of backgrounds.
     store: Store
     #: The file and the metadata of each row. Only a user's own images have them.
     entries: Sequence[Entry] = ()
 
-    def take(self, rows: NDArray[np.int64]) -> Self:
-        entries = [self.entries[row] for row in rows] if self.entries else []
-        return replace(self, store=self.store.take(rows), entries=entries)
+    #: An array and a row of it for each image as it was decoded. Read them with `photo`.
+    decoded: Sequence[tuple[NDArray[np.uint8], int]] = ()
+    #: For photographs, all that the encoder gave. Read them with `batches`.
+    tokens: Tokens | None = None
+
+    def photo(self, row: int) -> NDArray[np.uint8]:
+        """(C, H, W) at the size that a network sees. With an encoder, the store has thumbnails."""
+        images, place = self.decoded[row] if self.decoded else (self.store.images, row)
+        photo = np.array(images[place])
+        release(images)
+        return photo
+
+    def batches(self) -> Iterator[Arrays]:
+        """The encoder's `tokens` (N, 1 + P, D), `attention` and any `early` layer, in order."""
+        assert self.tokens is not None
+        return self.tokens.batches(np.arange(len(self.store)))
+
+    def take(self, rows: NDArray[np.int64]) -> "Images":
+        """Some of the images. Their pixels stay where they are until they are read."""
+        pixels: Any = self.store.images
+        pixels = (
+            Rows(pixels.source, pixels.rows[rows])
+            if isinstance(pixels, Rows)
+            else Rows(pixels, rows)
+        )
+        return Images(
+            replace(self.store.listing().take(rows), images=pixels, rows=None),
+            [self.entries[row] for row in rows] if self.entries else (),
+            [self.decoded[row] for row in rows] if self.decoded else (),
+            self.tokens.take(rows.tolist()) if self.tokens else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +79,13 @@ class Reading:
     sides: NDArray[np.int64] | None = None
     #: (N, G, G), from 0 to 255: where in each image the cue lies, if it has a place.
     maps: NDArray[np.uint8] | None = None
+
+    def take(self, rows: NDArray[np.int64]) -> "Reading":
+        return Reading(**{name: a[rows] for name, a in vars(self).items() if a is not None})
+
+    def followed_by(self, other: "Reading") -> "Reading":
+        arrays = ((name, array) for name, array in vars(self).items() if array is not None)
+        return Reading(**{name: np.concatenate([a, getattr(other, name)]) for name, a in arrays})
 
     def save(self, folder: Path) -> None:
         for name, array in vars(self).items():
@@ -79,7 +120,7 @@ class Evidence:
         return (self.accuracy - self.chance) / (1 - self.chance)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cue:
     """One thing that may give the class away, with the evidence from the training images."""
 
@@ -91,6 +132,15 @@ class Cue:
     evidence: Evidence
     #: Of the training images. No image's probabilities come from a model that was fitted on it.
     reading: Reading
+    #: What the images on each side have: "the JPEG quality 75". Without `Reading.sides`, a side
+    #: is the class that the cue speaks for.
+    sides: Sequence[str] = ()
+    #: The usual side of each class, if every image on another side is an exception.
+    usual: Sequence[int] | None = None
+    #: Whether its sides differ in a way that can be seen, and so perhaps be named by a phrase.
+    visible: bool = False
+    #: What the user could answer to settle an inconclusive verdict.
+    question: Question | None = None
     #: Whether it goes before the other cues of the same verdict, whatever their accuracies.
     preferred: bool = False
     #: What is taken off its accuracy when cues are compared, as it also sees some of the object.

@@ -1,4 +1,4 @@
-"""Tests whether the user's own model leans on a cue: on counter-examples, and by swapping it."""
+"""Tests whether the user's own model leans on the cues: on their exceptions, and by swapping."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -17,28 +17,138 @@ from figureground.data.parts import Part
 from figureground.data.store import Store
 from figureground.data.subsets import spread
 from figureground.model import networks
+from figureground.model.published import PublishedClassifier
 from figureground.shortcuts.cues import Cue, Labels, Probabilities
-from figureground.support.intervals import balanced_accuracy, difference, gap, share
+from figureground.shortcuts.findings import Findings
+from figureground.support.intervals import Z, balanced_accuracy, difference, share
 from figureground.support.jobs import JobContext
 from figureground.support.messages import Progress
 from figureground.synthesis.contexts.swaps import paste, swap
 from figureground.training.folds import FEWEST, is_rare
 
-SWAPPED = 200
+#: The share of wrong labels that is allowed for. They look like counter-examples, and a model
+#: that reads only the object gets them "wrong".
+WRONG_LABELS = 0.03
+#: The most usual images that a model is run on, those that choose its scaling, and those swapped.
+USUAL, TRIED, SWAPPED = 2000, 200, 200
+#: A JPEG is decoded at no less than this many pixels a side.
+ENOUGH = 896
 
 Picture = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Model = OnnxModel | PublishedClassifier
 
 
-def measured(hits: NDArray[np.bool_]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Checked:
+    """The result of the test."""
+
+    #: As audit.json keeps them.
+    figures: dict[str, Any]
+    #: None where only its answers were given.
+    model: Model | None
+    #: The images that it was checked on, and the name of that part.
+    part: Part
+    key: str
+    #: Each as a row, the swapped picture, and the answers before and after.
+    flipped: Sequence[tuple[int, Picture, str, str]]
+    is_guessing: bool
+
+
+def check(job: JobContext, parts: Mapping[str, Part], found: Findings) -> Checked:
+    """On the validation and test images if there are any, as a model knows its training images."""
+    key = "others" if "others" in parts and parts["others"].entries else "train"
+    model, answers = None, {}
+    if "predictions" in job.settings:
+        answers = _given_answers(parts, Path(job.places["predictions"]))
+        key = key if any(entry.name in answers for entry in parts[key].entries) else "train"
+    part, cues = parts[key], found.clear
+    places, labels = found.rows(entry.name for entry in part.entries), part.store.labels
+    exceptions = {name: found.exceptions(cue)[places] for name, cue in cues.items()}
+    rare = np.any([np.zeros(len(places), bool), *exceptions.values()], 0)
+    if "model" in job.settings:
+        model = _open(Path(job.places["model"]), part.store.classes, job.threads)
+        answers = _answers(model, part.entries, rare)
+
+    rows = np.flatnonzero([entry.name in answers for entry in part.entries])
+    correct = np.array([answers[part.entries[r].name] == part.entries[r].label for r in rows], bool)
+    usual = ~rare[rows]
+    # A model that reads only the cue is at chance on balanced images, but not on the usual ones.
+    least = balanced_accuracy(correct[usual], labels[rows][usual])[1] if usual.any() else 0
+    is_guessing = least <= 1 / len(part.store.classes)
+    figures: dict[str, Any] = {"usual": measured(correct[usual]), "rare": measured(correct[~usual])}
+    figures["cues"] = []
+    for name, cue in cues.items():
+        wrong = _wrong_labels(found, cue, len(labels) if model else len(rows))
+        tested = by_class(correct, labels[rows], exceptions[name][rows], part.store.classes, wrong)
+        if is_guessing or (cue.question == "class" and tested["leans"]):
+            tested["leans"] = None
+        figures["cues"].append({"id": name} | tested)
+
+    signs = {cues[each["id"]].name: each["leans"] for each in figures["cues"]}
+    context = found.context
+    flipped: Sequence[tuple[int, Picture, str, str]] = ()
+    if model and len(np.unique(labels)) > 1 and context.operators and not context.fills_frame:
+        probabilities = context.reading.probabilities[places]
+        figures["flips"], flipped = flips(
+            model.answer, part.store, part.seen.masks, probabilities, context.operators
+        )
+        signs[context.name] = bool(signs.get(context.name) or figures["flips"]["leans"])
+    if isinstance(model, OnnxModel):
+        figures["scaling"] = model.scaling
+    figures["leans"] = None if is_guessing else _overall(list(signs.values()))
+    return Checked(figures, model, part, key, flipped, is_guessing)
+
+
+def _overall(signs: Sequence[bool | None]) -> bool | None:
+    if any(signs):
+        return True
+    return None if None in signs or not signs else False
+
+
+def _wrong_labels(found: Findings, cue: Cue, images: int) -> float:
+    """How many of so many images may have a wrong label.
+
+    Where the cue's exceptions are in question, all of those in the training images may.
+    """
+    if cue.question != "labels":
+        return WRONG_LABELS * images
+    expected = max(len(found.counter_examples(cue)) / found.searched, WRONG_LABELS) * images
+    return float(expected + Z * expected**0.5)
+
+
+def measured(hits: Flags) -> dict[str, Any]:
+    """The number of images, and the share of hits with its interval."""
     ends = share(int(hits.sum()), len(hits)) if len(hits) else (None,) * 3
     return {"images": len(hits), **dict(zip(("share", "low", "high"), ends, strict=True))}
 
 
-def by_context(correct: NDArray[np.bool_], rare: NDArray[np.bool_]) -> dict[str, Any]:
-    """`leans` is None where there are too few images of either kind."""
-    found: dict[str, Any] = {"usual": measured(correct[~rare]), "rare": measured(correct[rare])}
-    is_enough = min(rare.sum(), (~rare).sum()) >= FEWEST
-    return found | {"leans": gap(correct[~rare], correct[rare])[1] > 0 if is_enough else None}
+def by_class(
+    correct: Flags, labels: Labels, rare: Flags, classes: Sequence[str], wrong_labels: float
+) -> dict[str, Any]:
+    """Whether a model errs more on a cue's exceptions than on the other images of the same class.
+
+    Classes are compared one by one, since a hard class may have more of the exceptions. `leans` is
+    true only for more errors than `wrong_labels` would cause. It is None where they might be the
+    cause, and where there are too few exceptions.
+    """
+    figures, excess, variance, compared = {}, 0.0, 0.0, 0
+    for label, name in enumerate(classes):
+        usual, unusual = (correct[(labels == label) & side] for side in (~rare, rare))
+        figures[name] = {"usual": measured(usual), "rare": measured(unusual)}
+        if len(usual) and len(unusual):
+            excess += len(unusual) * (usual.mean() - unusual.mean())
+            smoothed = (usual.sum() + 1) / (len(usual) + 2)
+            variance += len(unusual) * smoothed * (1 - smoothed) * (1 + len(unusual) / len(usual))
+            compared += min(len(usual), len(unusual))
+    least = excess - Z * variance**0.5
+    leans = None
+    if compared >= FEWEST and least > wrong_labels:
+        leans = True
+    elif compared >= FEWEST and least <= 0:
+        leans = False
+    totals = {"usual": measured(correct[~rare]), "rare": measured(correct[rare])}
+    return {"leans": leans, "errs_more": bool(least > 0)} | totals | {"classes": figures}
 
 
 def donors(probabilities: Probabilities, labels: Labels, rows: Sequence[int]) -> NDArray[np.int64]:
@@ -47,9 +157,8 @@ def donors(probabilities: Probabilities, labels: Labels, rows: Sequence[int]) ->
     for row in rows:
         own = labels == labels[row]
         others = np.flatnonzero(~own)
-        unsuited = others[
-            probabilities[others, labels[row]] <= np.median(probabilities[others, labels[row]])
-        ]
+        suits = probabilities[others, labels[row]]
+        unsuited = others[suits <= np.median(suits)]
         alike = np.flatnonzero(own & usual & (np.arange(len(labels)) != row))
         found.append((rng.choice(unsuited), rng.choice(alike) if len(alike) else row))
     return np.array(found)
@@ -90,64 +199,16 @@ def flips(
     return {"other": measured(other), "own": measured(own), "leans": least > 0}, examples
 
 
-#: The most usual images that a model is run on, and those that choose its scaling.
-USUAL, TRIED = 2000, 200
-#: A JPEG is decoded at no less than this many pixels a side.
-ENOUGH = 896
-
-
-@dataclass(frozen=True)
-class Checked:
-    figures: dict[str, Any]
-    model: OnnxModel | None
-    #: The images that it was checked on, and their name.
-    part: Part
-    key: str
-    #: Each as a row, the swapped picture, and the answers before and after.
-    flipped: Sequence[tuple[int, Any, str, str]]
-    is_shortcut: bool
-    is_guessing: bool
-
-
-def check(
-    job: JobContext, parts: Mapping[str, Part], probabilities: Mapping[str, Probabilities], cue: Cue
-) -> Checked:
-    """On the validation and test images if there are any, as a model knows its training images."""
-    model, key = None, "others" if "others" in probabilities else "train"
-    if "model" in job.settings:
-        model = OnnxModel(Path(job.places["model"]), parts[key].store.classes, job.threads)
-        answers = _answers(
-            model, parts[key].entries, is_rare(probabilities[key], parts[key].store.labels)
-        )
-    else:
-        listed = [e for part in parts.values() for e in part.entries]
-        unread = [Entry(name, Path(name), "") for part in parts.values() for name in part.broken]
-        answers = read_predictions(listed + unread, Path(job.places["predictions"]))
-        key = key if any(entry.name in answers for entry in parts[key].entries) else "train"
-    part = parts[key]
-    rows = np.flatnonzero([entry.name in answers for entry in part.entries])
-    correct = np.array([answers[part.entries[r].name] == part.entries[r].label for r in rows], bool)
-    labels, is_shortcut = part.store.labels[rows], cue.verdict == "yes"
-    figures = by_context(
-        correct, is_rare(probabilities[key], part.store.labels)[rows] & is_shortcut
+def _open(path: Path, classes: Sequence[str], threads: int) -> Model:
+    return (
+        PublishedClassifier(path, classes) if path.is_dir() else OnnxModel(path, classes, threads)
     )
-    flipped: Sequence[tuple[int, Any, str, str]] = ()
-    if model and len(np.unique(part.store.labels)) > 1 and not cue.fills_frame:
-        figures["flips"], flipped = flips(
-            model.answer,
-            part.store,
-            part.seen.masks,
-            probabilities[key],
-            cue.operators or ("surround",),
-        )
-    if model:
-        figures["scaling"] = model.scaling
-    signs = [figures["leans"], figures.get("flips", {}).get("leans")]
-    is_guessing = not len(rows) or balanced_accuracy(correct, labels)[1] <= 1 / len(
-        part.store.classes
-    )
-    figures["leans"] = None if is_guessing or signs == [None, None] else any(signs)
-    return Checked(figures, model, part, key, flipped, is_shortcut, is_guessing)
+
+
+def _given_answers(parts: Mapping[str, Part], path: Path) -> dict[str, str]:
+    listed = [entry for part in parts.values() for entry in part.entries]
+    unread = [Entry(name, Path(name), "") for part in parts.values() for name in part.broken]
+    return read_predictions(listed + unread, path)
 
 
 def choose_scaling(model: OnnxModel, entries: Sequence[Entry]) -> None:
@@ -160,8 +221,10 @@ def choose_scaling(model: OnnxModel, entries: Sequence[Entry]) -> None:
     model.adapt((entry.pixels(ENOUGH), entry.label) for entry in tried)
 
 
-def _answers(model: OnnxModel, entries: Sequence[Entry], rare: Any) -> dict[str, str]:
-    choose_scaling(model, entries)
+def _answers(model: Model, entries: Sequence[Entry], rare: Flags) -> dict[str, str]:
+    """By name, for all the rare images and a sample of the usual ones."""
+    if isinstance(model, OnnxModel):
+        choose_scaling(model, entries)
     usual = np.flatnonzero(~rare)
     rows = [*np.flatnonzero(rare), *usual[spread(len(usual), USUAL)]]
     answers, progress = {}, Progress(len(rows), interval=10, unit="image")

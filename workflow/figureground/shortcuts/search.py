@@ -4,7 +4,7 @@ A stage that uses this module declares the kind of detector that it `loads`.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -22,6 +22,8 @@ from figureground.support.jobs import JobContext, log, read_record
 
 def detector(name: str, search: Search) -> Detector:
     """The one subclass of `Detector` that the file of this name defines."""
+    if name in search.detectors:
+        return search.detectors[name]
     module = registry.load("detectors", name)
     (kind,) = (
         value
@@ -29,25 +31,23 @@ def detector(name: str, search: Search) -> Detector:
         if isinstance(value, type) and issubclass(value, Detector)
         if value.__module__ == module.__name__
     )
-    return kind(name, search)
+    return search.detectors.setdefault(name, kind(name, search))
 
 
-def find(
-    names: Iterable[str], search: Search, folder: Path, earlier: Sequence[Cue] = ()
-) -> list[Cue]:
-    """The earlier cues, and then those of the named detectors.
+def find(names: Iterable[str], search: Search, folder: Path, review: bool = False) -> list[Cue]:
+    """The cues of the named detectors, and with `review` after their further checks.
 
     Each reading has a number for every image and class, so it goes to the job's `folder` at once
     and is mapped from there. A job that keeps each cue's `description` in its results, under
     `cues`, can be read by `open_cues`.
     """
-    found = list(earlier)
+    found: list[Cue] = []
     for each in sorted((detector(name, search) for name in names), key=lambda d: (d.order, d.name)):
         for cue in each.find(tuple(found)):
+            cue = each.review(cue) if review else cue
             log.info("%s gets %.1f%% right", cue.sees, 100 * cue.evidence.accuracy)
-            place = _place(folder, cue.name)
-            cue.reading.save(place)
-            found.append(replace(cue, reading=Reading.open(place)))
+            cue.reading.save(kept := place(folder, cue.name))
+            found.append(replace(cue, reading=Reading.open(kept)))
     return found
 
 
@@ -59,10 +59,10 @@ def reader(cue: Cue, search: Search) -> Reader:
 def open_cues(folder: Path) -> list[Cue]:
     """The cues of a finished job."""
     described = read_record(folder)["results"]["cues"]
-    return [Cue.restored(each, Reading.open(_place(folder, each["name"]))) for each in described]
+    return [Cue.restored(each, Reading.open(place(folder, each["name"]))) for each in described]
 
 
-def _place(folder: Path, name: str) -> Path:
+def place(folder: Path, name: str) -> Path:
     """Where a cue's reading is kept. Its name may hold any text of the user's."""
     return folder / "cues" / hashlib.sha256(name.encode()).hexdigest()[:12]
 

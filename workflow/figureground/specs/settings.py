@@ -18,6 +18,8 @@ SHARING, PRECISION = "FIGUREGROUND_JOBS_PER_GPU", "FIGUREGROUND_PRECISION"
 CONTROL = "erm"
 #: The experiment of `debias` that does without some classes, to test "none of these".
 FEWER_CLASSES = "fewer-classes"
+#: What takes a method's place where removing cues does better.
+REMOVAL = "cue-removal"
 #: What `debias` trains with a frozen encoder, and without.
 DEFAULT_METHODS = {True: "figure-ground", False: "context-swap"}
 #: The needs that are trainings themselves, as stage -> method.

@@ -257,6 +257,9 @@ class ImagesStudy(RealStudy):
     flip: bool = False
     #: Whether the saved model is trained once more on all images, after it has been scored.
     refit: bool = False
+    #: Whether cues are sought and removed, and the ids, columns and phrases to remove in any case.
+    remove_cues: bool = False
+    ignore: tuple[str, ...] = ()
 
     @property
     def parts(self) -> set[str]:

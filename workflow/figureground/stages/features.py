@@ -53,11 +53,18 @@ STAGE = Stage(
 
 
 def _figure(pooling: FigurePooling, batch: Arrays, images: Tensor) -> dict[str, Tensor]:
+    return {
+        "images": networks.to_bytes(mps.adaptive_avg_pool2d(images, THUMBNAIL["figure"])),
+        "features": pooling.views(torch.from_numpy(batch["tokens"]).float()),
+        **background_arrays(pooling, batch),
+    }
+
+
+def background_arrays(pooling: FigurePooling, batch: Arrays) -> dict[str, Tensor]:
+    """The masks of a batch, and the features of what lies outside them."""
     tokens, crop = (torch.from_numpy(batch[name]).float() for name in ("tokens", "crop"))
     masks = pooling.masks(tokens)
     return {
-        "images": networks.to_bytes(mps.adaptive_avg_pool2d(images, THUMBNAIL["figure"])),
-        "features": pooling.views(tokens),
         "masks": networks.to_bytes(masks),
         "grounds": pooling.ground(tokens).half(),
         "crops": F.normalize(crop, dim=2).flatten(1).half(),

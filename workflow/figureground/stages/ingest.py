@@ -46,7 +46,9 @@ class Settings(TypedDict):
     refusal: NotRequired[str]
 
 
-STAGE = Stage("cache/ingest/{study}/{part}-{key}", Settings, outputs=(STORE,), threads="all")
+STAGE = Stage(
+    "cache/ingest/{study}/{part}-{key}", Settings, outputs=(STORE,), threads="all", revision=2
+)
 
 
 def _template(entry: Entry, kind: str) -> NDArray[np.uint8]:

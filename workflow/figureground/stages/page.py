@@ -34,6 +34,7 @@ STAGE = Stage(
     loads=("detectors",),
     threads="configured",
     gpu=True,
+    revision=2,
 )
 
 

@@ -25,7 +25,7 @@ STAGE = Stage(
     Settings,
     inputs=(
         *("data*", "backgrounds", "balanced", "control", "earlier"),
-        *("score", "context", "probe", "audition", "fallback", "need *"),
+        *("score", "context", "probe", "audition", "fallback", "removal", "need *"),
     ),
     threads="configured",
     gpu=True,

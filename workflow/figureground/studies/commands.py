@@ -34,9 +34,9 @@ def run_study(command: str, output: Path, options: dict[str, Any]) -> None:
             if key != "output" and not value.exists():
                 raise FiguregroundError(f"{value} does not exist. Check the path.")
             values[key] = str(value.absolute())  # Snakemake runs elsewhere
-    for key in ("backbone", "method"):  # a name, or a path
+    for key in ("backbone", "namer", "method"):  # a name, or a path
         place = Path(values.get(key, "")).expanduser()
-        if key in values and (place.is_dir() if key == "backbone" else place.suffix == ".py"):
+        if key in values and (place.suffix == ".py" if key == "method" else place.is_dir()):
             values[key] = str(place.absolute())
     side_by_side = 2 if isinstance(study, Debias) else 1  # it trains two models at once
     threads = max(1, cores // side_by_side)

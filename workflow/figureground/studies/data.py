@@ -30,6 +30,14 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Removing:
+    """The jobs that list and name a folder's cues, and where that folder's listing is."""
+
+    inputs: dict[str, Job]
+    places: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Data:
     """The jobs that make a run's stores. A benchmark and a user's folder both give one."""
 
@@ -49,6 +57,8 @@ class Data:
     given: dict[str, Job] = field(default_factory=dict)
     #: Where the stores hold features, the `backbone` and `features` through which a model reads.
     encoder: dict[str, Job] = field(default_factory=dict)
+    #: Where cues are to be removed, what the job that chooses them reads.
+    removing: Removing | None = None
     #: Changes to the settings of its probe.
     probing: dict[str, Any] = field(default_factory=dict)
     #: Jobs that must succeed before any costly one starts.

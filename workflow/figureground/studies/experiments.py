@@ -11,8 +11,8 @@ from figureground.engine.declarations import settings_class
 from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.config import Names, merge
-from figureground.specs.settings import CONTROL, MethodSettings, Section
-from figureground.specs.studies import Mask, Seeds, Space, Study, TemplateStudy, trial
+from figureground.specs.settings import CONTROL, DEFAULT_METHODS, MethodSettings, Section
+from figureground.specs.studies import ImagesStudy, Mask, Seeds, Space, Study, TemplateStudy, trial
 from figureground.specs.validation import require, validate
 from figureground.studies.needs import needs_of, networks_in
 from figureground.studies.presets import require_templates
@@ -37,6 +37,8 @@ class Scope(Section):
     classes: tuple[str, ...] | None = None
     standalone: bool | None = None
     refit: bool | None = None
+    remove_cues: bool | None = None
+    ignore: tuple[str, ...] | None = None
     #: The experiment whose model it takes over, if its method chooses to correct nothing.
     control: str | None = None
     #: The settings in which it runs.
@@ -97,6 +99,7 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
             scope = scope.model_copy(update={"backbone": scope.backbone or backbones.DEFAULT})
         scoped = _scoped(study, scope, key)
         _check_artwork(scoped, method, key)
+        _check_removal(scoped, method, key)
         # Development images are the real training images, so nothing trained on them is scored.
         is_fair = not (settings_class(method).real and study.scored_on == "development")
         is_fair &= not (values.get("photos") and study.scored_on == "development")
@@ -244,6 +247,17 @@ def _check_artwork(study: Study, method: str, where: str) -> None:
         raise FiguregroundError(
             f"{where}.analyses: {others[0]} is not for {artwork.name}s. Keep only "
             f"{' and '.join(artwork.analyses)}, or give []."
+        )
+
+
+def _check_removal(study: Study, method: str, where: str) -> None:
+    if not isinstance(study, ImagesStudy):
+        return
+    if study.ignore and not study.remove_cues:
+        raise FiguregroundError(f"{where}.ignore: it needs `remove_cues: true`. Add that.")
+    if study.remove_cues and not (study.backbone and settings_class(method).fallbacks):
+        raise FiguregroundError(
+            f"{where}.remove_cues: it is for {DEFAULT_METHODS[True]}, and not {method}. Remove it."
         )
 
 

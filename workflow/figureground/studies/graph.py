@@ -5,11 +5,13 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from figureground.engine.declarations import settings_class
 from figureground.engine.job import Job
-from figureground.specs.studies import RealStudy, Study, TemplateStudy
-from figureground.studies.data import Data, Run, Source, as_inputs, listed
+from figureground.specs.settings import REMOVAL
+from figureground.specs.studies import ImagesStudy, RealStudy, Study, TemplateStudy
+from figureground.studies.data import Data, Removing, Run, Source, as_inputs, listed
 from figureground.studies.experiments import Experiment
-from figureground.studies.needs import CHOOSING, own_needs
+from figureground.studies.needs import CHOOSING, network_sources, own_needs
 from figureground.studies.recipes import Recipe
 from figureground.support import registry
 
@@ -68,24 +70,53 @@ def training(run: Run, experiment: Experiment, data: Data, stores: Sequence[Job]
     stores = stores or (data.train, *data.more)
     fitted = as_inputs(*(_of_classes(run, study, store) for store in stores))
     inputs = fitted | data.given | recipe.needs(fitted, data.probe(run, fitted))
+    modules = recipe.modules
     if data.encoder:
         # Mirrored copies and a refit follow the one choice that a report can explain.
         plain = {"data": data.train}
         chosen = recipe.needs(plain, data.probe(run, plain))
         inputs |= {key: chosen[key] for key in CHOOSING if key in chosen}
+        if data.removing:
+            inputs["removal"] = _removal(
+                experiment, data.removing, data.encoder["backbone"], plain | chosen
+            )
+            modules += (
+                registry.source("methods", REMOVAL),
+                *network_sources(settings_class(REMOVAL)().model_dump()),
+            )
     if data.balanced:
         inputs["balanced"] = _of_classes(run, study, data.balanced)
     if experiment.control and inputs.keys() & CHOOSING:
         name, control = experiment.control
         if control.recipes["train"].options.items() <= recipe.options.items():
-            inputs["control"] = training(replace(run, experiment=name), control, data)
+            plain_data = replace(data, removing=None)
+            inputs["control"] = training(replace(run, experiment=name), control, plain_data)
 
     # Before its last step, a method that refits on balanced images is only ERM.
     settings: dict[str, Any] = {"snapshots": 1 if data.balanced else study.snapshots}
     settings |= {"labels": study.labels} if experiment.method.labels else {}
     inputs |= _preparations(run, experiment, fitted, data.after)
     settings |= _fitting(run, study, recipe) | _episodes(run, study)
-    return Job("train", dict(vars(run)), settings, inputs, recipe.modules, after=data.after)
+    return Job("train", dict(vars(run)), settings, inputs, modules, after=data.after)
+
+
+def _removal(
+    experiment: Experiment, removing: Removing, backbone: Job, inputs: dict[str, Job]
+) -> Job:
+    """The job that sets removing cues against the method. `inputs` are those of its training."""
+    study, recipe, probe = experiment.study, experiment.recipes["train"], inputs["probe"]
+    assert isinstance(study, ImagesStudy)
+    settings = {"method": recipe.method, "options": recipe.options, "seed": probe.settings["seed"]}
+    settings["ignore"] = study.ignore
+    inputs = inputs | removing.inputs | {"backbone": backbone}
+    return Job(
+        "removal",
+        probe.names,
+        settings,
+        inputs,
+        (*recipe.modules, *backbone.modules),
+        removing.places,
+    )
 
 
 def _fitting(run: Run, study: Study, recipe: Recipe) -> dict[str, Any]:

@@ -26,6 +26,10 @@ def _characters(value: Any) -> Any:
     return drawings.character_classes(value)
 
 
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 class OwnStudy(Section):
     command: Literal["learn", "audit", "debias"]
     #: Where the model and the report go; by default, the study's name in the results folder.
@@ -94,14 +98,20 @@ class Learn(Training):
 
 
 class Audit(Photos):
-    #: The user's own model, or its answers, to check for leaning on the context.
+    #: The user's own model, or its answers, to check for leaning on the cues.
     model: Place | None = None
     predictions: Place | None = None
+    #: The SigLIP that names the cues, by its name or folder, or `none`.
+    namer: str | None = None
 
 
 class Debias(Photos, Training):
     #: The name of any method for real images, or a file. By default, as suits the images.
     method: str | None = None
+    #: What to remove besides the confirmed cues: ids of cues, columns, or phrases.
+    ignore: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
+    #: The SigLIP that matches such phrases with cues, by its name or folder.
+    namer: str | None = None
     #: How many times each method is trained; by default, as `effort` has it.
     repeats: PositiveInt | None = None
     #: Whether a mirrored image keeps its class.

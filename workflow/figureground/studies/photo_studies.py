@@ -7,6 +7,7 @@ from typing import Any
 
 from figureground.data.benchmarks.sources import Source
 from figureground.data.layouts.predictions import read_predictions
+from figureground.data.model_folders import ModelFolder
 from figureground.data.onnx_models import OnnxModel, checksum
 from figureground.engine.declarations import settings_class
 from figureground.engine.job import Job
@@ -15,7 +16,7 @@ from figureground.specs.config import merge
 from figureground.specs.settings import CONTROL, DEFAULT_METHODS, FEWER_CLASSES
 from figureground.specs.studies import ImagesStudy
 from figureground.specs.validation import validate
-from figureground.studies import pages
+from figureground.studies import cues, pages
 from figureground.studies.data import Data, Run
 from figureground.studies.experiments import check_method
 from figureground.studies.folders import PhotoFolder, Workspace
@@ -30,7 +31,7 @@ STEPS = {"quick": 500, "standard": 1500, "long": 6000}
 REPEATS = {"quick": 1, "standard": 3, "long": 5}
 MOST_EPOCHS = 200
 #: The options that `audit` shares with the command that it suggests.
-CARRIED = ("metadata", "effort", "size", "crop", "zoom", "backbone", "label", "context")
+CARRIED = ("metadata", "effort", "size", "crop", "zoom", "backbone", "label", "context", "seed")
 
 
 def pixel_settings(
@@ -104,6 +105,8 @@ class Comparison:
             if (name := experiment_name(method)) in experiments:
                 raise FiguregroundError(f"{self.where}.methods: two are named {name}. Keep one.")
             experiments[name] = {"method": method, **own}
+            if encoder and method != CONTROL and not options.methods:  # as `debias` would
+                experiments[name]["remove_cues"] = True
         is_split = any(entry.split == "test" for entry in self.folder.entries)
         return _study(self.folder, options) | {
             "title": options.title or self.folder.workspace.name,
@@ -118,6 +121,11 @@ class Comparison:
 
 def debias(workspace: Workspace, options: Debias) -> list[Job]:
     """The preview and the page of a study that sets one method against ordinary training."""
+    if options.method and options.ignore:
+        raise FiguregroundError(
+            f"{workspace.where}ignore: {options.method} cannot be told what to ignore. Leave the "
+            "method out."
+        )
     if options.method:
         check_method(options.method, "bias", f"{workspace.where}method")
     folder = PhotoFolder(workspace, options, shards=2)
@@ -134,7 +142,7 @@ def debias(workspace: Workspace, options: Debias) -> list[Job]:
     shown = {"skip_broken": options.skip_broken} | route
     preview = pages.preview(workspace, shown, stores, after=weights)
     folder.after = (preview,)
-    runs = pages.evaluations(workspace, study, folder.data)
+    runs = pages.evaluations(workspace, study, cues.source(folder, options.namer))
 
     name = experiment_name(method)
     run = pages.run_of(workspace, name, options.seed)
@@ -143,6 +151,9 @@ def debias(workspace: Workspace, options: Debias) -> list[Job]:
     inputs |= {f"evaluation {each} {seed}": job for (each, seed), job in runs.items()}
     trained = runs[name, options.seed].inputs["train"]
     inputs |= {key: trained.inputs[key] for key in CHOOSING if key in trained.inputs}
+    if removal := trained.inputs.get("removal"):
+        inputs["removal"] = removal
+        inputs |= {key: job for key, job in removal.inputs.items() if key in ("cues", "names")}
     settings = {"methods": list(dict.fromkeys([name, CONTROL])), "seeds": list(study.seeds or ())}
     return [preview, pages.page(workspace, settings | route, inputs)]
 
@@ -163,14 +174,22 @@ def _debias_study(folder: PhotoFolder, options: Debias, method: str) -> dict[str
     # Images that we held out are trained on in the end. The user's own splits stay as they are.
     is_split = any(entry.split in ("validation", "test") for entry in folder.entries)
     refit = bool(encoder) and not settings_class(method).labels and not is_split
-    shipped = experiment(method, len(training)) | {"standalone": True, "refit": refit}
+    deliverable = {"standalone": True, "refit": refit}
+    shipped = experiment(method, len(training)) | deliverable
+    if encoder and not options.method:
+        shipped |= {"remove_cues": True, "ignore": options.ignore}
     experiments = {experiment_name(method): shipped}
     if method != CONTROL:
         shipped["control"] = CONTROL
         experiments[CONTROL] = experiment(CONTROL, len(training))
+        if not options.method:  # it is delivered instead, should the default prove worse
+            experiments[CONTROL] |= deliverable
     if options.reject:
         known = _fewer_classes(folder)
-        scope = {"classes": known, "seeds": [options.seed]}
+        scope: dict[str, Any] = {
+            key: shipped[key] for key in ("remove_cues", "ignore") if key in shipped
+        }
+        scope |= {"classes": known, "seeds": [options.seed]}
         count = sum(entry.label in known for entry in training)
         experiments[FEWER_CLASSES] = experiment(method, count) | scope
 
@@ -221,9 +240,8 @@ def _read(run: Run, data: Data) -> dict[str, Job]:
 
 
 def audit(workspace: Workspace, options: Audit) -> list[Job]:
-    """The page of a study that stops before any training, at what the probes find."""
+    """The page of a study that stops before any training, at the list of cues."""
     folder = PhotoFolder(workspace, options, shards=1)
-    # A test set is often unbiased on purpose, and would water the evidence down.
     parts = {"train": folder.training}
     if len(folder.training) < len(folder.entries):
         parts["others"] = [e for e in folder.entries if e.split not in ("", "train")]
@@ -231,11 +249,9 @@ def audit(workspace: Workspace, options: Audit) -> list[Job]:
     settings = {"route": vars(folder.route), "next": _next_command(folder)}
     settings |= _own_model(folder, options)
 
-    run, encoder = pages.run_of(workspace, "audit", options.seed), folder.route.transformer
-    stores = folder.stores(encoder)
-    others = {part: store for part, store in stores.items() if part != "train"}
-    data = folder.encoded(Data(stores["train"], others), encoder)
-    return [pages.page(workspace, settings, stores | _read(run, data))]
+    found = cues.search(folder, folder.route.transformer)
+    inputs = found.inputs | {"cues": found} | cues.naming(folder, found, options.namer)
+    return [pages.page(workspace, settings, inputs)]
 
 
 def _own_model(folder: PhotoFolder, options: Audit) -> dict[str, str]:
@@ -244,12 +260,15 @@ def _own_model(folder: PhotoFolder, options: Audit) -> dict[str, str]:
         raise FiguregroundError(f"{folder.workspace.where}model: give it or predictions, not both.")
     if options.predictions:
         read_predictions(folder.entries, options.predictions)
-    if options.model:
-        OnnxModel(options.model, folder.classes)
-    given = {key: path for key in ("model", "predictions") if (path := getattr(options, key))}
-    folder.workspace.places |= {key: str(path.absolute()) for key, path in given.items()}
-    checksums = {"model": checksum, "predictions": files.sha256}
-    return {key: checksums[key](path) for key, path in given.items()}
+        folder.workspace.places["predictions"] = str(options.predictions.absolute())
+        return {"predictions": files.sha256(options.predictions)}
+    if not options.model:
+        return {}
+    folder.workspace.places["model"] = str(options.model.absolute())
+    if options.model.is_dir():
+        return {"model": ModelFolder.open(options.model, folder.classes).checksum()}
+    OnnxModel(options.model, folder.classes)
+    return {"model": checksum(options.model)}
 
 
 def _next_command(folder: PhotoFolder) -> str:

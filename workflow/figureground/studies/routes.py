@@ -50,6 +50,10 @@ def choose(study: Photos, entries: Sequence[Entry], side: int, where: str) -> Ro
                 "Leave one of them out, or name a network of timm."
             )
         return Route(named, "you named that backbone")
+    if isinstance(study, Debias) and study.ignore:
+        if named:
+            raise FiguregroundError(f"{where}ignore: it needs as backbone {backbones.choices()}.")
+        return Route(backbones.DEFAULT, "you named cues to ignore")
     if named and "tokens" in needs:
         raise FiguregroundError(f"{where}backbone: {method} needs {backbones.choices()}.")
     if named:

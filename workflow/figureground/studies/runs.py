@@ -10,7 +10,7 @@ from figureground.errors import FiguregroundError
 from figureground.specs.config import Config
 from figureground.specs.studies import DEFAULT_SETTING
 from figureground.specs.validation import require
-from figureground.studies import graph
+from figureground.studies import cues, graph
 from figureground.studies.benchmarks import data_of
 from figureground.studies.data import Run
 from figureground.studies.experiments import Experiment, check_labels, resolve
@@ -43,7 +43,7 @@ class Runs:
         }
 
     def job(self, run: Run) -> Job:
-        source = self.own[run.study].folder.data if run.study in self.own else data_of
+        source = cues.source(self.own[run.study].folder) if run.study in self.own else data_of
         with in_precision(self.config.precision):
             return graph.evaluation(run, self.experiment(run), self.config.selection, source)
 

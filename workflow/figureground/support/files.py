@@ -27,8 +27,8 @@ FORMATS = {
     "checksums": 2,
     "code": 1,
     "output": 1,
-    "audit": 2,
-    "report": 2,
+    "audit": 3,
+    "report": 3,
     "onnx": 1,
     "onnx-detector": 1,
     "embedding": 1,
@@ -182,7 +182,9 @@ def read_text(path: Path) -> str:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise FiguregroundError(f"{path} cannot be read ({error.strerror}).") from None
+        raise FiguregroundError(
+            f"{path} cannot be read ({error.strerror}). Check the path."
+        ) from None
     encoding = _encoding(content)
     text = content.decode(encoding, "replace")
     faults = {"cp1252": _GARBLED, "utf-8-sig": "[\0\x1b]"}.get(encoding, "[\0\x1b\ufffd]")

@@ -50,6 +50,19 @@ def download(repository: str, name: str, commit: str | None) -> Path:
     raise _no_such_file(repository, name)  # the cache remembers that too
 
 
+def is_available(repository: str, name: str, commit: str) -> bool:
+    """Whether the file is on this machine, or the hub answers for it. Nothing is downloaded."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+    if isinstance(try_to_load_from_cache(repository, name, revision=commit), str):
+        return True
+    try:
+        get_hf_file_metadata(hf_hub_url(repository, name, revision=commit), timeout=5)
+    except Exception:  # each HTTP library has its own
+        return False
+    return True
+
+
 def _no_such_file(repository: str, name: str) -> NoSuchFile:
     return NoSuchFile(f"{repository} has no file {name}. Choose another backbone.")
 

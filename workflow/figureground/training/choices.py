@@ -15,14 +15,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from figureground.data.store import Store
 from figureground.errors import FiguregroundError
 from figureground.methods._base import TrainingData, build
 from figureground.model import networks
 from figureground.support import files
 from figureground.support.intervals import Correct, Z, percent
-from figureground.support.jobs import JobContext
+from figureground.support.jobs import JobContext, log
 from figureground.support.seeding import Streams, derive
 from figureground.training.folds import FOLDS, Folds
+from figureground.training.loading import load_data
 
 WHOLE = "the whole method"
 #: By verdict. A shortcut is right on most held-out images, so dropping it costs some accuracy.
@@ -206,3 +208,28 @@ class Trials:
         held = torch.tensor(self.folds.held(fold), device=device)
         answers = networks.apply(method.classifier, self.data.images[held]).argmax(1)
         return (answers == self.data.labels[held]).cpu().numpy()
+
+
+class CrossValidation:
+    """Trains a job's method without each of the probe's folds in turn, and scores that fold."""
+
+    def __init__(self, job: JobContext, store: Store, device: torch.device) -> None:
+        self.settings, self.store, self.device = job.settings, store, device
+        self.folds = np.load(job.inputs["probe"] / "fold.npy")
+        self.data = load_data(store, job.inputs, job.settings, device)
+
+    def run(self, changes: dict[str, Any]) -> Correct:
+        """Whether each image is answered correctly, with those changes to the settings."""
+        settings, store, device = self.settings, self.store, self.device
+        correct = np.zeros(len(store), bool)
+        for fold in np.unique(self.folds).tolist():
+            held, streams = self.folds == fold, Streams(derive(settings["seed"], fold), device)
+            if not held.all():
+                kept = self.data.take(torch.tensor(np.flatnonzero(~held), device=device))
+                method = build(settings["method"], settings["options"] | changes, kept, streams)
+                for step in range(method.steps):
+                    method.step(step)
+                answers = networks.apply(method.classifier, store.inputs[held]).argmax(1)
+                correct[held] = answers.cpu().numpy() == store.labels[held]
+        log.info("a trial gets %.1f%% of the held-out images right", 100 * correct.mean())
+        return correct

@@ -36,6 +36,8 @@ Keep = Callable[[Any, Path], None]
 
 def choice(inputs: Mapping[str, Path]) -> dict[str, Any]:
     """The results of the stage that chose among a method's settings, if one did."""
+    if "removal" in inputs and (made := read_record(inputs["removal"])["results"].get("choice")):
+        return made
     found = [inputs[name] for name in ("audition", "fallback") if name in inputs]
     return read_record(found[0])["results"] if found else {}
 
@@ -46,7 +48,7 @@ def fit_stage(job: JobContext, keep: Keep) -> None:
         if reason := read_record(job.inputs[name])["results"].get("diverged"):
             job.results["diverged"] = reason
             return
-    if "control" in job.inputs and choice(job.inputs)["ordinary"]:
+    if "control" in job.inputs and choice(job.inputs).get("ordinary"):
         _adopt(job.inputs["control"], job)
         return
     try:
@@ -131,9 +133,13 @@ def _fit_episodes(job: JobContext, store: Store, device: torch.device, keep: Kee
 def _fit(job: JobContext, store: Store, streams: Streams, folder: Path, keep: Keep) -> History:
     settings = job.settings
     data = load_data(store, job.inputs, settings, streams.device)
-    options = settings["options"]
-    options = options | choice(job.inputs).get("chosen", {})
-    method = build(settings["method"], options, data, streams)
+    chosen = choice(job.inputs)
+    if "method" in chosen:
+        method = build(chosen["method"], {}, data, streams)
+    else:
+        method = build(
+            settings["method"], settings["options"] | chosen.get("chosen", {}), data, streams
+        )
     if earlier := job.inputs.get("earlier"):
         model = Classifier.load(snapshot_folders(earlier)[-1], streams.device)
         log.info("starting from the model of %d classes; --fresh would not", len(model.classes))

@@ -32,6 +32,8 @@ def load_data(
     for source, name in (("score", "scores"), ("context", "embeddings"), ("probe", "odds")):
         if source in inputs:
             arrays[name] = np.load(inputs[source] / f"{name}.npy", allow_pickle=False)
+    if "removal" in inputs:
+        arrays |= _cues(store, inputs["removal"])
     if store.grounds is not None:
         arrays |= {"grounds": store.grounds, "crops": store.crops, "masks": store.masks}
     if store.synthetic is not None:
@@ -55,6 +57,23 @@ def load_data(
         kept = Folds.open(inputs["probe"]).kept(settings["fold"], len(store))
         return data.take(torch.tensor(kept, device=device))
     return data
+
+
+def _cues(store: Store, folder: Path) -> dict[str, Any]:
+    """The arrays of `TrainingData` that a job of the stage `removal` gives, if any."""
+    saved = {path.stem: np.load(path) for path in folder.glob("*.npy")}
+    if not saved:
+        return {}
+    places = {name: row for row, name in enumerate(saved["names"])}
+    rows = np.array([places[name] for name in np.asarray(store.names)])
+    arrays = {"sides": saved["sides"][rows], "items": np.array(store.groups())}
+    if "shifts" in saved:
+        own = {row: place for place, row in enumerate(rows.tolist())}
+        kept = np.isin(saved["shifted-rows"], rows)
+        pairs = zip(saved["shifted-rows"][kept].tolist(), saved["shifted-cues"][kept], strict=True)
+        arrays["shifts"] = saved["shifts"][kept]
+        arrays["shifted"] = np.array([(own[row], cue) for row, cue in pairs], int).reshape(-1, 2)
+    return arrays
 
 
 def _images(images: Any, device: torch.device) -> torch.Tensor | DiskImages:

@@ -81,6 +81,13 @@ def short_side(path: Path) -> int | None:
         return None
 
 
+@contextmanager
+def header(path: Path) -> Iterator[tuple[str, Image.Image | None]]:
+    """A file's format, and its image before any pixel is decoded, if Pillow reads that format."""
+    with _opened(path) as (file, kind):
+        yield kind, None if kind in ("DICOM", "SVG") else _header(file, kind)
+
+
 def _read(source: Source, enough: int | None) -> Image.Image:
     with _opened(source) as (file, kind):
         return _as_shown(_decoded(file, kind, enough), enough)

@@ -26,8 +26,13 @@ class Encoded:
     tokens: Tensor
     #: (N, P): how much the summary attends to each patch, if the network has such attention.
     attention: Tensor | None = None
-    #: (N, E): the mean patch after about a quarter of the blocks, which holds tone and grain.
-    early: Tensor | None = None
+    #: (N, P, E): the patches after about a quarter of the blocks, which have seen little else yet.
+    early_patches: Tensor | None = None
+
+    @property
+    def early(self) -> Tensor | None:
+        """(N, E): the mean of those, which holds tone and grain."""
+        return None if self.early_patches is None else self.early_patches.mean(1)
 
     def saliency(self) -> Tensor:
         """(N, P), not negative: how much each patch counts. It is the attention, if there is any.
@@ -168,9 +173,9 @@ def from_transformers(
 
 
 def early_patches(hidden_states: Sequence[Tensor], count: int) -> Tensor:
-    """`Encoded.early` of a transformer, from its embeddings and each block's output.
+    """`Encoded.early_patches` of a transformer, from its embeddings and each block's output.
 
     The patches are the last `count` tokens.
     """
     blocks = len(hidden_states) - 1
-    return hidden_states[max(blocks // 4, 1)][:, -count:].mean(1)
+    return hidden_states[max(blocks // 4, 1)][:, -count:]

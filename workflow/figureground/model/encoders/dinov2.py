@@ -68,5 +68,5 @@ class Dinov2(Encoder):
         return Encoded(
             tokens=torch.cat([hidden[:, :1], hidden[:, -count:]], 1),  # without any registers
             attention=output.attentions[-1][:, :, 0, -count:].float().mean(1),
-            early=early_patches(output.hidden_states, count),
+            early_patches=early_patches(output.hidden_states, count),
         )

@@ -69,7 +69,7 @@ class Siglip(Encoder):
         return Encoded(
             tokens=torch.cat([output.pooler_output[:, None], patches], 1),
             attention=attention[:, 0].float(),
-            early=early_patches(output.hidden_states, patches.shape[1]),
+            early_patches=early_patches(output.hidden_states, patches.shape[1]),
         )
 
     @cached_property

@@ -78,7 +78,7 @@ class Timm(Encoder):
             summary = patches.mean(1)
         return Encoded(
             tokens=torch.cat([summary[:, None], patches], 1),
-            early=maps[len(maps) // 4].mean((2, 3)),
+            early_patches=maps[len(maps) // 4].flatten(2).mT,
         )
 
     def pooled(self, images: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import torch
 
+from figureground.data.layouts.names import listing
 from figureground.shortcuts import verdict
 from figureground.shortcuts.cues import (
     Cue,
@@ -34,6 +35,8 @@ class Search:
     #: A pretrained network of timm, if the user named one, and the device to run it on.
     backbone: str | None = None
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    #: Those at work on it, by name, so that reading a cue can use what finding it has computed.
+    detectors: dict[str, "Detector"] = field(default_factory=dict)
 
 
 class Detector(ABC):
@@ -54,6 +57,10 @@ class Detector(ABC):
     def reader(self, cue: Cue) -> Reader:
         """A reader of one of its cues. It may be asked for in a later process than `find`."""
 
+    def review(self, cue: Cue) -> Cue:
+        """One of its cues after any further check that is made before a user is shown it."""
+        return cue
+
 
 class Probe(Detector):
     """A detector that describes each image in some way, and tries to tell the class from that."""
@@ -62,6 +69,8 @@ class Probe(Detector):
     sees: ClassVar[str]
     handicap: ClassVar[float] = 0.0
     operators: ClassVar[tuple[str, ...]] = ()
+    #: What it sees in a word, as in "the colouring typical of 'cat'".
+    subject: ClassVar[str] = "look"
     #: As in `Forest`.
     discriminants: ClassVar[bool] = False
 
@@ -96,6 +105,8 @@ class Probe(Detector):
             self.sees,
             evidence,
             Reading(probabilities),
+            sides=typical(self.subject, self.store.classes, evidence),
+            visible=True,
             handicap=self.handicap,
             operators=self.operators,
             doubt="That may be the objects' own texture or outline."
@@ -107,3 +118,9 @@ class Probe(Detector):
         known = self.search.images.take(self.forest.sample(self.store.labels))
         predict = self.forest.fit(self.describe(known), known.store.labels)
         return lambda new: Reading(predict(self.describe(new)))
+
+
+def typical(subject: str, classes: Sequence[str], evidence: Evidence) -> list[str]:
+    """`Cue.sides` for a cue whose sides are the classes, or sets of classes, that it speaks for."""
+    sets = evidence.sets or [[label] for label in range(len(classes))]
+    return [f"the {subject} typical of {listing((classes[k] for k in each), 3)}" for each in sets]

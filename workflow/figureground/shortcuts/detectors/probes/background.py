@@ -25,7 +25,7 @@ from figureground.shortcuts.cues import (
     Probabilities,
     Reading,
 )
-from figureground.shortcuts.detectors._base import Detector, Reader
+from figureground.shortcuts.detectors._base import Detector, Reader, typical
 from figureground.shortcuts.forests import Forest, Predictor, groups_among
 
 COMPONENTS, NEIGHBOURS = 16, 30
@@ -56,6 +56,8 @@ class Background(Detector):
             "a crop of the background",
             evidence,
             Reading(np.mean(each, 0)),
+            sides=typical("background", store.classes, evidence),
+            visible=True,
             preferred=True,  # it sees the most of the context, and ranks images best
             fills_frame=fills_frame,
             operators=("surround",),

@@ -12,6 +12,7 @@ HUES = 12
 class Colour(PixelProbe):
     order = 30
     sees = "the colouring of the image"
+    subject = "colouring"
     operators = ("colour",)
 
     def features(self, batch: Tensor) -> Tensor:

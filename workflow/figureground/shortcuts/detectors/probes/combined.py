@@ -14,6 +14,7 @@ from figureground.shortcuts.detectors.probes.texture import Texture, textures
 class Combined(Texture):
     order = 60
     sees = "the edge, colouring and texture of the image"
+    subject = "context"
     operators = ("surround", "colour")
     handicap = 0.03
 

@@ -13,6 +13,7 @@ from figureground.shortcuts.detectors.probes._pixels import PixelProbe
 class Scene(PixelProbe):
     order = 50
     sees = "the scene around the middle of the image"
+    subject = "scene"
     operators = ("surround",)
     discriminants = True
 

@@ -1,6 +1,7 @@
 """Probes the colour and grain along the edge of the image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
@@ -14,11 +15,14 @@ from figureground.support import mps
 TILES = 8  # along each side; the surround is one tile deep
 #: With less conviction, the probe is taken to read outlines. Tight digits have 0.25 to 0.4.
 LEAST_CONVICTION = 0.5
+#: The first features are the colour and grain of the four corners.
+CORNER_FEATURES = 16
 
 
 class Surround(PixelProbe):
     order = 20
     sees = "the outer edge of the image"
+    subject = "surround"
     operators = ("surround",)
 
     def applies(self, earlier: Sequence[Cue]) -> bool:
@@ -45,6 +49,20 @@ class Surround(PixelProbe):
         labels, groups = self.store.labels, self.search.groups
         in_sets = verdict.judge_two_sets(probabilities, labels, groups, self.rule)
         return in_sets if in_sets and in_sets.verdict == "yes" else evidence
+
+    def review(self, cue: Cue) -> Cue:
+        """No shortcut if the corners alone show little of it.
+
+        On a patterned ground, even the median tile tells how much of the edge an object covers.
+        Balanced garments on stripes reach a strength of 0.9 by that, and 0.1 by the corners.
+        """
+        if cue.verdict == "no":
+            return cue
+        corners = self.describe(self.search.images)[:, :CORNER_FEATURES]
+        alone = self.judge(self.forest.cross_fit(corners, self.store.labels, self.search.groups))
+        if alone.verdict != "no" or alone.strength >= cue.evidence.strength / 2:
+            return cue
+        return replace(cue, evidence=replace(cue.evidence, verdict="no", sees_object=True))
 
 
 def edge_tiles(images: Tensor) -> tuple[Tensor, Tensor]:

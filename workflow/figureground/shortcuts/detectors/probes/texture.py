@@ -21,6 +21,7 @@ LEAST_STRENGTH, LEAST_CONVICTION, MANY_CLASSES = 0.75, 0.75, 5
 class Texture(PixelProbe):
     order = 40
     sees = "the fine texture of the image"
+    subject = "texture"
     operators: ClassVar[tuple[str, ...]] = ("grain",)
     handicap = 0.02
     discriminants = True

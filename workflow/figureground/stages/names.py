@@ -1,0 +1,100 @@
+"""Name the strongest visible cues in words, with an image-text encoder on a small sample."""
+
+from functools import cache
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
+import torch
+
+from figureground.data.parts import Part
+from figureground.errors import FiguregroundError
+from figureground.model import networks
+from figureground.model.encoders.siglip import image_text_encoder
+from figureground.shortcuts import naming
+from figureground.shortcuts.findings import Findings
+from figureground.specs.stage import SEEDED, Stage
+from figureground.support.jobs import JobContext, log
+from figureground.training import devices
+
+#: The most cues that are named, and the side of the images that the encoder is given.
+MOST_NAMED, SIDE = 3, 224
+#: The least correlation with a cue's sides at which a user's phrase is taken to describe it.
+LEAST_MATCH = 0.5
+
+
+class Settings(TypedDict):
+    #: What fixes the encoder's content, and the checksum of the list of phrases.
+    namer: dict[str, Any]
+    phrases: str
+    #: Whether its weights could be had when the job was planned. A later run thus tries again.
+    available: bool
+    seed: int
+    #: The user's own phrases, each to be matched with the cue that it describes.
+    asked: NotRequired[list[str]]
+
+
+STAGE = Stage(
+    f"cache/names/{SEEDED}",
+    Settings,
+    inputs=("*",),  # `cues`, and each part by its name
+    loads=("encoders",),
+    threads="configured",
+    gpu=True,
+)
+
+
+def run(job: JobContext[Settings]) -> None:
+    found = Findings.open(job.inputs["cues"])
+    wanted = [name for name, cue in found.clear.items() if cue.visible][:MOST_NAMED]
+    seed, asked = job.settings["seed"], job.settings.get("asked", [])
+    fits: dict[str, dict[str, float]] = {phrase: {} for phrase in asked}
+    job.results |= {"names": {}, "lacks_weights": bool(wanted) and not job.settings["available"]}
+    if not (wanted and job.settings["available"]):
+        return
+    parts = Part.all(job).values()
+    places = {e.name: (part.store, row) for part in parts for row, e in enumerate(part.entries)}
+    with devices.acquire(job.device, job.threads) as device:
+        log.info("naming %d cue(s); the encoder for that is downloaded only once", len(wanted))
+        try:
+            encoder = image_text_encoder(job.places["namer"]).to(device)
+            phrases = naming.phrases()
+            prompts = [naming.TEMPLATE.format(phrase) for phrase in phrases]
+            prompts += [naming.TEMPLATE.format(phrase) for phrase in asked]
+            everything = encoder.embed_phrases(prompts).cpu().numpy()
+            embedded, own = np.split(everything, [len(phrases)])
+        except FiguregroundError as error:
+            if "repository" not in job.settings["namer"]:  # the user's own folder is at fault
+                raise
+            log.warning("%s", str(error).partition(". ")[0])
+            job.results["lacks_weights"] = True
+            return
+
+        @cache  # cues share many of their images
+        def embedding(row: int) -> Any:
+            store, place = places[str(found.names[row])]
+            image = networks.to_unit(torch.tensor(store.images[[place]]))
+            image = networks.to_bytes(networks.resize(image, (SIDE, SIDE)))
+            return encoder.embed_images(image.numpy())[0].cpu().numpy()
+
+        for name in wanted:
+            cue, labels = found.cues[name], found.labels[: found.searched]
+            side = found.telling_side(cue)
+            has_it = found.sides(cue)[: found.searched] == side
+            rows = naming.choose_sample(has_it, labels, found.items, seed)
+            if not len(rows):
+                continue
+            images = np.stack([embedding(row) for row in rows.tolist()])
+            named = naming.name_cue(images, embedded, phrases, has_it[rows], labels[rows], seed)
+            for phrase, text in zip(asked, own, strict=True):
+                fits[phrase][name] = abs(naming.phrase_match(images, embedded, text, has_it[rows]))
+            # Only the side that has the cue is named: phrases for its absence are arbitrary.
+            if named.is_positive or cue.reading.maps is not None:
+                job.results["names"][name] = {"side": side, "names": named.positive}
+            elif len(cue.sides) == 2:
+                job.results["names"][name] = {"side": 1 - side, "names": named.negative}
+        job.machine |= devices.describe(device)
+    job.results["matches"] = {
+        phrase: max(by_cue, key=by_cue.__getitem__)
+        for phrase, by_cue in fits.items()
+        if max(by_cue.values(), default=0) >= LEAST_MATCH
+    }
