@@ -63,3 +63,10 @@ def test_no_title_says_corrected_and_only_a_sure_loss_counts_as_worse():
     worse, unsure = (claim("yes", answers(60), answers(58), answers(n)) for n in (6, 55))
     assert (worse.is_worse, unsure.is_worse) == (True, False)
     assert "corrected" not in worse.title + unsure.title
+
+
+@pytest.mark.parametrize(("verdict", "is_worse"), [("yes", False), ("no", True)])
+def test_a_loss_on_images_that_all_share_a_shortcut_is_not_called_worse(verdict, is_worse):
+    made = claim(verdict, answers(0), answers(60), answers(0))
+    assert made.compared.loss
+    assert made.is_worse == ("worse" in made.finding) == is_worse

@@ -39,7 +39,7 @@ def chosen(cues, ignore=(), truth=LABELS, contexts=None, background="no", matche
         for name, known in zip(names, contexts or [""] * COUNT, strict=True)
     ]
     chooser = targets.Chooser(found, features, entries, 0)
-    return {each.name: each for each in chooser.targets(ignore, matches or {})}
+    return {each.name: each for each in chooser.targets(ignore, matches or {}, range(500))}
 
 
 def test_a_doubtful_cue_is_removed_only_when_it_is_named():
@@ -90,3 +90,20 @@ def test_a_mark_is_found_by_its_patches_and_painted_out():
     image[:, 8:16, 8:16] = 255
     mask = np.arange(64).reshape(8, 8) == 9
     assert np.ptp(marks.paint_out(image, mask)) < 10
+
+
+def test_context_labels_outside_the_training_images_make_no_target():
+    contexts = [("dry", "wet")[side] if row >= 500 else "" for row, side in enumerate(SIDES)]
+    assert not chosen([cue("column:context", usual=None)], contexts=contexts, background="yes")
+
+
+def test_several_usual_values_of_a_class_are_no_counter_examples():
+    found = Findings([], {}, None, None, LABELS, "ab", np.arange(COUNT))
+    hospitals = np.arange(COUNT) % 4  # two for each class
+
+    def target():
+        return targets.Target("hospital", "", True, np.eye(4, dtype=int)[hospitals])
+
+    assert not targets.has_counter_examples(target(), found)
+    hospitals[:4] = 1, 0, 3, 2
+    assert np.flatnonzero(targets.exceptions(target(), found)).tolist() == [0, 1, 2, 3]

@@ -1,6 +1,7 @@
 """Photographs with a planted mark, through a small backbone with random weights."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from figureground.data.layouts.names import WORK
 from figureground.data.layouts.spreadsheets import table_text
 from figureground.engine import runner
 from figureground.errors import FiguregroundError
+from figureground.report.removal import ByGroup
 from figureground.shortcuts.findings import Findings
 from figureground.studies import cues
 from figureground.studies.folders import PhotoFolder, Workspace
@@ -80,7 +82,7 @@ def test_the_audit_asks_what_it_cannot_tell_and_a_split_moves_no_id(
 
 
 def test_debias_removes_the_cue_that_the_user_confirms(
-    marked, tiny_backbone, commands_run_here, tmp_path
+    marked, tiny_backbone, commands_run_here, tmp_path, monkeypatch
 ):
     for path in marked.glob("ill/*.png"):  # the class itself is a faint tint
         Image.fromarray(np.asarray(Image.open(path)) + np.array([0, 8, 0], "u1")).save(path)
@@ -102,6 +104,15 @@ def test_debias_removes_the_cue_that_the_user_confirms(
     exceptions = [path for path in marked.glob("*/*") if int(path.stem) < 12]
     named = [row["label"] for row in figureground.predict("out", exceptions)]
     assert np.mean(np.array(named) == [path.parent.name for path in exceptions]) > 0.8
+
+    monkeypatch.setattr(ByGroup, "is_loss", property(lambda self: self.gain[0] != 0))
+    shutil.rmtree(tmp_path / "out" / WORK / "results" / "cache" / "page")
+    withdrawn = figureground.debias("photos", "out", ignore="site", **options)
+    assert (withdrawn["method"], withdrawn["removed"], withdrawn["corrected"]) == ("erm", [], False)
+    assert withdrawn["cues"] == report["cues"] and "may still lean" in " ".join(
+        withdrawn["warnings"]
+    )
+    assert [row["label"] for row in figureground.predict("out", exceptions)] != named
 
     with pytest.raises(FiguregroundError, match="'cue-9' is no cue that was found"):
         figureground.debias("photos", "out", ignore=["cue-9"], **options)

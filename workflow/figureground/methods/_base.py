@@ -62,11 +62,25 @@ class TrainingData:
 
     def take(self, rows: Tensor) -> "TrainingData":
         """The same data, for some of the images."""
-        names = ("labels", "scores", "embeddings", "odds", "groups", "grounds", "crops", "masks")
+        names: tuple[str, ...] = (
+            "labels",
+            "scores",
+            "embeddings",
+            "odds",
+            "groups",
+            "grounds",
+            "crops",
+            "masks",
+        )
+        names += ("sides", "items")
         taken = {name: value[rows] for name in names if (value := getattr(self, name)) is not None}
         whole: Any = self.images
         images = whole.subset(rows) if isinstance(whole, DiskImages) else whole[rows]
         needs = {name: values[rows] for name, values in self.needs.items()}
+        if self.shifts is not None and self.shifted is not None:
+            kept, places = torch.nonzero(self.shifted[:, :1] == rows, as_tuple=True)
+            taken["shifts"] = self.shifts[kept]
+            taken["shifted"] = torch.stack([places, self.shifted[kept, 1]], 1)
         return replace(self, **taken, needs=needs, images=cast(Tensor, images))
 
 

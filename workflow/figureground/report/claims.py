@@ -74,8 +74,13 @@ class Claim:
 
     @property
     def is_worse(self) -> bool:
-        """Whether the model is surely worse than ordinary training."""
-        return self.by_group.is_loss if self.by_group else self.compared.loss
+        """Whether the model is surely worse than ordinary training.
+
+        A loss on images that share a shortcut is the price of ignoring it, and shows nothing.
+        """
+        if self.by_group:
+            return self.by_group.is_loss
+        return self.compared.loss and (self.split.rare is not None or self.probe.verdict == "no")
 
     @property
     def title(self) -> str:
@@ -109,7 +114,7 @@ class Claim:
             return ""
         if self.compared.gain:
             return f"{self.method} gains over ordinary training."
-        if not self.compared.loss:  # which is no proof that there is none
+        if not self.is_worse:  # which is no proof that there is none
             return f"Whether {self.method} gains over ordinary training cannot be told."
         return (
             f"No gain: {self.method} is worse than ordinary training, which --method erm delivers "

@@ -53,7 +53,8 @@ def write(job: JobContext, device: torch.device) -> None:
     claim, remarks = _claim(runs, method, parts, probed.best, split, removal), []
     if claim.is_worse and ordinary[0].job["settings"].get("standalone"):
         remarks.append(claims.withdrawn(method))
-        method, runs, removal = CONTROL, {CONTROL: ordinary}, None
+        method, runs, chosen = CONTROL, {CONTROL: ordinary}, {}
+        removal = removal and removal.withdrawn()
         claim = _claim(runs, method, parts, probed.best, split, removal)
     elif removal and removal.is_measured:
         remarks.append(removal.explanation())

@@ -1,7 +1,7 @@
 """What the report of `debias` says of the cues: which were removed, and the accuracy by group."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -118,6 +118,12 @@ class Removal:
         is_best = self.results.get("best") == "removal"
         return [each for each in self.results["targets"] if is_best and each["by"]]
 
+    def withdrawn(self) -> Self:
+        """The same cues, where ordinary training is delivered after all."""
+        return (
+            replace(self, results=self.results | {"best": "ordinary"}) if self.is_measured else self
+        )
+
     def rare(self, test: Store) -> Split:
         """The test images that are exceptions to a target, if there are enough of them."""
         rare = np.load(self.folder / "rare.npy")[self.found.rows(np.asarray(test.names))]
@@ -171,6 +177,9 @@ class Removal:
             for each in self.results["targets"]
             if not each["by"]
         ]
+        if self.is_measured and not self.removed:
+            kept = [each for each in self.results["targets"] if each["by"]]
+            found.append(f"The model may still lean on {_words(kept)}.")
         for each in self._left[:1]:
             doubt = each.cue.doubt or "The exceptions may be counter-examples or wrong labels."
             found.append(

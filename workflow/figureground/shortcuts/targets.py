@@ -55,15 +55,22 @@ class Chooser:
         self.labels, self.features = found.labels[: found.searched], features[: found.searched]
         self.features = Scaling.fit(self.features)(self.features)
 
-    def targets(self, ignore: Sequence[str], matches: Mapping[str, str]) -> list[Target]:
-        """`matches` gives the id of the cue that each of the user's phrases describes, if any."""
-        found: dict[str, Target | None] = {}
+    def targets(
+        self, ignore: Sequence[str], matches: Mapping[str, str], trained: Integers
+    ) -> list[Target]:
+        """`matches` gives the id of the cue that each of the user's phrases describes, if any.
+
+        `trained` are the rows of the training images. Context labels on others only measure.
+        """
+        has_contexts = len({self.entries[row].context for row in trained} - {""}) > 1
+        found: dict[str, Target] = {}
         for word in ignore:
-            target = self._asked(word, matches)
+            is_context = word == CONTEXT and has_contexts
+            target = self._contexts(is_asked=True) if is_context else self._asked(word, matches)
             found[target.name] = target
-        if CONTEXT not in found and len({entry.context for entry in self.entries} - {""}) > 1:
+        if has_contexts and CONTEXT not in found:
             found[CONTEXT] = self._contexts(is_asked=False)
-        covered = {f"column:{name}" for name in found}
+        covered = {f"column:{name}" for name in (*found, CONTEXT, "domain")}
         for name, cue in self.found.cues.items():
             is_new = name not in found and cue.name not in covered
             if is_new and cue is not self.found.context and self._is_confirmed(cue):
@@ -72,20 +79,18 @@ class Chooser:
         for name, cue in self.found.cues.items() if found else ():
             if cue is self.found.context and cue.verdict == "yes" and name not in found:
                 found[name] = self._of_cue(name, cue, is_asked=False)
-        return [target for target in found.values() if target and target.sides.size]
+        return list(found.values())
 
     def _asked(self, word: str, matches: Mapping[str, str]) -> Target:
         if (name := matches.get(word, word)) in self.found.cues:
             return self._of_cue(name, self.found.cues[name], is_asked=True)
-        if word == CONTEXT and any(entry.context for entry in self.entries):
-            return self._contexts(is_asked=True)
         for cue in self.found.tried:
             if cue.name == f"column:{word}":
                 return self._of_cue(word, cue, is_asked=True)
         cues = [f"{name} ({cue.sees})" for name, cue in self.found.cues.items()]
         columns = dict.fromkeys(key for entry in self.entries for key in entry.metadata)
         raise FiguregroundError(
-            f"ignore: '{word}' is no cue that was found, no column that two classes have, and no "
+            f"ignore: '{word}' is no cue that was found, no column of the training images, and no "
             f"description of a cue. The cues are: {', '.join(cues) or 'none'}. The columns are: "
             f"{listing(columns) if columns else 'none'}. Name one of them, or give a column that "
             "says which images have it."
@@ -149,15 +154,19 @@ class Chooser:
         return np.where(is_known, given, max(guesses, key=agreement))
 
 
-def exceptions(sides: Integers, found: Findings) -> Flags:
-    """Whether each image is on the unusual side for its class, in any column of `sides`."""
-    labels, searched = found.labels, found.searched
+def exceptions(target: Target, found: Findings) -> Flags:
+    """Whether each image has a side or value of the target that is unusual for its class."""
+    labels, searched, sides = found.labels, found.searched, target.sides
     usual = [usual_sides(side[:searched] == 1, labels[:searched])[labels] for side in sides.T]
-    return np.any((sides != np.column_stack(usual)) & (sides != UNKNOWN), axis=1)
+    if len(usual) == 1:
+        return np.asarray((sides[:, 0] != usual[0]) & (sides[:, 0] != UNKNOWN))
+    # A class may have several usual values, so the absence of one says nothing.
+    found_in = [(side == 1) & ~is_usual for side, is_usual in zip(sides.T, usual, strict=True)]
+    return np.any(found_in, axis=0) if found_in else np.zeros(len(labels), bool)
 
 
 def has_counter_examples(target: Target, found: Findings) -> bool:
     """Whether enough images part it from the class for a model to tell the two apart."""
     if (cue := found.cues.get(target.name)) and cue.question == "class":  # the few are misread
         return False
-    return int(exceptions(target.sides, found)[: found.searched].sum()) >= LEAST_EXCEPTIONS
+    return int(exceptions(target, found)[: found.searched].sum()) >= LEAST_EXCEPTIONS

@@ -63,11 +63,8 @@ def run(job: JobContext[Settings]) -> None:
             everything = encoder.embed_phrases(prompts).cpu().numpy()
             embedded, own = np.split(everything, [len(phrases)])
         except FiguregroundError as error:
-            if "repository" not in job.settings["namer"]:  # the user's own folder is at fault
-                raise
-            log.warning("%s", str(error).partition(". ")[0])
-            job.results["lacks_weights"] = True
-            return
+            advice = "To go without names for the cues, give --namer none."
+            raise FiguregroundError(f"{error}\n{advice}") from None
 
         @cache  # cues share many of their images
         def embedding(row: int) -> Any:

@@ -48,17 +48,20 @@ def run(job: JobContext[Settings]) -> None:
     found, store = Findings.open(job.inputs["cues"]), open_data(job.inputs)
     rows, items = found.rows(np.asarray(store.names)), np.array(store.groups())
     columns, shifts, job.results["targets"] = list[Integers](), list[Shifts](), []
+    rare = np.zeros(len(found.names), bool)
     with devices.acquire(job.device, job.threads) as device:
-        for target in _targets(job, found):
+        for target in _targets(job, found, rows):
             means = None
             if targets.has_counter_examples(target, found):
                 means = "counter-examples"
-            elif target.is_asked and target.sides.shape[1] == 1:
+            elif target.is_asked and _is_visible(target, found):
                 column = sum(each.shape[1] for each in columns)
                 if measured := _painted_out(job, store, target.sides[rows, 0], column, device):
                     means = "painting"
                     shifts.append(measured)
-            columns += [target.sides] if means else []
+            if means:
+                columns.append(target.sides)
+                rare |= targets.exceptions(target, found)
             job.results["targets"].append({"name": target.name, "words": target.words, "by": means})
         if not columns:
             return
@@ -77,16 +80,24 @@ def run(job: JobContext[Settings]) -> None:
         write_array(job.folder / f"correct-{name}.npy", answers)
         accuracy = groups.accuracy(answers)
         merits[name] = accuracy.merit if accuracy else 0
+    if "fallback" not in job.inputs:  # the user has forbidden the method to give way
+        del merits["ordinary"]
     # No image can show what painting a mark out gains, and the user has asked for it.
     best = "removal" if joined else max(merits, key=merits.__getitem__)  # of equals, the mildest
     log.info("chose %s", {"method": job.settings["method"]}.get(best, best))
     job.results |= {"best": best, "choice": candidates[best], "merits": merits}
-    arrays = {"names": found.names, "sides": sides, "rare": targets.exceptions(sides, found)}
+    arrays = {"names": found.names, "sides": sides, "rare": rare}
     if joined:
         arrays |= {"shifts": joined.differences, "shifted-cues": joined.cues}
         arrays["shifted-rows"] = rows[joined.rows]
     for name, array in arrays.items():
         write_array(job.folder / f"{name}.npy", array)
+
+
+def _is_visible(target: targets.Target, found: Findings) -> bool:
+    """Whether it is a cue with two sides that show. What parts a column's may be the object."""
+    cue = found.cues.get(target.name)
+    return bool(cue and cue.visible) and target.sides.shape[1] == 1
 
 
 def _painted_out(
@@ -103,7 +114,7 @@ def _painted_out(
     return None
 
 
-def _targets(job: JobContext[Settings], found: Findings) -> list[targets.Target]:
+def _targets(job: JobContext[Settings], found: Findings, trained: Integers) -> list[targets.Target]:
     parts = [part for part in Part.all(job).values() if part.entries]
     entries = [entry for part in parts for entry in part.entries]
     order = np.argsort(found.rows(entry.name for entry in entries))
@@ -117,7 +128,7 @@ def _targets(job: JobContext[Settings], found: Findings) -> list[targets.Target]
     chooser = targets.Chooser(
         found, features, [entries[row] for row in order], job.settings["seed"]
     )
-    return chooser.targets(job.settings["ignore"], named.get("matches", {}))
+    return chooser.targets(job.settings["ignore"], named.get("matches", {}), trained)
 
 
 def _cross_validated(

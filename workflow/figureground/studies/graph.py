@@ -20,6 +20,8 @@ def evaluation(run: Run, experiment: Experiment, selection: str, source: Source)
     """The last job of `run`. No job behind its scores has test data among its inputs."""
     study = experiment.study
     data = source(run, experiment, study.validates(selection) or study.calibrate)
+    if study.rule(selection) == "rare-contexts":  # its folds hold out no mirrored copies
+        data = replace(data, more=())
     settings: dict[str, Any] = {
         "selection": study.rule(selection),
         "oracle_holdout": study.oracle_holdout,

@@ -105,8 +105,6 @@ class Comparison:
             if (name := experiment_name(method)) in experiments:
                 raise FiguregroundError(f"{self.where}.methods: two are named {name}. Keep one.")
             experiments[name] = {"method": method, **own}
-            if encoder and method != CONTROL and not options.methods:  # as `debias` would
-                experiments[name]["remove_cues"] = True
         is_split = any(entry.split == "test" for entry in self.folder.entries)
         return _study(self.folder, options) | {
             "title": options.title or self.folder.workspace.name,
@@ -176,13 +174,17 @@ def _debias_study(folder: PhotoFolder, options: Debias, method: str) -> dict[str
     refit = bool(encoder) and not settings_class(method).labels and not is_split
     deliverable = {"standalone": True, "refit": refit}
     shipped = experiment(method, len(training)) | deliverable
-    if encoder and not options.method:
+    # Settings that only the method has show that the user wants that method.
+    is_tuned = bool(options.settings.keys() - head_settings(CONTROL).keys())
+    if encoder and not options.method and (options.ignore or not is_tuned):
         shipped |= {"remove_cues": True, "ignore": options.ignore}
     experiments = {experiment_name(method): shipped}
     if method != CONTROL:
         shipped["control"] = CONTROL
         experiments[CONTROL] = experiment(CONTROL, len(training))
-        if not options.method:  # it is delivered instead, should the default prove worse
+        if (
+            not options.method and not is_tuned
+        ):  # it is delivered instead, should the default prove worse
             experiments[CONTROL] |= deliverable
     if options.reject:
         known = _fewer_classes(folder)

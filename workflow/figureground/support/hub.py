@@ -1,6 +1,8 @@
 """Downloads files from the Hugging Face model hub, and says why a download failed."""
 
 import errno
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,17 @@ def download(repository: str, name: str, commit: str | None) -> Path:
 
 
 def is_available(repository: str, name: str, commit: str) -> bool:
-    """Whether the file is on this machine, or the hub answers for it. Nothing is downloaded."""
+    """Whether the file is on this machine, or the hub answers for it. Nothing is downloaded.
+
+    Child processes inherit the answer, so that a cluster's nodes plan the jobs of its login node.
+    """
+    variable = "FIGUREGROUND_HAS_" + re.sub(r"\W", "_", f"{repository}/{name}@{commit}")
+    if variable not in os.environ:
+        os.environ[variable] = str(_is_available(repository, name, commit))
+    return os.environ[variable] == "True"
+
+
+def _is_available(repository: str, name: str, commit: str) -> bool:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
     if isinstance(try_to_load_from_cache(repository, name, revision=commit), str):

@@ -1,6 +1,6 @@
 """Measures what each hand-written CPU kernel saves, in training at the presets' own settings.
 
-    python tools/benchmarks/kernels.py [CASE...]
+    python tools/benchmarks/cpu_kernels.py [CASE...]
 
 Updates with and without a kernel take turns, and are timed in CPU seconds on one thread.
 """
