@@ -15,7 +15,7 @@ from figureground.support import files
 from figureground.support.jobs import RECORD
 
 NEW = "they have not run here yet"
-#: The most differences that are named for a job, jobs for a reason, and earlier jobs that are read.
+#: Limits: the differences named for a job, the jobs named for a reason, and the old records read.
 DIFFERENCES, JOBS, EARLIER = 3, 3, 20
 #: Settings that are digests, and what they stand for.
 DIGESTS = {
@@ -28,7 +28,7 @@ DIGESTS = {
 
 
 def explanation(plan: Graph) -> list[str]:
-    """A line for each reason. There are none where nothing like these jobs has ever run."""
+    """Lines that say why jobs will run, one for each reason. A first run gets none."""
     reasons = defaultdict(list)
     for job in reversed(plan.pending):
         if job.stage != "deliver":

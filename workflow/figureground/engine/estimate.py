@@ -28,12 +28,15 @@ def kind(stage: str, names: dict[str, str]) -> Kind:
 
 
 def _is_pass(job: Job) -> bool:
-    """Whether it runs a frozen backbone, for a time that depends on what is cached."""
+    """Whether the job runs a frozen backbone, which takes a time that depends on the cache."""
     return job.stage in ("tokens", "features") and job.takes_gpu
 
 
 def _costs(plan: Graph) -> dict[Kind, float]:
-    """Seconds, of the plan's finished jobs or else of those that the preset was measured with."""
+    """The seconds that each kind of job takes.
+
+    They come from the plan's finished jobs, or else from the preset's published times.
+    """
     costs, changed = {}, plan.config.overrides or {}
     with layout.COSTS.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
@@ -51,7 +54,10 @@ def _costs(plan: Graph) -> dict[Kind, float]:
 
 
 def expected_seconds(plan: Graph) -> dict[str, float | str]:
-    """For each record that is to come. One of unknown length is a "training" or a "pass"."""
+    """The expected time of each unfinished job, by the path of its record.
+
+    Where the time is unknown, the value is the kind of work: "training", or a backbone's "pass".
+    """
     costs, last = _costs(plan), [job for name, job in plan.singles.items() if name != "fetch"]
     expected: dict[str, float | str] = {}
     for job in (*plan.pending, *last):

@@ -34,7 +34,10 @@ def is_neutral(module: str) -> bool:
 
 
 def _has_no_effect(node: ast.AST) -> bool:
-    """Whether it is a docstring, a log line or an import. Imports count where they are used."""
+    """Whether a statement is a docstring, a log line or an import, none of which is hashed.
+
+    An import counts where its name is used.
+    """
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         called = node.value.func
         return isinstance(called, ast.Attribute) and getattr(called.value, "id", "") == "log"
@@ -68,7 +71,7 @@ class _Statement:
 
     @cached_property
     def uses(self) -> set[tuple[str, str | None]]:
-        """Each name, with the attribute that is taken of it."""
+        """Each name that the statement uses, with the attribute that it takes of that name."""
         nodes = list(ast.walk(self.bare))
         taken = {id(node.value): node.attr for node in nodes if isinstance(node, ast.Attribute)}
         return {(node.id, taken.get(id(node))) for node in nodes if isinstance(node, ast.Name)}
@@ -82,11 +85,17 @@ class _Module:
 
     @cache  # noqa: B019 (modules are cached anyway)
     def reach(self, name: str | None) -> list[_Statement]:
-        """Those that define `name`, or all, and in any case those that run for their effect."""
+        """The statements that define `name`, and those that run for their side effects.
+
+        Without a name, it gives all statements.
+        """
         return [s for s in self.statements if name is None or name in s.defines or not s.defines]
 
     def follow(self, name: str, attribute: str | None) -> Iterator[tuple[str, str | None]]:
-        """Where an imported name leads, within the code that counts."""
+        """The module and member that an imported name refers to, unless that module is neutral.
+
+        A pair whose module is empty describes the import itself, to be hashed.
+        """
         for found in (*self.imports.get(name, ()), *self.imports.get("*", ())):
             if not syntax.source_path(found.module):
                 yield "", f"{name} {found.module} {found.member}"
@@ -98,13 +107,13 @@ class _Module:
 
 
 _module = cache(_Module)
-#: What sources within the library have come to. `CodeCache` carries it between processes.
+#: The module hashes of each list of sources. `CodeCache` carries them between processes.
 KNOWN: dict[str, dict[str, str]] = {}
 
 
 @cache
 def module_hashes(sources: tuple[str, ...]) -> dict[str, str]:
-    """For each module that is reached, a hash of the statements that are."""
+    """For each module that `sources` reach, a hash of the statements that they reach in it."""
     pretrained = filter(backbones.is_timm, sources)
     found = {name: _short(backbones.timm_checksum(name)) for name in pretrained}
     code = [name for name in sources if name not in found]
@@ -150,7 +159,7 @@ def code_hash(sources: tuple[str, ...]) -> str:
 
 
 def forget() -> None:
-    """For a process that plans again after an edit."""
+    """Clear the cached hashes, for a process that plans again after the code was edited."""
     KNOWN.clear()
     invalidate_caches()
     for remembered in (_module, module_hashes, code_hash):
@@ -181,7 +190,7 @@ class CodeCache:
                 self.recalled = len(kept["sources"])
 
     def keep(self) -> None:
-        """Unless a file was edited meanwhile, and perhaps read after that."""
+        """Save any new hashes, unless the library has been edited since they were loaded."""
         if len(KNOWN) > self.recalled and _library() == self.library:
             with suppress(FiguregroundError, OSError):
                 files.write_document(self.path, "code", {"library": self.library, "sources": KNOWN})

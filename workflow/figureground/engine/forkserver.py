@@ -23,9 +23,9 @@ from typing import NoReturn
 
 from figureground.support.allocator import importing
 
-#: Bytes in a request: twice Linux's limit on one argument of a command.
+#: The most bytes in a request: twice Linux's limit on one argument of a command.
 LONGEST = 2**18
-#: What Snakemake sets for a shell command. Libraries read them when they are imported.
+#: The variables that Snakemake sets for a shell command. Libraries read them on import.
 THREADS = tuple(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR"))
 
 #: A server for each thread count, as libraries read that only once.
@@ -42,7 +42,10 @@ def start(threads: int, modules: Sequence[str] = ()) -> "_Client":
 
 
 def has_gpu_driver() -> bool:
-    """A library that asks for GPUs while it is imported leaves them unusable after a fork."""
+    """Whether this machine has a GPU driver.
+
+    A library that asks for GPUs while it is imported leaves them unusable after a fork.
+    """
     nodes = map(Path, ("/dev/nvidiactl", "/dev/kfd"))
     return any(node.exists() for node in nodes) or shutil.which("nvidia-smi") is not None
 
@@ -62,7 +65,7 @@ class _Client:
         atexit.register(self.close)
 
     def run(self, arguments: list[str], temporary: str) -> int:
-        """The exit status of `python -m figureground.stages ARGUMENTS`."""
+        """Run `python -m figureground.stages ARGUMENTS` as a fork, and return its exit status."""
         self.is_used = True
         # The workflow may have set these since the server started.
         variables = {k: v for k, v in os.environ.items() if k.startswith("FIGUREGROUND_")}
@@ -93,7 +96,7 @@ class _Server:
         self.answers: dict[int, int] = {}
 
     def serve(self, expected: list[str]) -> list[str]:
-        """Return a job's arguments in that job's own process. The server ends with the channel.
+        """Serve requests until the channel closes. Only a fork returns, with its job's arguments.
 
         Between requests, it imports the `expected` modules.
         """
@@ -154,7 +157,10 @@ def _preload(sources: Iterable[str]) -> None:
 
 
 def _run_and_exit(job: Callable[[], None]) -> NoReturn:
-    """End as multiprocessing's children do. Unloading torch would cost each job half a second."""
+    """Run the job, and exit without cleaning up, as multiprocessing's children do.
+
+    Unloading torch would cost each job half a second.
+    """
     status = 0
     try:
         job()

@@ -23,7 +23,7 @@ from figureground.support import files, layout, locks, messages
 from figureground.support.allocator import collect_rarely
 from figureground.support.jobs import FAILURE
 
-#: Before Snakemake looks for finished jobs.
+#: When this run began. It is taken on import, before Snakemake looks for finished jobs.
 BEGAN = time.monotonic()
 #: The most lines that say why jobs will run.
 REASONS = 6
@@ -62,7 +62,7 @@ def start(
 
 
 def begin(workflow: Any, plan: Graph) -> None:
-    """Take the results folder, adjust Snakemake's scheduler, and say why jobs will run."""
+    """Lock the results folder, adjust Snakemake's scheduler, and say why jobs will run."""
     try:  # Snakemake's own lock would outlive a killed run
         atexit.register(locks.claim(plan.root, time.monotonic() - BEGAN).release)
     except (FiguregroundError, OSError) as error:
@@ -81,7 +81,7 @@ def begin(workflow: Any, plan: Graph) -> None:
 
 
 def show_failures(plan: Graph) -> None:
-    """Last, where it is seen. A cluster job's own messages reach no terminal."""
+    """Print why each job of this run failed, as a cluster job's own messages reach no terminal."""
     lock = plan.root / locks.NAME
     for job in plan.jobs if lock.exists() else ():
         path = plan.root / job.folder / FAILURE
@@ -102,7 +102,10 @@ def _pass_on(plan: Graph) -> None:
 
 
 def _use_conda(plan: Graph) -> None:
-    """Snakemake builds from a copy of the file, which could not find the pins beside it."""
+    """Write a conda environment file with our pins in it, and make the jobs use it.
+
+    Snakemake builds from a copy of the file, which could not find the pins beside it.
+    """
     if not layout.IS_CHECKOUT:
         _stop(FiguregroundError("--sdm conda needs a checkout of figureground. Run it from one."))
     environment = read_yaml(layout.ENVIRONMENT)
@@ -116,7 +119,10 @@ def _use_conda(plan: Graph) -> None:
 
 
 def _show_results(workflow: Any, plan: Graph) -> None:
-    """At exit, because `onsuccess` is skipped when there was nothing to do."""
+    """Print a dry run's estimate, or a real run's summary and the path of its report.
+
+    It runs at exit, because Snakemake skips `onsuccess` when there was nothing to do.
+    """
     if workflow.scheduler is not None and workflow.dryrun:
         print("", *explanation(plan), "", estimate(plan), sep="\n")
     executed = workflow.scheduler is not None and not workflow.dryrun

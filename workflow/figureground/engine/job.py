@@ -19,7 +19,7 @@ _PRECISION = ContextVar("precision", default="mixed")
 
 @contextmanager
 def in_precision(precision: str) -> Iterator[None]:
-    """For the jobs that are made meanwhile."""
+    """Give this precision to every job that is created inside the block."""
     token = _PRECISION.set(precision)
     try:
         yield
@@ -38,7 +38,7 @@ class Job:
     names: dict[str, Any]
     settings: dict[str, Any]
     inputs: dict[str, "Job"] = field(default_factory=dict)
-    #: What it loads by name, which following its code would miss. See `engine.fingerprints`.
+    #: The code that it loads by name, which following its imports would miss.
     modules: tuple[str, ...] = ()
     #: Where it finds or puts a user's files. Moving them changes no fingerprint.
     places: dict[str, str] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Job:
 
     @property
     def revisions(self) -> dict[str, int]:
-        """What its stage and method declare. A published record goes stale when one is raised."""
+        """The revisions of its stage and method. Raising one makes a published record stale."""
         found = {f"stage {self.stage}": declaration(self.stage).revision}
         if method := self.settings.get("method"):
             found[f"method {method}"] = settings_class(method).revision
@@ -92,7 +92,7 @@ class Job:
         return " ".join([self.stage, *words])
 
     def spec(self) -> dict[str, Any]:
-        """What its process is told, and its record keeps."""
+        """The job as plain data, which its process is given and its record keeps."""
         return {
             "stage": self.stage,
             "label": self.label,
@@ -112,7 +112,10 @@ class Job:
 def needed(
     goals: Iterable[Job], is_done: Callable[[Job], bool] = lambda _: False
 ) -> dict[str, Job]:
-    """`goals` and the jobs before them, by folder. One that is done needs its inputs no more."""
+    """`goals` and all jobs that they depend on, by folder.
+
+    A job that `is_done` is left out, and its inputs are not followed.
+    """
     found: dict[str, Job] = {}
     queue = list(goals)
     while queue:

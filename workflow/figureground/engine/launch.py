@@ -1,4 +1,4 @@
-"""Snakemake as a child process, whose messages come one by one and whose talk goes to a log."""
+"""Runs Snakemake as a child process, relays the jobs' messages, and logs all other output."""
 
 import json
 import os
@@ -14,16 +14,16 @@ from figureground.errors import FiguregroundError
 from figureground.support import files, layout, messages
 
 Message = dict[str, Any]
-#: The lines of the log that are shown when it alone says why the workflow stopped.
+#: How many lines of the log are shown when no job has said why the workflow stopped.
 TAIL = 8
-#: As `-m snakemake`, but a fifth of its import would be the search for garbage.
+#: Runs Snakemake with rare garbage collection, which would otherwise take a fifth of its import.
 START = "import gc; gc.set_threshold(100_000); {}from snakemake.cli import main; main()"
 #: Starts a fork server first, which then imports torch while Snakemake starts and plans.
 SERVER = "from figureground.engine import forkserver; forkserver.start({}, {!r}); "
 
 
 def writable_cache(folder: Path) -> dict[str, str]:
-    """Variables that move the caches of Snakemake and others there, if the home folder is not."""
+    """Environment variables that move caches into `folder`, if the usual cache is read-only."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     with suppress(OSError):
         (cache / "snakemake").mkdir(parents=True, exist_ok=True)
@@ -38,7 +38,10 @@ def writable_cache(folder: Path) -> dict[str, str]:
 
 @contextmanager
 def _ending_with_us(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Snakemake then ends its jobs; see `plan.host`."""
+    """Terminate `process` if we are interrupted or terminated inside the block.
+
+    Snakemake then ends its jobs; see `engine.scheduling`.
+    """
     earlier = None
     with suppress(ValueError):  # outside the main thread
         earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -61,7 +64,7 @@ def snakemake(
     show: Callable[[Message], None],
     expected: tuple[int, list[str]] | None = None,
 ) -> None:
-    """Run it in `folder`. Errors are raised, and all other messages are shown.
+    """Run Snakemake in `folder`. Errors are raised, and all other messages go to `show`.
 
     `expected` gives the thread count and the modules of the jobs that will probably run.
     """
@@ -69,7 +72,7 @@ def snakemake(
     environment[messages.CALLER] = str(Path.cwd())
     # NumPy's threads would spin while Snakemake starts. Each job is given its own number.
     environment["OPENBLAS_NUM_THREADS"] = "1"
-    if command != messages.RUN:  # whose user knows nothing of Snakemake
+    if command != messages.RUN:  # the user of a command knows nothing of Snakemake
         environment = {k: v for k, v in environment.items() if not k.startswith("SNAKEMAKE_")}
     server = SERVER.format(*expected) if expected and sys.platform == "linux" else ""
     if server and layout.IS_CHECKOUT:

@@ -17,7 +17,7 @@ from figureground.support import registry
 from figureground.support.jobs import LOG, RECORD, pack
 
 Wildcards = Mapping[str, str]
-#: What runs a job.
+#: The module that runs a job.
 MODULE = "figureground.stages"
 
 
@@ -28,7 +28,8 @@ class Rule:
 
     def __post_init__(self) -> None:
         plan, self.stage = self.plan, declaration(self.name)
-        only = plan.singles.get(self.name)  # which has no wildcards, and so can be a target
+        # A stage with a single job gets no wildcards, and so can be a target.
+        only = plan.singles.get(self.name)
         folder = only.folder if only else self.stage.folder
         self.record, self.log = plan.path(folder, RECORD), plan.path(folder, LOG)
         self.published = [plan.path(name) for name in self.stage.publishes]
@@ -36,8 +37,10 @@ class Rule:
         self.resources = {"gpu": self.gpus} if self.stage.gpu else {}
 
     def gpus(self, wildcards: Wildcards) -> int:
-        """They are not detected here: this may be a login node."""
-        return int(self.plan.config.device in ("auto", "cuda") and self._job(wildcards).takes_gpu)
+        """How many GPUs the job asks for. None is detected here, as this may be a login node."""
+        if self.plan.config.device in ("auto", "cuda") and self._job(wildcards).takes_gpu:
+            return 1
+        return 0
 
     def threads(self, workflow: Any) -> int:
         configured = self.plan.config.threads

@@ -1,4 +1,4 @@
-"""The process around every job: arguments in, fingerprint checked, log kept, record out."""
+"""Runs one job: takes its lock, checks its fingerprint, calls its stage, and writes its record."""
 
 import argparse
 import logging
@@ -21,7 +21,7 @@ from figureground.support.jobs import FAILURE, RECORD, SPARE, JobContext, log, r
 
 
 def prepare() -> None:
-    """Before torch is imported."""
+    """Tune this process's allocators and threads. Call it before torch is imported."""
     keep_freed_memory()
     exit_quickly()
     # Beside any other busy program, threads that spin for as long as OpenMP lets them by default
@@ -33,7 +33,7 @@ def prepare() -> None:
 
 def main() -> None:
     arguments, folder = parser().parse_args(), None
-    # A scheduler's first warning. Leaving in order frees the lock for the next attempt.
+    # SIGTERM is a scheduler's first warning. A clean exit frees the lock for the next attempt.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     layout.use_fetched(arguments.results)
     try:
@@ -65,11 +65,13 @@ def _require(lock: locks.Lock) -> None:
 
 
 def _adopt(spec: dict[str, Any], root: Path) -> bool:
-    """Whether the job has been finished since the workflow started, as by a surviving attempt.
+    """Restore the record if another attempt has finished the job since the workflow started.
 
-    Snakemake deletes a job's record when it starts the job, so that takes a spare copy.
+    Returns whether it did. Snakemake deletes a job's record when it starts the job, so the record
+    comes from a spare copy.
     """
-    if declaration(spec["stage"]).publishes:  # which it has deleted too
+    # Snakemake has deleted those files too
+    if declaration(spec["stage"]).publishes:
         return False
     spare, workflow = root / spec["folder"] / SPARE, root / locks.NAME
     try:
@@ -137,7 +139,7 @@ def _execute(spec: dict[str, Any], arguments: argparse.Namespace) -> None:
     for path in records:
         path.unlink(missing_ok=True)
     jobs.tidy(job.folder)
-    # What its inputs were made with is in its fingerprint too, through theirs.
+    # It may also load the code of the jobs before it, which its fingerprint covers through theirs.
     with registry.limited_to([*sources, *(s for up in upstream.values() for s in up["sources"])]):
         stage.run(job)
     for name in () if "diverged" in job.results else stage.STAGE.outputs:

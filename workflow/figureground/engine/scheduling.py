@@ -15,7 +15,7 @@ from figureground.engine import forkserver
 from figureground.engine.graph import Graph
 from figureground.engine.rules import MODULE, rules
 
-#: For how many checks in a row a job must be pre-empted. One that is requeued soon changes.
+#: The checks in a row after which a pre-empted job counts as cancelled, and not as requeued.
 PREEMPTED_CHECKS = 3
 
 

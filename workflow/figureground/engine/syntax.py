@@ -46,7 +46,7 @@ def parse(name: str) -> ast.Module:
 
 
 def statements(tree: ast.AST) -> Iterator[ast.AST]:
-    """As `ast.walk`, but without the expressions, which are nine nodes in ten."""
+    """Walk a tree's statements. Unlike `ast.walk`, it skips expressions, nine nodes in ten."""
     yield tree
     for block in ("body", "orelse", "finalbody", "handlers", "cases"):
         for node in getattr(tree, block, ()):
@@ -124,7 +124,7 @@ def helpers(method: str) -> list[str]:
 
 
 def _users_files(name: str) -> list[Path]:
-    """The source files of a top-level module or package, which is not imported."""
+    """The source files of a user's top-level module or package, found without importing it."""
     spec = None if name in sys.stdlib_module_names else find_spec(name)
     if spec is None:
         return []

@@ -1,4 +1,4 @@
-"""Makes a confidence mean what it says, by one temperature, and sets "none of these" by it."""
+"""Calibrates confidences by temperature scaling, and sets the threshold for "none of these"."""
 
 import math
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ class Answers:
         return max(refusing, round((refusing + keeping) / 2, 6))  # midway, where both can be met
 
     def cross_fitted(self, reject: bool) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """Each image's probabilities, and whether it is accepted, as the other folds calibrate."""
+        """Each image's probabilities and whether it is accepted, calibrated on the other folds."""
         order = torch.randperm(len(self.labels), generator=torch.Generator().manual_seed(0))
         folds = order[self.labels[order].argsort(stable=True)].argsort() % FOLDS
         probabilities, accepted = np.zeros(self.logits.shape, "f4"), np.zeros(len(folds), bool)
@@ -83,6 +83,6 @@ class Answers:
 
 
 def false_accepts(accepted: NDArray[np.bool_]) -> dict[str, Any]:
-    """Of images of no class."""
+    """The share of images of no class that are accepted, with its 95% interval."""
     rate, low, high = share(int(accepted.sum()), len(accepted))
     return {"images": len(accepted), "rate": rate, "low": low, "high": high}

@@ -17,7 +17,8 @@ from figureground.synthesis.products.composites import views
 from figureground.synthesis.renderer import is_sign, observe
 from figureground.training.loading import load_data
 
-#: Distances, as a share of the drawings' own contrast.
+#: The distances under which two drawings count as the same, and as one turned or mirrored.
+#: They are shares of the drawings' own contrast.
 SAME, TURNED = 0.12, 0.3
 
 ADVICE = {
@@ -78,7 +79,7 @@ def lookalikes(templates: Store) -> dict[str, list[tuple[str, str]]]:
 def synthetic(
     inputs: Mapping[str, Path], training: Mapping[str, Any], least: int, device: torch.device
 ) -> Store:
-    """At least that many images as a method draws them, from random streams that no training uses.
+    """Synthesise at least that many images as a method does, from streams that no training uses.
 
     `inputs` hold the `templates` and any `backgrounds`, and `training` the `method` and `options`.
     """

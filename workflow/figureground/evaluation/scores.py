@@ -1,4 +1,4 @@
-"""The one scorer, behind all that is said of a model on labelled images.
+"""Scores a model on labelled images. Every reported accuracy comes from here.
 
 It reads only a table of predictions with one row an image, which `tabulate` and `predict` make.
 `score` gives shares from 0 to 1. `breakdown` and `oracle`, for a run's record, give per cent.
@@ -84,7 +84,7 @@ def groups(
 
 
 def breakdown(predictions: pd.DataFrame) -> dict[str, object]:
-    """The scorer's figures as a record keeps them: by episode or else class, and by context."""
+    """The scores as a run's record keeps them: by episode or else class, and by context."""
 
     def accuracy(rows: pd.DataFrame) -> float | None:
         return as_percent(score(rows)["accuracy"]) if len(rows) else None

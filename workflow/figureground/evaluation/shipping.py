@@ -83,7 +83,7 @@ def _answers(model: Classifier, images: Store) -> tuple[NDArray[np.float32], NDA
 
 
 def _on_validation(model: Classifier, validation: Store, test: Store, reject: bool) -> Calibrated:
-    """Test images of the classes that the model lacks count as unknown ones."""
+    """Calibrate on the validation images. Test images of classes not learned count as unknown."""
     is_possible = len(validation.only(model.classes)) > 0
     if is_possible:
         model.temperature, model.threshold = Answers.of(model, validation).fit(reject)
@@ -97,7 +97,7 @@ def _on_validation(model: Classifier, validation: Store, test: Store, reject: bo
 def _cross_fitted(
     model: Classifier, answers: Answers, known: Store, basis: str, reject: bool
 ) -> Calibrated:
-    """`answers` are for `known`, followed by any images of no class."""
+    """Calibrate by cross-fitting. `answers` are for `known`, followed by any images of no class."""
     model.temperature, model.threshold = answers.fit(reject)
     probabilities, accepted = answers.cross_fitted(reject)
     count = len(known)

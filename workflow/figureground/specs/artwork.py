@@ -8,9 +8,9 @@ Kind = Literal["sign", "stroke", "product"]
 
 #: The real photos that it takes to calibrate a model.
 FEWEST_PHOTOS = 30
-#: The number of classes for which a method states its updates.
+#: The number of classes for which a method's default number of updates is meant.
 USUAL_CLASSES = 45
-#: For each effort, the least and the most by which other numbers of classes multiply those.
+#: For each effort, the lowest and highest factor on those updates for other numbers of classes.
 SCALES = {"quick": (0.75, 8), "standard": (0.6, 8), "long": (0.75, 8)}
 
 
@@ -22,7 +22,7 @@ class Artwork:
     #: The method that `learn` trains, and the one that also finds the classes in whole photos.
     method: str
     detector: str | None
-    #: The options of `learn` that it takes, among those that some kind does not.
+    #: The options of `learn` that apply to this kind and not to every kind.
     options: tuple[str, ...]
     #: How a real photo is cropped, and its side as a multiple of the network's input.
     crop: str
@@ -75,7 +75,7 @@ class Request:
     classes: int
     #: Whether the model should answer "none of these".
     rejects: bool
-    #: The options of those names, or None where the user gave none.
+    #: The options of `learn` with these names, or None where the user gave none.
     size: int | None
     rotation: float | None
     blur: float | None

@@ -20,7 +20,7 @@ DEFAULT = "facebook/dinov2-small"
 #: The side of the input in pixels, unless a study gives another.
 SIDE = 224
 CONFIG, PREPROCESSING = "config.json", "preprocessor_config.json"
-#: The weights, or else the list of the files that they are spread over.
+#: The file of a model's weights, and the index that takes its place if they are sharded.
 WEIGHTS, SHARDS = "model.safetensors", "model.safetensors.index.json"
 #: A network of timm -> its commit and its SHA-256, so that presets plan without a network.
 PINNED_TIMM = {
@@ -42,10 +42,10 @@ class Family:
     config_keys: tuple[str, ...]
     #: A repository -> the commit that is used when a user names none.
     pinned: dict[str, str] = field(default_factory=dict)
-    #: Of each colour channel, for a model that publishes none.
+    #: The mean and deviation of each colour channel, for a model that publishes none.
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
-    #: How the names of published weights begin that images do not need, such as a text tower's.
+    #: The prefixes of published weights that images do not need, such as a text tower's.
     unused: tuple[str, ...] = ()
 
 
@@ -74,7 +74,7 @@ def pinned() -> dict[str, str]:
 
 
 def choices() -> str:
-    """All that can be a frozen backbone, as part of a sentence."""
+    """The names that a frozen backbone may have, as a phrase for a message."""
     return (
         f"{', '.join(pinned())}, timm/NAME, OWNER/NAME@COMMIT, "
         f"or a folder with {CONFIG} and {WEIGHTS}"
@@ -99,7 +99,7 @@ class Located:
 
 
 def _repository(name: str) -> str:
-    """A pinned model may be named without its owner."""
+    """The full name of a repository. A pinned model may be named without its owner."""
     return next((each for each in pinned() if each.partition("/")[2] == name), name)
 
 
@@ -133,7 +133,7 @@ def locate(name: str, key: str = "backbone") -> Located:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """One of a published model's descriptions."""
+    """Read a JSON file of a published model, such as its config.json."""
     with suppress(ValueError):
         if isinstance(content := json.loads(path.read_bytes()), dict):
             return content

@@ -55,7 +55,7 @@ class Config(Section):
     overrides: dict[str, dict[str, Any]] | None = None
     #: Studies of the user's own images. With any, the preset runs only what `studies` names.
     own: dict[str, dict[str, Any]] | None = None
-    #: For the studies that name no rule of their own.
+    #: How the reported checkpoint is chosen, in studies that name no rule of their own.
     selection: Literal["last", "train-accuracy", "rare-contexts"] = "last"
     #: The user's data sets, in the shape of sources.yaml, or names to use in place of others.
     sources: dict[str, Any] | None = None
@@ -76,7 +76,7 @@ class Config(Section):
 
 
 def merge(base: Any, changes: Any) -> Any:
-    """Mappings merge key by key; anything else is replaced. Keys become text, so 95 is "95"."""
+    """Merge mappings key by key, and replace anything else. Keys become text, so 95 is "95"."""
     if not isinstance(changes, Mapping):
         return changes
     merged = dict(base) if isinstance(base, Mapping) else {}

@@ -15,11 +15,11 @@ class NetworkSpec:
 
     #: A name that `networks.build` takes.
     network: str
-    #: Of the images that the whole model takes, as (C, H, W).
+    #: The shape of the images that the whole model takes, as (C, H, W).
     shape: tuple[int, ...]
-    #: How it brings others to that shape, if it does.
+    #: How the model brings other images to that shape, if it does.
     framing: str | None
-    #: The kind and share by which `cropping.fit` makes a square of a photograph.
+    #: The kind of crop and its zoom, with which `cropping.fit` makes a square of a photograph.
     crop: tuple[Any, ...] | None
     #: The side of that square, where it does not follow from `shape`.
     side: int | None = None
@@ -53,7 +53,7 @@ class EncoderSpec:
     family: str
     #: The part of its config.json that the family's `config_keys` name.
     config: dict[str, Any]
-    #: Of each channel of an image in [0, 1]. None leaves them to the family's library.
+    #: The mean and deviation of each channel in [0, 1]. None leaves them to the family's library.
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
 
@@ -74,7 +74,7 @@ class EncoderSpec:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """From a folder in the layout of the model hub."""
+        """Read the description from a folder in the layout of the model hub."""
         family, path = backbones.family_of(folder), folder / backbones.PREPROCESSING
         config = backbones.read_json(folder / backbones.CONFIG)
         if path.is_file():

@@ -18,7 +18,7 @@ SHARING, PRECISION = "FIGUREGROUND_JOBS_PER_GPU", "FIGUREGROUND_PRECISION"
 CONTROL = "erm"
 #: The experiment of `debias` that does without some classes, to test "none of these".
 FEWER_CLASSES = "fewer-classes"
-#: What takes a method's place where removing cues does better.
+#: The method that replaces the planned one where removing cues does better.
 REMOVAL = "cue-removal"
 #: What `debias` trains with a frozen encoder, and without.
 DEFAULT_METHODS = {True: "figure-ground", False: "context-swap"}
@@ -43,7 +43,10 @@ class Section(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _read_as_meant(cls, value: Any, info: ValidationInfo) -> Any:
-        """YAML reads `1e3` and a nested `--config` null as text, and `yes` as true, which is 1."""
+        """Undo YAML's surprises before validation.
+
+        It reads `1e3` and a nested `--config` null as text, and `yes` as true, which passes for 1.
+        """
         expected = cls.model_fields[info.field_name or ""].annotation
         if isinstance(value, bool) and expected not in (bool, bool | None):
             raise ValueError("expected a value other than true or false")
@@ -68,9 +71,9 @@ class MethodSettings(Section):
     real: ClassVar[bool] = False
     #: The method that runs its `score` or `context` stage, in place of that in `PREPARING`.
     stages: ClassVar[dict[str, str]] = {}
-    #: Those of them that take the study's `training`, all but its length.
+    #: Those of its earlier stages that share the study's `training` settings, except the epochs.
     alike: ClassVar[tuple[str, ...]] = ()
-    #: What is made for it, cached and shared between runs. docs/extending.md lists the choices.
+    #: What is computed for it beforehand, cached and shared. docs/extending.md lists the choices.
     needs: ClassVar[tuple[str, ...]] = ()
     #: Changes to its defaults on an encoder's features, and on the pixels of a user's images.
     on_features: ClassVar[dict[str, Any]] = {}

@@ -27,9 +27,9 @@ class Fitting(TypedDict):
 
 @dataclass(frozen=True)
 class Stage:
-    #: Under the results folder.
+    #: The pattern of its jobs' folders, under the results folder.
     folder: str
-    #: A `TypedDict`.
+    #: A `TypedDict` of its jobs' settings.
     settings: Any = NoSettings
     #: The names by which its function finds the folders of earlier jobs. `*` matches any text.
     inputs: tuple[str, ...] = ()
@@ -39,13 +39,13 @@ class Stage:
     loads: tuple[str, ...] = ()
     #: Files of a fixed name in the results folder, which only a stage with one job can have.
     publishes: tuple[str, ...] = ()
-    #: The stages after whose forced rerun it runs again. File times count for no others.
+    #: The stages whose forced rerun also reruns this one. Other inputs' file times are ignored.
     follows: tuple[str, ...] = ()
-    #: `configured` is the config's `threads`.
+    #: How many threads a job gets. `configured` is the config's `threads`.
     threads: Literal["one", "configured", "all"] = "one"
-    #: Whether it asks for a GPU, and so depends on `precision`; or the setting with which it does.
+    #: Whether it asks for a GPU, and so depends on `precision`; or the name of a setting that says.
     gpu: bool | str = False
-    #: The inputs, as a pattern, with any of which a job needs no GPU after all.
+    #: A pattern of input names. A job with such an input needs no GPU after all.
     gpu_spared_by: str = ""
     #: Whether it runs beside Snakemake, and is never submitted to a cluster.
     local: bool = False
@@ -55,7 +55,7 @@ class Stage:
     revision: int = 1
 
     def check(self, name: str, settings: Iterable[str], inputs: Iterable[str]) -> None:
-        """A job that breaks the declaration is a bug in the plan."""
+        """Raise if a job's settings or inputs do not fit this declaration, which is a bug."""
         wrong = (set(settings) ^ self.settings.__required_keys__) - self.settings.__optional_keys__
         wrong |= {key for key in inputs if not any(fnmatchcase(key, p) for p in self.inputs)}
         if wrong:

@@ -1,60 +1,13 @@
-"""A hyperparameter search: random trials, and as many for every experiment of a study.
+"""The keys of a study, for each kind of study."""
 
-The keys of a study, for each kind of study.
-"""
-
-import math
-import random
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt
 
 from figureground.specs.artwork import ARTWORK, Artwork, Kind
 from figureground.specs.config import Names, Seed, as_names
+from figureground.specs.search import Search
 from figureground.specs.settings import Section
-
-
-def _range(values: Any) -> Any:
-    if isinstance(values, list) and values:
-        return values
-    try:
-        low, high = map(float, values["log"])
-        if len(values) == 1 and 0 < low < high < math.inf:
-            return {"log": [low, high]}
-    except (TypeError, KeyError, ValueError):
-        pass
-    raise ValueError("expected a list of choices, or {log: [LOW, HIGH]} with 0 < LOW < HIGH")
-
-
-#: A setting, with dots for groups (`optimiser.lr`) -> the values that it may take.
-Space = dict[str, Annotated[Any, AfterValidator(_range)]]
-
-
-class Search(Section):
-    #: The first trial has the experiment's own settings.
-    trials: int = Field(ge=2)
-    #: What every experiment varies, so that none is left without trials.
-    space: Space = Field(min_length=1)
-
-
-def trial(space: Space, number: int) -> dict[str, Any]:
-    """The changes of one trial. A draw depends on its key alone, so methods get the same ones."""
-    changes: dict[str, Any] = {}
-    for key, values in space.items():
-        *groups, name = key.split(".")
-        place = changes
-        for group in groups:
-            place = place.setdefault(group, {})
-        if isinstance(values, list):
-            # Each choice comes up once before any comes up again.
-            lap, turn = divmod(number - 1, len(values))
-            place[name] = random.Random(f"{key} {lap}").sample(values, len(values))[turn]
-        else:
-            low, high = values["log"]
-            draw = random.Random(f"{key} {number}").random()
-            place[name] = float(f"{low * (high / low) ** draw:.3g}")
-    return changes
-
 
 #: The one setting of a study that has no conditions to vary.
 DEFAULT_SETTING = "default"
@@ -88,7 +41,7 @@ class Published(Section):
 
 
 class Study(Section):
-    #: The `study` of the methods that it takes.
+    #: It takes the methods whose `Settings.study` has this value.
     family: ClassVar[str] = "template"
 
     kind: Literal["template", "bias", "domain", "images"]
@@ -102,7 +55,7 @@ class Study(Section):
     data: str
     #: `development` scores on training-source images, for tuning without the test set.
     scored_on: Literal["test", "development"] = "test"
-    #: In place of the preset's.
+    #: The seeds to run, in place of the preset's.
     seeds: Seeds | None = None
     snapshots: PositiveInt = 10
     #: The share of the test images that picks the oracle's snapshot; with 0, all do.
@@ -127,7 +80,7 @@ class Study(Section):
 
     @property
     def all_settings(self) -> list[str]:
-        """With the ratios that only some experiments have."""
+        """The names of the study's settings, and of any ratios that only some experiments have."""
         listed = (values.get("ratios") for values in self.experiments.values())
         own = [name for each in listed if each for name in as_names(each) or ()]
         return list(dict.fromkeys([*own, *self.settings]))
@@ -138,7 +91,7 @@ class Study(Section):
 
     @property
     def parts(self) -> set[str]:
-        """Those that its source must have."""
+        """The parts that its data set must have."""
         return {self.scored_part}
 
     @property
@@ -147,7 +100,10 @@ class Study(Section):
         return None
 
     def rule(self, asked: str) -> str:
-        """What picks its checkpoints, given the config's `selection`. Drawings have no context."""
+        """The rule that picks its checkpoints, given the config's `selection`.
+
+        Drawings have no rare contexts, so here `last` stands in for `rare-contexts`.
+        """
         return "last" if asked == "rare-contexts" else asked
 
     def validates(self, asked: str) -> bool:
@@ -160,7 +116,7 @@ class TemplateStudy(Study):
     templates: str
     #: `stroke` for line glyphs, `sign` for coloured artwork, `product` for catalogue pictures.
     artwork: Kind = "stroke"
-    #: For products, the transformer that describes them. Its pass is cut into that many jobs.
+    #: For products, the frozen encoder that gives their features, and how many jobs share its pass.
     backbone: str | None = None
     shards: PositiveInt = 2
     #: How signs are told from their paper: by all that they enclose, or as in Jin and Rinard.
@@ -196,16 +152,19 @@ class TemplateStudy(Study):
 
     @property
     def scored_part(self) -> str:
-        """Development episodes differ in their classes, not in the part that they come from."""
+        """The part of the data set that is scored.
+
+        Episodes always use the test part, as development episodes differ only in their classes.
+        """
         return "test" if self.ways else super().scored_part
 
 
 class Grid(Section):
-    """A table with a row an experiment and a column a setting."""
+    """A table of results, with a row for each experiment and a column for each setting."""
 
     title: str
     experiments: tuple[str, ...] = Field(min_length=1)
-    #: In place of the study's.
+    #: The table's note, in place of the study's.
     note: str = ""
     #: What its cells hold.
     measure: Literal["accuracy", "worst_group_accuracy"] = "accuracy"
@@ -214,7 +173,7 @@ class Grid(Section):
 
 
 class RealStudy(Study):
-    """One that trains on real images."""
+    """A study that trains on real images."""
 
     family: ClassVar[str] = "bias"
 
@@ -222,7 +181,7 @@ class RealStudy(Study):
     training: dict[str, Any] = {}
     #: The side that photographs are decoded at, in place of the source's.
     size: int | None = Field(None, ge=16)
-    #: An encoder whose features methods train on. It runs once, in that many jobs.
+    #: A frozen encoder on whose features methods train, and how many jobs share its pass.
     backbone: str | None = None
     shards: PositiveInt = 4
     #: In place of the config's. `validation` takes the best checkpoint on held-out images, and
@@ -250,7 +209,7 @@ class RealStudy(Study):
 
 
 class ImagesStudy(RealStudy):
-    """A user's own, as `own` in the config gives it."""
+    """A study of a user's own images, as `own` in the config gives it."""
 
     has_contexts: bool = False
     #: Whether a mirrored image keeps its class.
@@ -271,7 +230,7 @@ class ImagesStudy(RealStudy):
 
 
 class DomainStudy(RealStudy):
-    #: Each is held out in turn.
+    #: The domains, each of which is held out in turn.
     domains: tuple[Name, ...] = Field(min_length=1)
     #: A network of timm that runs once over all images. Methods then train on its features.
     cached: str | None = Field(None, pattern="^timm/")
@@ -290,7 +249,7 @@ class DomainStudy(RealStudy):
 
 
 class BiasStudy(RealStudy):
-    #: A module of `figureground.bias`. `natural` and `labelled` are in the photographs already.
+    #: The context to plant, or `natural` or `labelled` for one that the photographs already have.
     context: Literal["colour", "corruption", "clouds", "stamp", "natural", "labelled"]
     #: Whether the planted context is what is asked for, and the source's class the distraction.
     reverse: bool = False

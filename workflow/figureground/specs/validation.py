@@ -11,7 +11,10 @@ T = TypeVar("T", bound=BaseModel)
 
 
 def validate(model: type[T], values: Any, where: str = "", also: Iterable[str] = ()) -> T:
-    """`where` is the key that holds `values`; `also` names keys that the caller has taken out."""
+    """Build a model from `values`, or raise an error with a line for each mistake.
+
+    `where` is the key that holds `values`. `also` names keys that the caller has taken out.
+    """
     try:
         return model.model_validate(values)
     except ValidationError as failure:

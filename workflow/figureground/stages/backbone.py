@@ -19,7 +19,7 @@ from figureground.support.jobs import JobContext, log
 
 
 class Settings(TypedDict, total=False):
-    #: Of a model on the hub.
+    #: The repository and commit of a model on the hub.
     repository: str
     commit: str
     #: Or the checksums of a folder's files.
@@ -52,7 +52,7 @@ def _tensor_names(path: Path) -> list[str]:
 
 
 def _copy_weights(sources: list[Path], target: Path, unused: tuple[str, ...]) -> None:
-    """Shards are joined, and the tensors whose names begin as one of `unused` are left out."""
+    """Copy the weights into one file, without the tensors that have a prefix in `unused`."""
     names = [name for source in sources for name in _tensor_names(source)]
     if len(sources) == 1 and not any(name.startswith(unused) for name in names):
         _copy(sources[0], target)

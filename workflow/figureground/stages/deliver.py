@@ -11,7 +11,7 @@ from figureground.support.jobs import JobContext
 
 class Settings(TypedDict):
     command: str
-    #: When, as no earlier copy may count.
+    #: When the copy was asked for. That makes each request a new job, which is never cached.
     asked: int
 
 

@@ -21,7 +21,7 @@ from figureground.support import files
 from figureground.support.jobs import JobContext, log
 from figureground.support.messages import Progress
 
-#: In a batch, after which progress is saved: the most files, and the most bytes of pixels.
+#: The most files and the most bytes of pixels in a batch. Progress is saved after each batch.
 FILES, BYTES = 2000, 2**26
 #: The parts that must have a readable image of every class.
 LEARNED = ("train", "templates")
@@ -80,7 +80,7 @@ def _pool(job: JobContext) -> ThreadPoolExecutor:
 
 
 def _decode(settings: Settings, entry: Entry) -> NDArray[np.uint8] | str:
-    """Its pixels, or why it has none."""
+    """An image's pixels, or the reason why it cannot be read."""
     try:
         kind = settings.get("artwork")
         image = _template(entry, kind) if kind else _photo(entry, settings)

@@ -20,7 +20,7 @@ class Settings(TypedDict):
     function: str
     #: The method's settings that the function takes as arguments.
     options: dict[str, Any]
-    #: If it takes `streams`.
+    #: The run's seed, if the function takes `streams`.
     seed: NotRequired[int]
 
 

@@ -13,11 +13,11 @@ from figureground.synthesis.contexts.planting import plant
 
 
 class Settings(TypedDict, total=False):
-    #: The arguments of `plant`, and the stretch of each class that it takes.
+    #: The arguments of `plant`, and the range of each class's images to use.
     bias: dict[str, Any]
     span: tuple[float, float]
     copies: int
-    #: Or else a module of `bias`, and the arguments of its `split`.
+    #: Or else the name of a splitter in the registry, and its arguments.
     splitter: str
     options: dict[str, Any]
 

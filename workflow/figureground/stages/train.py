@@ -16,7 +16,7 @@ class Settings(Fitting):
     episodes: NotRequired[dict[str, Any]]
     #: The share of the classes that it learns.
     known: NotRequired[float]
-    #: The held-out images that it does without.
+    #: The fold of the held-out images that it leaves out, for cross-fitting.
     fold: NotRequired[int]
 
 

@@ -83,7 +83,11 @@ def _domains(run: Run, study: DomainStudy, method: type[MethodSettings], validat
 
 
 def _labelled(run: Run, study: BiasStudy, method: type[MethodSettings], validates: bool) -> Data:
-    """The published validation split is balanced. Development scores what is left of it."""
+    """Split a data set that has context labels and published splits, such as Waterbirds.
+
+    Its validation split is balanced. A development run is scored on that split, or on its second
+    half if the first is needed as a balanced set.
+    """
 
     def part(name: str, span: Span = (0, 1)) -> Job:
         return listed(run, 0, _photos(study), "labelled", {"part": name, "span": span})

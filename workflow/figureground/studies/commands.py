@@ -23,7 +23,7 @@ HEADER = "# Written by `figureground {}`, and written again by every run. Edit a
 
 
 def run_study(command: str, output: Path, options: dict[str, Any]) -> None:
-    """`options` are the study's keys, and `cores` and `device`."""
+    """Run a command into `output`. `options` are its study's keys, and `cores` and `device`."""
     cores, device = options.pop("cores", None) or cpu_count(), options.pop("device", "auto")
     if isinstance(cores, bool) or not isinstance(cores, int) or cores < 1:
         raise FiguregroundError(f"cores: should be a whole number from 1 (got {cores!r}).")

@@ -42,7 +42,10 @@ def search(folder: PhotoFolder, encoder: str | None) -> Job:
 def naming(
     folder: PhotoFolder, cues: Job, namer: str | None, phrases: Sequence[str] = ()
 ) -> dict[str, Job]:
-    """The input `names`, which also matches the user's `phrases`. Only photographs get one."""
+    """The job that names the cues and matches the user's `phrases`, as the input `names`.
+
+    There is none unless the images are photographs and a namer is wanted.
+    """
     if namer == NONE or "features train" not in cues.inputs:
         return {}
     key, namer = f"{folder.workspace.where}namer", namer or NAMER

@@ -10,7 +10,7 @@ from figureground.studies.experiments import Experiment
 from figureground.studies.needs import backbone_job, network_sources
 from figureground.support import registry
 
-#: The most images that a probe of a benchmark is grown on.
+#: The most images that the forest of a benchmark's probe is fitted on.
 FOREST = 6000
 #: The settings of a method that its composites depend on.
 COMPOSING = ("size", "composites", "rotation")
@@ -25,7 +25,7 @@ class Run:
 
     @property
     def shared(self) -> dict[str, Any]:
-        """The names of the jobs that experiments have in common."""
+        """The `names` of a job that the experiments of this study, setting and seed share."""
         return {"study": self.study, "setting": self.setting, "seed": self.seed}
 
 
@@ -55,9 +55,9 @@ class Data:
     everything: tuple[Job, ...] = ()
     #: Other inputs of the training: `backgrounds`, and an `earlier` training to start from.
     given: dict[str, Job] = field(default_factory=dict)
-    #: Where the stores hold features, the `backbone` and `features` through which a model reads.
+    #: If the stores hold features, the `backbone` and `features` jobs that a saved model needs.
     encoder: dict[str, Job] = field(default_factory=dict)
-    #: Where cues are to be removed, what the job that chooses them reads.
+    #: If cues are to be removed, the inputs of the job that chooses them.
     removing: Removing | None = None
     #: Changes to the settings of its probe.
     probing: dict[str, Any] = field(default_factory=dict)
@@ -83,7 +83,7 @@ def as_inputs(*stores: Job) -> dict[str, Job]:
 
 
 def listed(run: Run, seed: int, source: Job, splitter: str, options: dict[str, Any]) -> Job:
-    """The job that lists the rows of `source` which a splitter takes. It copies no image."""
+    """The job that lists the rows of `source` that a splitter selects. It copies no image."""
     settings = {"splitter": splitter, "options": options}
     modules = (registry.source("splitters", splitter),)
     return Job("split", run.shared | {"seed": seed}, settings, {"data": source}, modules)
@@ -95,7 +95,7 @@ class Encoding:
 
     backbone: Job
     pooling: str
-    #: Where an earlier pass may be taken over from.
+    #: Under `reuse`, the cache of another output whose passes may be taken over.
     places: dict[str, str] = field(default_factory=dict)
     after: tuple[Job, ...] = ()
 
@@ -123,7 +123,7 @@ class Encoding:
         return self._job("features", names, settings, {"data": images, **inputs})
 
     def shared(self, images: Job, shards: int, **way: bool) -> dict[str, Job]:
-        """As `tokens`, but with no jobs where one would do."""
+        """The jobs of `tokens`, or none for a single shard, which `features` passes itself."""
         return self.tokens(images, shards, **way) if shards > 1 else {}
 
     def _job(
@@ -148,7 +148,7 @@ def with_masks(
         return encoding.features(images, tokens(images, **way) | {"masks": train}, **way)
 
     def mirrored(*stores: Job) -> tuple[Job, ...]:
-        """Features cannot be flipped while a head trains, so the images are passed twice."""
+        """The features of flipped images, if wanted. Features themselves cannot be flipped."""
         return tuple(features(store, mirror=True) for store in stores) if flip else ()
 
     return replace(

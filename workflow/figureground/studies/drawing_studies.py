@@ -26,16 +26,16 @@ from figureground.studies.needs import backbone_job
 from figureground.studies.options import Learn
 from figureground.support.jobs import RECORD, read_record
 
-#: The side of a background photo, for crops and for whole scenes; and the most that scenes take.
+#: The side of a background photo for crops and for whole scenes, and the most photos for scenes.
 BACKGROUND_SIDE, SCENE_SIDE, SCENES = 128, 640, 200
-#: The greatest share of the classes that may be new to an earlier model. One always may.
+#: The greatest share of new classes that allows a warm start. A single new class always does.
 MOST_NEW = 0.2
-#: The share of a fresh run's updates that any addition takes, and the share of its learning rates.
+#: A warm start's least share of a fresh training's updates, and its share of the learning rates.
 LEAST, RATE = 0.04, 0.3
 
 
 def learn(workspace: Workspace, options: Learn) -> list[Job]:
-    """The preview and the page of the study."""
+    """Plan `learn`, and return its preview job and its page job."""
     beside = (options.photos, options.backgrounds, options.unknown)
     ignored = workspace.ignored | {folder.resolve() for folder in beside if folder}
     templates = drawings.scan(options.templates, workspace.unpacked, ignored, options.characters)
@@ -142,7 +142,7 @@ def _artwork(options: Learn, templates: Sequence[Entry]) -> Artwork:
 
     opened = []
     for index in spread(len(templates), 24):
-        with suppress(Broken):  # `ingest` lists those
+        with suppress(Broken):  # `ingest` reports broken files
             opened.append(drawings.open_drawing(templates[index]))
     opened = [drawing for drawing in opened if not is_blank(drawing)]
     guess = ARTWORK[guess_kind(opened)] if opened else SIGN
@@ -193,7 +193,7 @@ def _parts(workspace: Workspace, options: Learn, artwork: Artwork, templates: li
 
 
 def _warm_started(folder: DrawingFolder) -> DrawingFolder:
-    """Continue briefly from an earlier model, if only a few classes have been added since.
+    """Plan a short training from an earlier model, if only a few classes have been added since.
 
     The start is always a training from scratch, with today's code and settings. So additions never
     pile up, and the same command plans the same job again.
@@ -230,7 +230,7 @@ def _earlier_classes(workspace: Workspace, templates: Job) -> Iterator[list[str]
 
 
 def _shortened(whole: Job, share: float) -> dict[str, Any]:
-    """That share of a training's updates, at lower learning rates."""
+    """The settings that cut a training to `share` of its updates, at lower learning rates."""
     options = whole.settings["options"]
     changes: dict[str, Any] = {"updates": math.ceil(share * options["updates"])}
     for key in settings_class(whole.settings["method"]).rates:

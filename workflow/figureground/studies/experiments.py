@@ -11,8 +11,9 @@ from figureground.engine.declarations import settings_class
 from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.config import Names, merge
+from figureground.specs.search import Space, trial
 from figureground.specs.settings import CONTROL, DEFAULT_METHODS, MethodSettings, Section
-from figureground.specs.studies import ImagesStudy, Mask, Seeds, Space, Study, TemplateStudy, trial
+from figureground.specs.studies import ImagesStudy, Mask, Seeds, Study, TemplateStudy
 from figureground.specs.validation import require, validate
 from figureground.studies.needs import needs_of, networks_in
 from figureground.studies.presets import require_templates
@@ -21,7 +22,7 @@ from figureground.support import registry
 
 
 class Scope(Section):
-    """An experiment's keys that are not its method's. Most take the place of the study's."""
+    """The keys of an experiment that are not settings of its method. Most override the study's."""
 
     #: What it does, in plain words, for the report.
     about: str = ""
@@ -31,7 +32,7 @@ class Scope(Section):
     analyses: tuple[str, ...] | None = None
     episodes: PositiveInt | None = None
     known: float | None = None
-    #: With one of its own, the study's `training`, `methods` and `size` are not for it.
+    #: If the study has no backbone, giving one here drops its `training`, `methods` and `size`.
     backbone: str | None = None
     ratios: tuple[float, ...] | None = None
     classes: tuple[str, ...] | None = None
@@ -50,7 +51,7 @@ class Scope(Section):
 @dataclass(frozen=True)
 class Experiment:
     about: str
-    #: The study, as this experiment's own keys leave it.
+    #: The study, with this experiment's overrides.
     study: Study
     #: Stage -> recipe, in running order with `train` last.
     recipes: dict[str, Recipe]
@@ -78,7 +79,7 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
 
     Messages place a mistake under the study's key `where`, or an experiment's under `named`.
     """
-    # These come first, so that a mistake is named where it stands.
+    # The study's shared settings are checked first, so that a mistake is named under its own key.
     if study.family == "bias" and setting in study.settings:
         recipes(CONTROL, getattr(study, "training", {}), setting, f"{where}.training")
     for method in study.methods if setting in study.settings else ():
@@ -125,7 +126,10 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
 
 
 def _of_method(study: Study, method: str) -> dict[str, Any]:
-    """A method's entry over what all get alike. There, `shared` undoes a base preset's value."""
+    """The settings that a study gives a method: its entry in `methods`, merged over `training`.
+
+    In that entry, the value `shared` drops a key that a base preset has set there.
+    """
     kind, shared = settings_class(method), getattr(study, "training", {})
     values = {key: value for key, value in shared.items() if key in kind.model_fields}
     for stage in kind.alike:
@@ -149,7 +153,7 @@ def _changes(study: Study, scope: Scope, where: str) -> list[dict[str, Any]]:
 
 @cache
 def _methods(family: str, wanted: str) -> list[str]:
-    """Just `wanted` if it is one, which spares reading the others."""
+    """The names of the family's methods, or only `wanted` if it is one, which is much quicker."""
     names = registry.names("methods")
     if wanted in names and settings_class(wanted).study == family:
         return [wanted]

@@ -22,11 +22,11 @@ from figureground.studies.experiments import Experiment
 from figureground.studies.needs import backbone_job
 from figureground.studies.options import OwnStudy, Photos
 
-#: The side of photographs, unless they are smaller. A network of timm gets twice as much.
+#: The side at which photographs are decoded, unless they are smaller. timm's networks get double.
 SIDES = {"quick": 48, "standard": 64, "long": 112}
 #: The same for a frozen encoder, which reads even small images best when they are enlarged.
 ENCODER_SIDES = {"quick": 168, "standard": 224, "long": 336}
-#: The most images that a probe's forest is grown on.
+#: The most images that a probe's forest is fitted on.
 FOREST = {"quick": 4_000, "standard": 10_000, "long": 40_000}
 
 Parts = dict[str, list[Entry]]
@@ -59,7 +59,7 @@ class Workspace:
         self.places["listing"] = str(write_listing(self.root / "cache" / "listings", parts))
 
     def ingest(self, part: str, **settings: Any) -> Job:
-        """Each part is decoded by a job of its own, so that a new test image retrains nothing."""
+        """The job that decodes one part. Each has its own, so a new test image retrains nothing."""
         entries = self.parts[part]
         settings = {"content": content_digest(entries), **settings}
         if any(items := [entry.item for entry in entries]):
@@ -90,7 +90,7 @@ class PhotoFolder:
         self.usual_side = _usual_side(self.training)
         self.route = routes.choose(options, self.training, self.usual_side, workspace.where)
         recall_checksums(entries, workspace.root / "cache" / "checksums" / f"{workspace.name}.json")
-        #: The parts whose stores hold context labels. Elsewhere, a new label decodes nothing again.
+        #: The parts whose stores hold context labels. Relabelling the others decodes nothing again.
         self.labelled: Collection[str] = ()
         #: Where no preview reports broken files, the key that lets the study go on without them.
         self.refusal: str | None = None
@@ -184,7 +184,7 @@ class PhotoFolder:
 
 
 def _usual_side(entries: Sequence[Entry]) -> int:
-    """The median short side of a sample."""
+    """The median short side of a sample of the images."""
     sample = [entries[index] for index in spread(len(entries), 50)]
     sides = [
         pictures.short_side(e.file) if e.index is None else e.pixels().shape[1] for e in sample

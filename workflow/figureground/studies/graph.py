@@ -1,4 +1,4 @@
-"""The jobs behind one run, from its data to its evaluation. Every study and command shares it."""
+"""Plans the jobs of one run, from its data to its evaluation, for every study and command."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -105,7 +105,7 @@ def training(run: Run, experiment: Experiment, data: Data, stores: Sequence[Job]
 def _removal(
     experiment: Experiment, removing: Removing, backbone: Job, inputs: dict[str, Job]
 ) -> Job:
-    """The job that sets removing cues against the method. `inputs` are those of its training."""
+    """The job that decides whether removing cues beats the method, given the training's inputs."""
     study, recipe, probe = experiment.study, experiment.recipes["train"], inputs["probe"]
     assert isinstance(study, ImagesStudy)
     settings = {"method": recipe.method, "options": recipe.options, "seed": probe.settings["seed"]}
@@ -129,7 +129,7 @@ def _fitting(run: Run, study: Study, recipe: Recipe) -> dict[str, Any]:
 def _preparations(
     run: Run, experiment: Experiment, stores: dict[str, Job], after: tuple[Job, ...]
 ) -> dict[str, Job]:
-    """The trainings and functions that a method needs first.
+    """The jobs that a method needs first: earlier trainings, and its own functions.
 
     They carry no experiment's name, so experiments that agree on one share it.
     """

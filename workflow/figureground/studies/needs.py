@@ -51,7 +51,7 @@ class OwnNeed:
 
     method: str
     function: str
-    #: Those after the data: settings of the method, or `streams`.
+    #: The function's arguments after the data: settings of the method, or `streams`.
     arguments: tuple[str, ...]
 
     def job(
@@ -105,7 +105,10 @@ def network_sources(options: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def backbone_job(name: str, key: str = "backbone") -> Job:
-    """Its `modules` are those that a job of `tokens` or `features` must list to run it."""
+    """The job that fetches a frozen encoder.
+
+    Its `modules` are those that a job of `tokens` or `features` must list to run the encoder.
+    """
     found = backbones.locate(name, key)
     places = {"folder": str(found.folder)} if found.folder else {}
     return Job("backbone", {}, found.identity, modules=found.modules, places=places)

@@ -12,7 +12,7 @@ from figureground.specs.settings import Section, Share
 from figureground.specs.validation import require, validate
 from figureground.support import registry
 
-#: The backbone that stands for training from scratch.
+#: The value of `backbone` that means training from scratch.
 NONE = "none"
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
@@ -119,15 +119,15 @@ class Debias(Photos, Training):
 
 
 class Compared(Photos):
-    """One without a `command`, whose runs join the tables and the report."""
+    """A study without a `command`. It compares methods, and its runs join the tables and report."""
 
     command: None = None  # type: ignore[assignment]
-    #: Names or files. By default, ordinary training and the method that `debias` would take.
+    #: The methods' names or files. By default, ordinary training and the one that `debias` takes.
     methods: Names = None
     seeds: Annotated[tuple[Seed, ...], BeforeValidator(as_names)] = (0, 1, 2)
     flip: bool = False
     skip_broken: bool = False
-    #: For the captions.
+    #: Text for the captions.
     title: str = ""
     about: str = ""
     credit: str = ""
@@ -138,7 +138,7 @@ def is_compared(values: dict[str, Any]) -> bool:
 
 
 def experiment_name(method: str) -> str:
-    """Of a method's folder and column."""
+    """The name of a method's experiment, which its folder and its column get."""
     stem = "".join(c if c.isascii() and c.isalnum() else "-" for c in Path(method).stem.lower())
     return f"own-{stem}" if registry.is_file(method) else method
 

@@ -14,7 +14,7 @@ from figureground.support import files, layout
 
 
 def checked(workspace: Workspace, method: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """An experiment's keys. A mistake among `settings` is named as the user wrote it."""
+    """An experiment's keys, validated so that a mistake is named under the user's `settings`."""
     recipes(method, settings, DEFAULT_SETTING, f"{workspace.where}settings")
     return {"method": method, **settings}
 

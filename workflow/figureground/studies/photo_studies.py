@@ -84,7 +84,7 @@ class Comparison:
 
     @property
     def source(self) -> Source:
-        """Its entry in the catalogue of data sets, for captions."""
+        """The folder's entry in the catalogue of data sets, which captions quote."""
         sizes = ", ".join(f"{len(entries):,} {part}" for part, entries in self.parts.items())
         title = f"the images of {self.options.images.absolute().name} ({sizes})"
         return Source(title=title, credit=self.options.credit, reader="", parts={})
@@ -118,7 +118,7 @@ class Comparison:
 
 
 def debias(workspace: Workspace, options: Debias) -> list[Job]:
-    """The preview and the page of a study that sets one method against ordinary training."""
+    """Plan `debias`, one method against ordinary training, and return its preview and page jobs."""
     if options.method and options.ignore:
         raise FiguregroundError(
             f"{workspace.where}ignore: {options.method} cannot be told what to ignore. Leave the "
@@ -160,7 +160,7 @@ def _debias_study(folder: PhotoFolder, options: Debias, method: str) -> dict[str
     encoder, training = folder.route.transformer, folder.workspace.parts["train"]
 
     def experiment(trained: str, images: int) -> dict[str, Any]:
-        """Both get the same network and schedule, and so the user's changes to those."""
+        """An experiment's keys. The user's network and schedule apply to the control too."""
         shared = head_settings(trained)
         if not encoder:
             shared = pixel_settings(options, trained, images, folder.side(None))
@@ -209,7 +209,7 @@ def _debias_study(folder: PhotoFolder, options: Debias, method: str) -> dict[str
 
 
 def _fewer_classes(folder: PhotoFolder) -> list[str]:
-    """The classes but for every fifth, which stand in for things that a model has never seen."""
+    """The classes without every fifth. Those left out stand in for things of no class."""
     if len(folder.classes) < 3:
         raise FiguregroundError(
             f"{folder.workspace.where}reject: it is measured on a held-out class, which takes "
@@ -235,14 +235,14 @@ def _labelled_parts(workspace: Workspace, method: str) -> tuple[str, ...]:
 
 
 def _read(run: Run, data: Data) -> dict[str, Job]:
-    """What a page needs to tell the context of an image: the probe, and any features."""
+    """The inputs from which a page tells each image's context: the probe, and any features."""
     stores = {"train": data.train, **data.scoring} if data.encoder else {}
     features = {f"features {part}": job for part, job in stores.items()}
     return features | {"probe": data.probe(run, {"data": data.train})}
 
 
 def audit(workspace: Workspace, options: Audit) -> list[Job]:
-    """The page of a study that stops before any training, at the list of cues."""
+    """Plan `audit`, which lists the cues and trains nothing, and return its page job."""
     folder = PhotoFolder(workspace, options, shards=1)
     parts = {"train": folder.training}
     if len(folder.training) < len(folder.entries):

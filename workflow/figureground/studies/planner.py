@@ -1,4 +1,4 @@
-"""Every job that a config asks for."""
+"""Plans every job that a config asks for."""
 
 import time
 from collections.abc import Mapping
@@ -83,7 +83,7 @@ class Plan(Graph):
 
 
 def targets(name: str, options: Learn | Audit | Debias, root: Path, where: str) -> list[Job]:
-    """The command's pages. Each hands its files over when it runs.
+    """The last jobs of a command: its pages, each of which hands its files over when it runs.
 
     If they are finished and the output folder lacks their files, a job copies those again.
     """

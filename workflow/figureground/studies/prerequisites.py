@@ -1,6 +1,6 @@
-"""Sets aside the runs whose fonts are not installed, and says how to install what is missing.
+"""Checks that runs have the fonts and packages that they need, and plans the `fetch` job.
 
-The job that gathers all that other jobs would need a network or a home folder for.
+That job gathers everything for which other jobs would need a network or a home folder.
 """
 
 from collections.abc import Sequence

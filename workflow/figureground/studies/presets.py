@@ -39,16 +39,19 @@ class Preset:
     studies: dict[str, Study]
     #: For each study, the key under which messages should place its mistakes.
     keys: dict[str, str]
-    #: The studies on data that the user chose, of which `about` does not speak.
+    #: The studies on data that the user chose, which the preset's `about` does not describe.
     theirs: set[str]
 
 
 def load_preset(config: Config, own: Mapping[str, dict[str, Any]] | None = None) -> Preset:
-    """`own` holds studies that join it, in place of any of the same name."""
+    """Read the config's preset, and apply its overrides.
+
+    The studies in `own` join it, in place of any of the same name.
+    """
     file, own = validate(PresetFile, _read(config.preset), "preset"), own or {}
     overrides, defined = merge({}, config.overrides or {}), file.studies | dict(own)
     for name, values in overrides.items():
-        if "kind" not in values:  # which begins a new study
+        if "kind" not in values:  # an entry with a `kind` defines a new study
             require(name, _without_nulls(defined), "overrides", "study")
     stand_ins = {
         name: other for name, other in (config.sources or {}).items() if isinstance(other, str)
@@ -78,9 +81,9 @@ def load_preset(config: Config, own: Mapping[str, dict[str, Any]] | None = None)
 
 
 def _without_nulls(named: dict[str, Any]) -> dict[str, Any]:
-    """Merging cannot delete a key, so null turns a study or an experiment off."""
+    """Drop the studies or experiments that are set to null, as merging cannot delete a key."""
     off = {name for name, values in named.items() if values is None}
-    for _ in named:  # and with it, all that is based on it
+    for _ in named:  # those based on one go too
         off |= {n for n, v in named.items() if isinstance(v, dict) and str(v.get("base")) in off}
     return {name: values for name, values in named.items() if name not in off}
 
@@ -155,9 +158,9 @@ def require_templates(name: str, where: str) -> None:
 
 
 def _check_settings(values: Any, study: Study, where: str) -> None:
-    """A mistyped name in the overrides would otherwise be ignored.
+    """Raise if the overrides name a setting that the study lacks, which would go unnoticed.
 
-    A preset may name settings that the overrides have taken away.
+    Only overrides are checked, as a preset may name settings that they have taken away.
     """
     for key, value in values.items() if isinstance(values, dict) else ():
         if key in ("per_setting", "settings", "analysed") and value not in (None, [], ""):

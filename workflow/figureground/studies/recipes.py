@@ -1,8 +1,7 @@
-"""A method with all its settings, validated, for each of its stages.
+"""Recipes: a method with all its settings, validated, for each of its stages.
 
-How methods train on an encoder's cached features: one set of defaults for all data.
-
-The baselines' `on_features` were chosen on Waterbirds' validation split, with its group labels.
+Methods that train on an encoder's cached features start from one set of defaults for all data. The
+baselines' `on_features` were chosen on Waterbirds' validation split, with its group labels.
 """
 
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from figureground.specs.validation import require, validate
 from figureground.studies.needs import CHOOSING, needs_of, network_sources, networks_in, own_needs
 from figureground.support import registry
 
-#: How the name of a pretrained network begins.
+#: The prefixes of the names of pretrained networks.
 TIMM = ("timm/", "frozen/timm/")
 
 
@@ -32,7 +31,7 @@ class Recipe:
         return registry.source("methods", self.method), *network_sources(self.options)
 
     def needs(self, stores: dict[str, Job], probe: Job) -> dict[str, Job]:
-        """The inputs of its training that come from probing `stores`."""
+        """The inputs that the training needs: the probe, and jobs that choose settings by it."""
         needs = needs_of(self.method)
         settings = {"method": self.method, "options": self.options, "seed": probe.settings["seed"]}
         chosen = {
@@ -91,7 +90,10 @@ SHARED: dict[str, Any] = {
 
 
 def head_settings(method: str) -> dict[str, Any]:
-    """`SHARED`, under the `on_features` of the method and of those that it builds on."""
+    """A method's defaults on cached features: its `on_features`, merged over `SHARED`.
+
+    The methods of its earlier stages get theirs in the same way.
+    """
     kind = settings_class(method)
     shared = SHARED if "epochs" in kind.model_fields else {"network": SHARED["network"]}
     earlier = {stage: head_settings(helper) for stage, helper in kind.earlier().items()}

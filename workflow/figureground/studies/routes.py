@@ -26,20 +26,21 @@ TINY, SMALL = 32, 64
 #: An enlarged thumbnail has less detail than this beyond TINY pixels, against the octave below.
 #: Photographs have about as much in each octave.
 ENLARGED = 0.25
-#: How far from chance to perfect outlines must get, on how many classes and images of each.
+#: Images train on pixels if their outlines alone get this share of the way from chance to perfect.
+#: That is measured on at most so many classes, and so many images of each.
 READABLE, CLASSES, EACH = 0.75, 10, 60
 
 
 @dataclass(frozen=True)
 class Route:
-    #: None where a network trains on the pixels.
+    #: The frozen encoder, or None where a network trains on the pixels.
     transformer: str | None
-    #: Why, as the end of a sentence.
+    #: Why this route was chosen, as the end of a sentence.
     reason: str
 
 
 def choose(study: Photos, entries: Sequence[Entry], side: int, where: str) -> Route:
-    """`entries` are the training images, and `side` their usual short side."""
+    """Choose the route for the training images `entries`, whose usual short side is `side`."""
     method = study.method if isinstance(study, Debias) else None
     needs, named = needs_of(method) if method else frozenset[str](), study.backbone
     if named and named != NONE and backbones.is_frozen(named):
@@ -106,10 +107,10 @@ def _by_content(entries: Sequence[Entry], side: int) -> Route:
 
 
 def _greys(entries: Sequence[Entry]) -> dict[int, NDArray[np.uint8]]:
-    """Place in `entries` -> the image's brightest channel."""
+    """The brightest channel of each readable image, by its index in `entries`."""
     found = {}
     for row, entry in enumerate(entries):
-        with suppress(Broken):  # `ingest` lists those
+        with suppress(Broken):  # `ingest` reports broken files
             found[row] = entry.pixels(4 * SMALL).max(0)
     return found
 
@@ -119,7 +120,7 @@ def _resized(image: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
 
 
 def _is_enlarged(image: NDArray[np.uint8]) -> bool:
-    """Smoothly, or in blocks."""
+    """Whether an image is a thumbnail that was enlarged, smoothly or in blocks."""
     if max(np.diff(image, axis=axis).any(1 - axis).sum() for axis in (0, 1)) <= TINY:
         return True
     fine, middle, coarse = (
@@ -129,7 +130,10 @@ def _is_enlarged(image: NDArray[np.uint8]) -> bool:
 
 
 def _readability(entries: Sequence[Entry]) -> float:
-    """Of ridge regression on histograms of oriented gradients, with each image left out in turn."""
+    """How well outlines alone tell the classes apart, from 0 (chance) to 1 (perfectly).
+
+    It is measured by leave-one-out ridge regression on histograms of oriented gradients.
+    """
     from skimage.feature import hog
 
     by_class = defaultdict(list)

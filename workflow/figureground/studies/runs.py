@@ -76,7 +76,7 @@ class Runs:
         ]
 
     def _check_pairings(self) -> None:
-        """Say why, where a named method can run in none of the named studies."""
+        """Raise if a method under `experiments` needs labels that a named study lacks."""
         studies = {name: self.preset.studies[name] for name in self.config.studies or ()}
         defined = {name for study in studies.values() for name in study.experiments}
         for name in set(self.config.experiments or ()) - defined:
@@ -95,7 +95,7 @@ class Runs:
         )
 
     def _usual(self, name: str) -> list[str]:
-        """Those of the study's `only`, if it has any, and those that the overrides mention."""
+        """A study's default experiments: its `only` or else all, and any that overrides mention."""
         study = self.preset.studies[name]
         mentioned = ((self.config.overrides or {}).get(name) or {}).get("experiments") or {}
         return [*(study.only or study.experiments), *mentioned]

@@ -154,7 +154,7 @@ _GARBLED = r"""(?xm)
 
 
 def _encoding(content: bytes) -> str:
-    """By the byte order mark or the zero bytes of wide encodings, or else by what decodes.
+    """Guess a text's encoding from its byte order mark or zero bytes, or else by what decodes.
 
     charset-normalizer is not used, as it guesses wrongly on short files: it takes Windows-1252 for
     Big5, Shift JIS for Windows-1252, and UTF-16 for the other byte order.
@@ -173,7 +173,7 @@ def _encoding(content: bytes) -> str:
 
 
 def guess_text(content: bytes) -> str:
-    """As `read_text`, but without its check, so only the ASCII characters can be trusted."""
+    """Decode bytes as `read_text` does, but unchecked: only ASCII characters can be trusted."""
     return content.decode(_encoding(content), "replace")
 
 

@@ -34,7 +34,7 @@ class _LoggedProgress(tqdm):  # type: ignore[type-arg]
 
 
 def download(repository: str, name: str, commit: str | None) -> Path:
-    """The file's place in the hub's cache.
+    """Download a file if need be, and return its path in the hub's cache.
 
     A copy on this machine comes first, so that without a commit an upload retrains nothing.
     """
@@ -47,7 +47,7 @@ def download(repository: str, name: str, commit: str | None) -> Path:
             return Path(
                 hf_hub_download(repository, name, revision=commit, tqdm_class=_LoggedProgress)
             )
-    except Exception as error:  # each HTTP library has its own
+    except Exception as error:  # each HTTP library has its own errors
         raise _explained(error, repository, name, commit) from None
     raise _no_such_file(repository, name)  # the cache remembers that too
 
@@ -70,7 +70,7 @@ def _is_available(repository: str, name: str, commit: str) -> bool:
         return True
     try:
         get_hf_file_metadata(hf_hub_url(repository, name, revision=commit), timeout=5)
-    except Exception:  # each HTTP library has its own
+    except Exception:  # each HTTP library has its own errors
         return False
     return True
 

@@ -11,7 +11,7 @@ Interval = tuple[float, float, float]  # the estimate, and its lower and upper e
 
 
 def share(hits: int, count: int) -> Interval:
-    """Wilson's, which holds for few images and near 0 or 1.
+    """A share and its Wilson interval, which holds for few images and near 0 or 1.
 
     SciPy's would cost every scoring job a second to import.
     """
@@ -21,7 +21,10 @@ def share(hits: int, count: int) -> Interval:
 
 
 def balanced_accuracy(correct: NDArray[np.bool_], labels: NDArray[np.int64]) -> Interval:
-    """The mean recall of the classes that occur. One added hit and miss keep small ones honest."""
+    """The mean recall of the classes that occur, and its interval.
+
+    For the interval each class gets one more hit and miss, or a small class would look certain.
+    """
     counts = np.bincount(labels)
     hits, counts = np.bincount(labels, correct)[counts > 0], counts[counts > 0]
     smoothed = (hits + 1) / (counts + 2)

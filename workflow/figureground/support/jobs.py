@@ -1,6 +1,6 @@
 """A job as its stage sees it, and the files that every job's folder holds.
 
-The files that a job wrote, by which later jobs notice a truncated or missing one.
+A job's record lists the sizes of its files, by which later jobs notice a truncated or missing one.
 """
 
 import base64
@@ -19,9 +19,9 @@ from figureground.support import files, provenance
 
 log = logging.getLogger("figureground")
 
-#: Written last, so a folder that holds one is complete.
+#: A job's record. It is written last, so a folder that holds one is complete.
 RECORD = "record.json"
-#: A copy that no rule declares, so that Snakemake does not delete it.
+#: A copy of the record that no rule declares, so that Snakemake does not delete it.
 SPARE = f".{RECORD}"
 LOG = "log.txt"
 #: Why the last attempt stopped, for a workflow that runs on another host.
@@ -32,7 +32,7 @@ S = TypeVar("S", default=Any)
 
 @dataclass
 class JobContext(Generic[S]):
-    """A stage's function writes under `folder` and fills `results`."""
+    """What a stage's function is given. The function writes under `folder` and fills `results`."""
 
     settings: S
     fingerprint: str
@@ -57,7 +57,7 @@ class JobContext(Generic[S]):
 
     @property
     def checkpoint(self) -> Path:
-        """No rule declares this file, so Snakemake leaves it alone when the job is killed."""
+        """The checkpoint's path. No rule declares it, so Snakemake keeps it after a kill."""
         return self.folder / "checkpoint.safetensors"
 
 
@@ -66,7 +66,7 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def pack(spec: dict[str, Any]) -> str:
-    """As one word that no shell alters, and short enough for the command line of Windows."""
+    """Encode a job's spec as one word that no shell alters, short enough for Windows."""
     return base64.urlsafe_b64encode(zlib.compress(json.dumps(spec).encode())).decode()
 
 
@@ -75,7 +75,7 @@ def unpack(word: str) -> dict[str, Any]:
 
 
 def _own(folder: Path) -> list[Path]:
-    """A run's folder also holds those of its evaluations."""
+    """A job's files, without those of the evaluations that lie inside a run's folder."""
     entries = (entry for entry in folder.iterdir() if not entry.name.startswith("evaluation-"))
     return [path for entry in entries for path in (entry, *entry.glob("**/*")) if path.is_file()]
 
@@ -94,7 +94,10 @@ def tidy(folder: Path) -> None:
 
 
 def verified_record(folder: Path) -> dict[str, Any]:
-    """A damaged job is marked as unfinished instead, so that the next start makes it again."""
+    """Read a job's record, and check that its files have the sizes that it lists.
+
+    A damaged job is marked as unfinished, so that the next start makes it again, and that raises.
+    """
     path = folder / RECORD
     try:
         record = files.read_document(path, "record")

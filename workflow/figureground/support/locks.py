@@ -69,7 +69,7 @@ def claim(folder: Path, age: float = 0) -> Lock:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[Lock]:
-    """Lock `folder` for one job. Any other job that has it is waited for, as long as it lives."""
+    """Lock `folder` for one job, waiting for any other job that has the lock and still lives."""
     from filelock import SoftFileLease
 
     lock = Lock(SoftFileLease(folder / NAME, lease_duration=SILENCE, heartbeat_interval=BEAT))
@@ -84,7 +84,7 @@ def sole_writer(folder: Path) -> Iterator[Lock]:
 
 
 def _take(lock: Lock) -> bool:
-    """Try for `PATIENCE` seconds, and clear the two kinds of dead lock that filelock leaves."""
+    """Try to take a lock for `PATIENCE` seconds, and clear dead locks that filelock would leave."""
     was_empty = _is_empty(lock.path)
     with suppress(TimeoutError):
         return bool(lock.held.acquire(timeout=PATIENCE))
@@ -95,14 +95,14 @@ def _take(lock: Lock) -> bool:
 
 
 def _is_empty(path: Path) -> bool:
-    """A power cut can leave a lock file without its content."""
+    """Whether the lock file has no content, as after a power cut."""
     with suppress(FileNotFoundError):
         return path.stat().st_size == 0
     return False
 
 
 def _owner_is_zombie(lock: Lock) -> bool:
-    """In a container without an init process, a killed run stays in the process table."""
+    """Whether the lock's owner is dead but still listed, as in a container without an init."""
     owner = lock.held.owner
     with suppress(psutil.Error):
         if owner and psutil.Process(owner.pid).status() == psutil.STATUS_ZOMBIE:
@@ -111,7 +111,7 @@ def _owner_is_zombie(lock: Lock) -> bool:
 
 
 def _this_host() -> str | None:
-    """The name that filelock records, which tells containers of one name apart."""
+    """This host's name as filelock records it, which tells containers of one name apart."""
     from filelock import MarkerSoftFileLock
 
     with TemporaryDirectory() as folder, (lock := MarkerSoftFileLock(Path(folder, NAME))):

@@ -15,7 +15,7 @@ from typing import Any
 
 #: The variable that turns the relay on. It holds the command's name: `run`, `learn` and so on.
 VARIABLE, RUN = "FIGUREGROUND_RELAY", "run"
-#: It holds the folder in which the user gave the command, as the workflow runs in another.
+#: The variable with the folder where the user gave the command. The workflow runs in another.
 CALLER = "FIGUREGROUND_CALLER"
 
 
@@ -55,7 +55,7 @@ class Relay(logging.Handler):
         super().__init__()
         self.label, self.folder = job["label"], job["folder"]
         self.takes_gpu = "precision" in job
-        if is_for_command():  # which has one study
+        if is_for_command():  # a command has only one study
             self.label = self.label.replace(f" {job['names'].get('study')}", "", 1)
         self.label = self.label.replace(" default", "")
 

@@ -10,7 +10,7 @@ def _is_on_mps(tensor: Tensor) -> bool:
 
 
 def adaptive_avg_pool2d(maps: Tensor, size: int | tuple[int, int]) -> Tensor:
-    """MPS pools only where the output's sides divide the input's, so not 7x7 to 2x2."""
+    """Adaptive average pooling. MPS's own needs sides that divide, so it cannot take 7x7 to 2x2."""
     if not _is_on_mps(maps):
         return F.adaptive_avg_pool2d(maps, size)
     height, width = (size, size) if isinstance(size, int) else size
@@ -19,7 +19,7 @@ def adaptive_avg_pool2d(maps: Tensor, size: int | tuple[int, int]) -> Tensor:
 
 
 def _windows(maps: Tensor, axis: int, count: int) -> Tensor:
-    """(count, length): each row averages a window, which may overlap its neighbours."""
+    """A matrix (count, length) whose rows each average one window. Windows may overlap."""
     length = maps.shape[axis]
     places = count * torch.arange(length, device=maps.device)
     starts = length * torch.arange(count, device=maps.device)[:, None]
@@ -39,7 +39,7 @@ class AdaptiveAvgPool2d(nn.Module):
 
 
 def grid_sample(images: Tensor, grid: Tensor, padding: str) -> Tensor:
-    """Bilinear, without aligned corners. MPS has no border padding before torch 2.13."""
+    """Bilinear sampling without aligned corners. MPS has no border padding before torch 2.13."""
     if padding == "border" and _is_on_mps(images):
         reaches = (1 - 1 / images.shape[3], 1 - 1 / images.shape[2])  # the outer pixels' centres
         inside = [axis.clamp(-r, r) for axis, r in zip(grid.unbind(3), reaches, strict=True)]

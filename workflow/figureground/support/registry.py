@@ -83,7 +83,7 @@ def imported(source: str) -> Any:
 
 @contextmanager
 def limited_to(sources: Iterable[str]) -> Iterator[None]:
-    """Refuse meanwhile to load anything else."""
+    """Inside the block, refuse to load any member that is not among these sources."""
     _hashed.append(set(sources))
     try:
         yield

@@ -27,7 +27,7 @@ class Streams:
         return torch.Generator(self.device).manual_seed(derive(self.seed, *name))
 
     def on_host(self, *name: object) -> torch.Generator:
-        """For draws that decide shapes or branches, which would otherwise wait for a GPU."""
+        """A generator on the CPU, for draws of shapes or branches that would wait for a GPU."""
         return torch.Generator().manual_seed(derive(self.seed, *name))
 
     def seed_default(self, *name: object) -> None:
@@ -39,7 +39,7 @@ class Streams:
 
 
 def send(values: Tensor, device: torch.device) -> Tensor:
-    """From the host to `device`. An ordinary copy would wait for a GPU to finish its work."""
+    """Copy a tensor from the host to `device`, without waiting for a GPU to finish its work."""
     if device.type == "cuda":
         return values.pin_memory().to(device, non_blocking=True)
     return values.to(device, non_blocking=device.type == "cpu")

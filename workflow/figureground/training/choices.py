@@ -27,14 +27,15 @@ from figureground.training.folds import FOLDS, Folds
 from figureground.training.loading import load_data
 
 WHOLE = "the whole method"
-#: By verdict. A shortcut is right on most held-out images, so dropping it costs some accuracy.
+#: The tolerated loss of accuracy, by verdict. Dropping a real shortcut costs some on held-out
+#: images, as the shortcut is right on most of them.
 TOLERATED_LOSS = {"yes": 0.02, "inconclusive": 0.005}
 #: With this many rare images, they count for a quarter of the score; with very many, for a half.
 ENOUGH_RARE = 50
 
 
 def image_weights(labels: NDArray[np.int64], rare: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """What each image counts for. Among the usual ones, classes count equally."""
+    """Each image's weight in the score. Among images in usual contexts, classes count equally."""
     share = 0.5 * rare.sum() / (rare.sum() + ENOUGH_RARE)
     sizes = np.bincount(labels[~rare], minlength=labels.max() + 1).clip(1)
     usual = np.where(rare, 0, 1 / sizes[labels])
@@ -101,7 +102,7 @@ class Candidate:
     operators: Chain
     adjust: bool
     moved: float
-    #: For each held-out image.
+    #: Whether each held-out image was read correctly.
     correct: Correct
 
 
@@ -165,7 +166,7 @@ class OperatorSearch:
         return self.folds.lead(candidate.correct, rival.correct)
 
 
-#: A shorter trial says little. It may take up to this share of the training to get there.
+#: The fewest steps of a useful trial, and the greatest share of the training that it may take.
 FEWEST_STEPS, LONGEST_TRIAL = 120, 0.2
 
 

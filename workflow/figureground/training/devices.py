@@ -74,7 +74,7 @@ def _device(wanted: str, threads: int) -> Iterator[torch.device]:
 
 
 def _accept_cpu(wanted: str) -> None:
-    """Raise if another device was demanded, and warn if `auto` has to pass over a GPU."""
+    """Settle for the CPU: raise if another device was demanded, and warn if a GPU goes unused."""
     why = why_unused() if wanted in ("auto", "cuda") else None
     if wanted not in ("auto", "cpu"):
         absent = f"torch sees no '{wanted}' device here. Use auto or cpu."

@@ -35,11 +35,11 @@ def is_rare(probabilities: NDArray[np.float32], labels: NDArray[np.int64]) -> ND
 class Folds:
     """The training images that two trials hold out, and how their answers are scored."""
 
-    #: The training images that are held out, the fold that does so, and whether each is rare.
+    #: The rows of the held-out images, the fold that holds each out, and whether each is rare.
     rows: NDArray[np.int64]
     fold: NDArray[np.int64]
     rare: NDArray[np.bool_]
-    #: What each counts for. They sum to 1.
+    #: Each image's weight in the score. The weights sum to 1.
     weights: NDArray[np.float64]
 
     @classmethod
@@ -50,7 +50,7 @@ class Folds:
         groups: Sequence[int],
         seed: int,
     ) -> Self:
-        """Choose them, by a probe's probabilities. Without those nothing is rare.
+        """Choose the held-out images by a probe's probabilities, without which none is rare.
 
         The images of one group are never parted.
         """
@@ -84,11 +84,11 @@ class Folds:
         return self.rows[self.fold == fold]
 
     def kept(self, fold: int, count: int) -> NDArray[np.int64]:
-        """The rows that it trains on, of `count` in all."""
+        """The rows that a fold trains on, of `count` in all."""
         return np.setdiff1d(np.arange(count), self.held(fold))
 
     def join(self, parts: Sequence[NDArray[np.bool_]]) -> NDArray[np.bool_]:
-        """Whether each held-out image was read correctly, from the same for each fold."""
+        """Join the folds' results: whether each held-out image was read correctly."""
         correct = np.empty(len(self.rows), bool)
         for fold, part in zip(FOLDS, parts, strict=True):
             correct[self.fold == fold] = part
@@ -104,7 +104,10 @@ class Folds:
         return float(gains.sum() / max(np.linalg.norm(gains), 1e-12))
 
     def latest_best(self, answers: Sequence[NDArray[np.bool_]]) -> int:
-        """The last within a standard error of the best, so that noise stops no training early."""
+        """The index of the last model that is within a standard error of the best.
+
+        Taking the last keeps noise from ending a training early.
+        """
         best = max(answers, key=self.score)
         return max(index for index, each in enumerate(answers) if self.lead(best, each) < 1)
 

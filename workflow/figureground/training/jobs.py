@@ -1,4 +1,4 @@
-"""What the `score`, `context` and `train` stages share: data in, fitted methods out."""
+"""Trains a job's method and saves its snapshots, for the stages `score`, `context` and `train`."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -61,7 +61,7 @@ def fit_stage(job: JobContext, keep: Keep) -> None:
 
 
 def _adopt(control: Path, job: JobContext) -> None:
-    """A method that corrects nothing would give the very model of ordinary training."""
+    """Take over the model of ordinary training, which a method that corrects nothing would give."""
     log.info("nothing is corrected, so this is the model of ordinary training")
     for path in control.glob("snapshots/*/*"):
         files.link(path, job.folder / path.relative_to(control))
@@ -69,7 +69,7 @@ def _adopt(control: Path, job: JobContext) -> None:
 
 
 def _fit_all(job: JobContext, keep: Keep) -> None:
-    """Once, or for each episode."""
+    """Train the method once, or once for each episode."""
     store, seed = open_data(job.inputs), job.settings["seed"]
     if share := job.settings.get("known"):
         order = np.random.default_rng(derive(seed, "known")).permutation(len(store.classes))
@@ -87,7 +87,7 @@ def _fit_all(job: JobContext, keep: Keep) -> None:
 
 
 def model_folders(run: Path, settings: dict[str, Any]) -> list[Path]:
-    """Where each model of a run was trained: the run's own folder, or one an episode."""
+    """Where each model of a run was trained: the run's own folder, or one for each episode."""
     if "episodes" not in settings:
         return [run]
     return [run / f"episode{number}" for number in range(settings["episodes"]["count"])]
@@ -98,7 +98,7 @@ def snapshot_folder(trained: Path, step: int) -> Path:
 
 
 def snapshot_folders(run: Path) -> list[Path]:
-    """Those of a finished run with one model, earliest first."""
+    """The snapshot folders of a finished run with one model, earliest first."""
     return [snapshot_folder(run, row["step"]) for row in read_record(run)["results"]["snapshots"]]
 
 
@@ -107,11 +107,12 @@ def save_array(path: Path, values: Tensor) -> None:
 
 
 def _fit_episodes(job: JobContext, store: Store, device: torch.device, keep: Keep) -> list[History]:
-    """One job for all, as starting a process can take longer than an episode."""
+    """Train all episodes in this job, as starting a process can take longer than an episode."""
     settings, seed = job.settings, job.settings["seed"]
     episodes = draw_episodes(store.classes, seed, **settings["episodes"])
     folders = model_folders(job.folder, settings)
-    marks = [folder / "finished.json" for folder in folders]  # so that a killed job skips them
+    # Finished episodes are marked, so that a resumed job skips them.
+    marks = [folder / "finished.json" for folder in folders]
     histories = []
     for number, (classes, folder, mark) in enumerate(zip(episodes, folders, marks, strict=True)):
         if mark.exists():

@@ -25,7 +25,7 @@ NEED = "need.npy"
 def load_data(
     store: Store, inputs: Mapping[str, Path], settings: Mapping[str, Any], device: torch.device
 ) -> TrainingData:
-    """Contexts and domains are left out, unless the job's `labels` names them."""
+    """Load a method's training data. Contexts and domains are in it only if `labels` asks."""
     arrays: dict[str, Any] = {"labels": store.labels}
     if kind := settings.get("labels"):
         arrays["groups"] = np.unique(getattr(store, kind), return_inverse=True)[1]

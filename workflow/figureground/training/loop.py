@@ -111,7 +111,7 @@ class History:
 
 
 def evenly_spaced(count: int, steps: int) -> set[int]:
-    """Up to `count` evenly_spaced spaced steps, the last among them."""
+    """Up to `count` evenly spaced steps, the last among them."""
     return {math.ceil(steps * part / count) for part in range(1, count + 1)}
 
 

@@ -13,7 +13,7 @@ from figureground.model.classifier import Classifier
 from figureground.support.intervals import Correct
 from figureground.support.jobs import read_record
 from figureground.training.folds import FOLDS, Folds
-from figureground.training.jobs import snapshot_folder, snapshot_folders
+from figureground.training.jobs import snapshot_folders
 
 #: The rules that go by a training's own record, and the column that they read.
 RECORDED = {"last": "step", "train-accuracy": "train_accuracy"}
@@ -39,9 +39,9 @@ class Choice:
 class HeldOut:
     """Images that can judge a snapshot, as it was not trained on them."""
 
-    #: For a trial and a snapshot's index, which of them it reads correctly, if that is known.
+    #: Given a trial and a snapshot's index, which of the images it reads correctly, if known.
     answers: Callable[[str, int], Correct | None]
-    #: From those to a per cent.
+    #: Turns those answers into a score in per cent.
     score: Callable[[Correct], float]
     #: With these, a later snapshot within a standard error of the best is as good.
     folds: Folds | None = None
@@ -71,19 +71,15 @@ def _latest_best(scores: Sequence[float]) -> int:
 
 
 def chosen(inputs: Mapping[str, Path], trials: Sequence[str], rule: str = "last") -> list[Choice]:
-    """What the `select` job chose. None is planned where the records alone decide."""
+    """What the `select` job chose. A run without that job is decided by its trainings' records."""
     if "select" not in inputs:
         return select({name: inputs[name] for name in trials}, rule)
     made = (Choice(**each) for each in read_record(inputs["select"])["results"]["choices"])
     return [choice for choice in made if choice.trial in trials]
 
 
-def chosen_model(inputs: Mapping[str, Path], run: str, device: torch.device) -> Classifier:
-    return Classifier.load(snapshot_folder(inputs[run], chosen(inputs, [run])[0].step), device)
-
-
 def _correct(folder: Path, store: Store, device: torch.device) -> Correct:
-    """A class that the model lacks counts against none of its snapshots."""
+    """Whether a model reads each image correctly. An image of a class that it lacks passes."""
     model = Classifier.load(folder, device)
     names = np.array(store.classes)[store.labels]
     answers = np.array(model.classes)[model.predict(store.inputs).argmax(1)]
@@ -99,7 +95,7 @@ def validation(inputs: Mapping[str, Path], device: torch.device) -> HeldOut:
 
 
 def rare_validation(inputs: Mapping[str, Path], folds: Folds, device: torch.device) -> HeldOut:
-    """By the rare contexts among the validation images, or without any by their worst class."""
+    """Judge by the rare contexts among the validation images, or else by their worst class."""
     every, labels = validation(inputs, device), Store.open(inputs["validation"]).labels
     if folds.rare.any():
         return HeldOut(lambda *at: np.asarray(every.answers(*at))[folds.rows], folds.score, folds)
@@ -108,7 +104,7 @@ def rare_validation(inputs: Mapping[str, Path], folds: Folds, device: torch.devi
 
 
 def cross_fitted(inputs: Mapping[str, Path], device: torch.device) -> HeldOut:
-    """A snapshot is judged by its counterparts in the folds, unless one of those diverged."""
+    """Judge a snapshot by its counterparts in the folds, unless one of those diverged."""
     folds, train = Folds.open(inputs["probe"]), Store.open(inputs["data"])
     held = [train.take(folds.held(fold)) for fold in FOLDS]
 

@@ -17,9 +17,9 @@ from figureground.support.seeding import Streams, uniform
 from figureground.synthesis.renderer import observe, pose_signs
 from figureground.synthesis.settings import Augmentation
 
-BUDGETS = (0, 2, 4, 8, 16, 32, 64, 128, 255)  # of 255
+BUDGETS = (0, 2, 4, 8, 16, 32, 64, 128, 255)  # in levels out of 255
 STEPS = 8
-IMAGES = 130  # about; every template gets the same number of poses
+IMAGES = 130  # roughly, as every template gets the same number of poses
 POSES = Augmentation(rotation=5, shift=0.05, scale=(0.7, 0.9), shear=5, perspective=0.1, blur=1)
 
 
@@ -53,7 +53,7 @@ def attack(
 
 
 def sweep(model: Classifier, templates: Store, poses: int) -> Iterator[Attacked]:
-    """Both starts at every budget. All models of one size are shown the same poses and noise."""
+    """Attack from both starts at every budget. Models of one size get the same poses and noise."""
     rng, device = Streams(0, torch.device("cpu"))("attack"), next(model.parameters()).device
     plain = networks.resize(networks.to_unit(torch.tensor(templates.images)), model.shape[1:])
     signs = pose_signs(plain.repeat(poses, 1, 1, 1), POSES, 1, rng).to(device)

@@ -17,9 +17,12 @@ from figureground.model import networks
 from figureground.support import files
 from figureground.support.intervals import percent
 
-IMAGES = 2000  # that an accuracy or a probe is measured on
-POINTS = 600  # in the picture of the embedding
-SHOWN = 6  # of each class's highest weights
+#: The most images that an accuracy or a probe is measured on.
+IMAGES = 2000
+#: The most points in the picture of the embedding.
+POINTS = 600
+#: How many of each class's highest-weighted images are shown.
+SHOWN = 6
 
 
 def analyse_diagnostics(subject: Weighted) -> dict[str, Any]:
@@ -70,7 +73,7 @@ def _embedding(subject: Weighted, encoder: nn.Module, store: Store) -> dict[str,
 
 
 def _probe(codes: NDArray[np.float64], target: NDArray[Any]) -> float | None:
-    """A linear classifier, fitted on a random half of the images and scored on the other."""
+    """The accuracy of a linear classifier, fitted on half of the images and scored on the rest."""
     fits = np.random.default_rng(0).random(len(codes)) < 0.5
     probe = LogisticRegression(max_iter=1000).fit(codes[fits], target[fits])
     return percent(probe.predict(codes[~fits]) == target[~fits])

@@ -32,7 +32,7 @@ def _wrong(model: Classifier, images: Tensor, labels: Tensor) -> Tensor:
 
 
 def _under_attack(model: Classifier, templates: Store) -> Store:
-    """One column a budget; each sign is a row of images and a row of maps."""
+    """A sheet with a column for each budget, and for each sign a row of images and one of maps."""
     rows = spread(len(templates), ATTACKED + 1)[1:]
     columns = []
     for each in attack.sweep(model, templates.take(rows), poses=1):
@@ -49,7 +49,7 @@ def _under_attack(model: Classifier, templates: Store) -> Store:
 
 
 def _on_real_images(model: Classifier, test: Store) -> Store:
-    """One column an image: what the network sees, Grad-CAM and guided Grad-CAM."""
+    """A sheet with a column for each image: the network's input, Grad-CAM and guided Grad-CAM."""
     shown = test.take(spread(len(test), REAL))
     device = next(model.parameters()).device
     real = networks.to_unit(torch.tensor(shown.images, device=device))

@@ -25,7 +25,7 @@ from figureground.training.loading import load_data
 class Subject:
     """A run that learned from templates."""
 
-    #: A run's selected models: one, or one an episode.
+    #: The run's selected models: one, or one for each episode.
     models: Sequence[Classifier]
     templates: Store
     test: Store

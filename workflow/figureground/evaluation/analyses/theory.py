@@ -23,7 +23,7 @@ from figureground.support.seeding import Streams, uniform
 from figureground.synthesis.renderer import augment, is_sign, observe, pose_signs
 from figureground.synthesis.settings import Augmentation
 
-OBJECTS = 100  # about; every template gets the same number of poses
+OBJECTS = 100  # roughly, as every template gets the same number of poses
 POSE_STRENGTH = 0.3
 CONTEXTS_OF_A_KIND = 10
 MISLEADING = 8
@@ -55,7 +55,7 @@ class Bounds:
 
     @property
     def upper(self) -> float | None:
-        """None when some object is wrong in half of the contexts or more, which voids it."""
+        """The upper bound on the risk, or None if an object is wrong in half of the contexts."""
         return self.k / (2 - self.alpha) if self.alpha < 1 else None
 
 
