@@ -11,6 +11,7 @@ SELECTIONS = {
     "train-accuracy": "the checkpoint with the best training accuracy",
     "validation": "the checkpoint that is best on held-out training images",
     "rare-contexts": "the checkpoint that is best on held-out images with rare inferred contexts",
+    "rare-validation": "the checkpoint that is best on validation images with rare contexts",
 }
 
 
