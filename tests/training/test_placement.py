@@ -186,4 +186,4 @@ def test_the_stages_of_debias_on_a_transformer(study, photos, tiny_backbone, mon
 
 def test_the_stages_of_learn_on_products(study, drawings, tiny_backbone):
     options = {"kind": "product", "backbone": str(tiny_backbone), "size": 28}
-    assert study("learn", drawings, **options).keys() >= {"tokens", "train"}
+    assert study("learn", drawings, **options).keys() >= {"features", "train"}

@@ -167,8 +167,9 @@ def scale(given, out, count):
         out.with_name(f"{out.name}-images"), rows.sample(count, random_state=0)
     )
     result = run(given, out, "debias", folder) | {"stages": size.stages(out)}
-    passes = [json.loads(path.read_bytes()) for path in out.glob("**/tokens/*/*/record.json")]
-    return result | {"passed": sum(record["results"]["passed"] for record in passes)}
+    records = [json.loads(path.read_bytes()) for path in out.glob("**/record.json")]
+    passes = [record for record in records if record["job"]["stage"] in ("tokens", "features")]
+    return result | {"passed": sum(record["results"].get("passed", 0) for record in passes)}
 
 
 BUILT = ("shared_surround", "close_ups", "second_object", "studio_and_field")
