@@ -9,8 +9,7 @@ import yaml
 from hypothesis import settings
 from PIL import Image, ImageDraw
 
-from figureground.data.benchmarks.digits import read_digit_rows
-from figureground.data.benchmarks.glyphs import read_font
+from figureground.data.benchmarks.glyphs import read_digit_rows, read_font
 from figureground.data.benchmarks.sources import catalogue
 from figureground.data.store import Store
 from figureground.data.subsets import slice_classes

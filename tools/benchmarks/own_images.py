@@ -21,7 +21,7 @@ import numpy as np
 from joblib import cpu_count
 from PIL import Image
 
-from figureground.data.benchmarks import digits, signs
+from figureground.data.benchmarks import glyphs, signs
 from figureground.support import files, layout, provenance
 from figureground.synthesis.contexts import planting
 from figureground.synthesis.contexts.planting import assign_contexts
@@ -68,7 +68,7 @@ def mnist(mirror, scratch, part, plant=None, aligned=0.1, unequal=False):
     folder = scratch / f"{part}-{plant.__name__ if plant else 'plain'}-{aligned}-{unequal}"
     if folder.exists():
         return folder
-    store = digits.read_idx(
+    store = glyphs.read_idx(
         [mirror / f"mnist/{part}-{n}-ubyte.gz" for n in ("images-idx3", "labels-idx1")]
     )
     if unequal:

@@ -18,7 +18,7 @@ import torch
 from tabulate import tabulate
 from torch.utils.flop_counter import FlopCounterMode
 
-from figureground.data.benchmarks.digits import read_digit_rows
+from figureground.data.benchmarks.glyphs import read_digit_rows
 from figureground.data.benchmarks.sources import catalogue
 from figureground.methods._base import TrainingData, build
 from figureground.model.precision import fastest_type

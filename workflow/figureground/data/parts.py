@@ -1,4 +1,4 @@
-"""A decoded part of a user's images, with the name and columns of each row."""
+"""The decoded parts of a user's images, and their flaws: broken files, duplicates and leaks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from figureground.data.layouts.entries import Entry, read_listing
+from figureground.data.layouts.splits import copies, straddling
 from figureground.data.store import Store
 from figureground.support.jobs import JobContext, read_record
 
@@ -42,3 +43,22 @@ class Part:
 
 def all_broken(parts: Mapping[str, Part]) -> dict[str, str]:
     return {name: reason for part in parts.values() for name, reason in part.broken.items()}
+
+
+def inspect(parts: Mapping[str, Part]) -> dict[str, Any]:
+    """The flaws by kind, as `audit.json` lists them. Each duplicate is a list of names."""
+    entries = [entry for part in parts.values() for entry in part.entries]
+    splits = [name if name != "others" else e.split for name, p in parts.items() for e in p.entries]
+    sets = copies(entries)
+
+    def differing_in(values: list[str]) -> list[list[str]]:
+        mixed = (rows for rows in sets if len({values[row] for row in rows}) > 1)
+        return [[entries[row].name for row in rows] for rows in mixed]
+
+    return {
+        "broken": [{"path": name, "reason": why} for name, why in all_broken(parts).items()],
+        "duplicates": [[entries[row].name for row in rows] for rows in sets],
+        "contradictions": differing_in([entry.label for entry in entries]),
+        "leaks": differing_in(splits),
+        "straddling_items": straddling(entries),
+    }

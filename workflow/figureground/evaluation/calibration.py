@@ -12,8 +12,8 @@ from scipy import optimize
 from torch import Tensor
 
 from figureground.data.store import Store
-from figureground.model import networks, rejection
-from figureground.model.classifier import Classifier
+from figureground.model import networks
+from figureground.model.classifier import Classifier, accepts, class_probabilities, with_none
 from figureground.support.intervals import share
 
 KEPT = 0.95  # the share of right answers that a threshold lets through
@@ -40,7 +40,7 @@ class Answers:
         return type(self)(self.logits[rows], self.labels[rows], self.abstains)
 
     def probabilities(self, temperature: float) -> NDArray[np.float32]:
-        return rejection.probabilities(self.logits / temperature, self.abstains).numpy()
+        return class_probabilities(self.logits / temperature, self.abstains).numpy()
 
     def fit(self, reject: bool) -> tuple[float, float | None]:
         """The temperature, and the threshold if one is wanted."""
@@ -48,7 +48,7 @@ class Answers:
         return temperature, self._threshold(temperature) if reject else None
 
     def _temperature(self) -> float:
-        logits = rejection.with_none(self.logits, self.abstains)
+        logits = with_none(self.logits, self.abstains)
         doubt = 1 / (len(logits) + 2)  # a few images without an error prove no certainty
 
         def loss(log_temperature: float) -> float:
@@ -78,7 +78,7 @@ class Answers:
         for held in (folds == fold for fold in folds.unique()):
             temperature, threshold = self[~held].fit(reject)
             probabilities[held.numpy()] = found = self[held].probabilities(temperature)
-            accepted[held.numpy()] = rejection.accepts(found.max(1), threshold)
+            accepted[held.numpy()] = accepts(found.max(1), threshold)
         return probabilities, accepted
 
 

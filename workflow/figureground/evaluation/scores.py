@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from figureground.data.layouts.spreadsheets import table_text
 from figureground.data.store import Store
-from figureground.model.classifier import Classifier
-from figureground.model.rejection import accepts
+from figureground.model.classifier import Classifier, accepts
 from figureground.support import files
 from figureground.support.intervals import Correct, as_percent, percent, share
 

@@ -13,8 +13,7 @@ from figureground.evaluation.calibration import FOLDS, Answers, false_accepts
 from figureground.evaluation.drawings import synthetic
 from figureground.methods._base import build
 from figureground.model import networks
-from figureground.model.classifier import Classifier
-from figureground.model.rejection import accepts
+from figureground.model.classifier import Classifier, accepts
 from figureground.specs.artwork import FEWEST_PHOTOS
 from figureground.support.seeding import Streams
 from figureground.training.loading import load_data

@@ -14,8 +14,7 @@ from figureground.evaluation import detection
 from figureground.evaluation.calibration import false_accepts
 from figureground.evaluation.scores import score, tabulate
 from figureground.model import inference
-from figureground.model.classifier import NO_DETECTOR, Classifier
-from figureground.model.rejection import accepts
+from figureground.model.classifier import NO_DETECTOR, Classifier, accepts
 from figureground.support import files
 from figureground.support.messages import log
 

@@ -9,13 +9,14 @@ from typing import Any, Self, cast
 import numpy as np
 import safetensors.torch
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from figureground.data.images.cropping import fit_one
 from figureground.data.layouts.names import NONE_OF_THESE
 from figureground.errors import FiguregroundError, suggest
-from figureground.model import networks, rejection
+from figureground.model import networks
 from figureground.model.frozen import FeatureExtractor, Frozen
 from figureground.model.photos import Photo, as_array, as_pixels, is_several, unprepared
 from figureground.specs.network import NetworkSpec
@@ -148,11 +149,11 @@ class Classifier(nn.Module):
 
     def calibrated(self, logits: Tensor) -> Tensor:
         """Class probabilities. If the model abstains, the rest is that of none of them."""
-        return rejection.probabilities(logits / self.temperature, self.abstains)
+        return class_probabilities(logits / self.temperature, self.abstains)
 
     def answer(self, probabilities: NDArray[np.float32]) -> str:
         """For one row of `predict`: the likeliest class, or "none of these"."""
-        is_accepted = rejection.accepts(probabilities.max(), self.threshold)
+        is_accepted = accepts(probabilities.max(), self.threshold)
         return self.classes[probabilities.argmax()] if is_accepted else NONE_OF_THESE
 
     def predict(self, images: "Photo | Sequence[Photo]") -> NDArray[np.float32]:
@@ -238,3 +239,18 @@ class Classifier(nn.Module):
         model.temperature, model.threshold = saved.get("temperature", 1), saved.get("threshold")
         model.folder = Path(folder).absolute()
         return model.to(device).eval()
+
+
+def with_none(logits: Tensor, abstains: bool) -> Tensor:
+    """The logits of all answers. A model that abstains has a last one, "none of these", at zero."""
+    return F.pad(logits, (0, 1)) if abstains else logits
+
+
+def class_probabilities(logits: Tensor, abstains: bool) -> Tensor:
+    """The classes' probabilities. What they lack of 1 is the probability of none of them."""
+    return with_none(logits, abstains).softmax(1)[:, : logits.shape[1]]
+
+
+def accepts(confidence: Any, threshold: float | None) -> Any:
+    """Whether a confidence is enough to name a class. It is a number, an array or a tensor."""
+    return confidence >= (threshold or 0)

@@ -14,12 +14,11 @@ from torchvision import ops
 
 from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
-from figureground.model.classifier import NO_DETECTOR, Classifier
+from figureground.model.classifier import NO_DETECTOR, Classifier, accepts
 from figureground.model.inference import Unreadable, decoded
 from figureground.model.networks import proposer
 from figureground.model.networks.sign_readers import FILL, LOOK, SignReader, view
 from figureground.model.photos import Photo, as_pixels
-from figureground.model.rejection import accepts
 
 #: The confidence from which a box is reported, unless another is asked for.
 THRESHOLD = 0.5

@@ -17,8 +17,7 @@ from figureground.data.images.cropping import fit
 from figureground.data.layouts.names import NONE_OF_THESE
 from figureground.errors import FiguregroundError
 from figureground.model import inference, quantisation
-from figureground.model.classifier import Classifier
-from figureground.model.rejection import accepts
+from figureground.model.classifier import Classifier, accepts
 from figureground.support import files, outputs
 from figureground.support.messages import log
 

@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from figureground.data.checks import inspect
 from figureground.data.images.limits import broken_lines
 from figureground.data.layouts.names import the
 from figureground.data.layouts.spreadsheets import table_text
-from figureground.data.parts import Part, all_broken
+from figureground.data.parts import Part, all_broken, inspect
 from figureground.engine.delivery import DELIVERED
 from figureground.report import cues, previews
 from figureground.report.findings import Shown

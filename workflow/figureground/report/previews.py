@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from figureground.data.checks import inspect
 from figureground.data.images.limits import broken_lines
 from figureground.data.layouts.names import listing, the
-from figureground.data.parts import Part, all_broken
+from figureground.data.parts import Part, all_broken, inspect
 from figureground.data.store import Store
 from figureground.engine.delivery import DELIVERED
 from figureground.errors import FiguregroundError

@@ -12,8 +12,8 @@ from figureground.errors import FiguregroundError
 from figureground.evaluation import detection
 from figureground.evaluation.analyses.subject import Subject
 from figureground.evaluation.scores import write_predictions
+from figureground.model.classifier import accepts
 from figureground.model.detector import THRESHOLD, Detector
-from figureground.model.rejection import accepts
 from figureground.support.intervals import percent
 from figureground.support.messages import Progress
 
