@@ -136,6 +136,28 @@ def test_delivery_keeps_the_users_files_and_filled_in_form():
         delivery.check(Path("out"), "audit")
 
 
+def test_an_edited_model_card_is_kept_and_a_new_models_goes_beside_it():
+    made, out = Path("job", delivery.DELIVERED), Path("out")
+    made.mkdir(parents=True)
+
+    def cards_after(text):
+        (made / "model-card.md").write_text(text)
+        delivery.deliver([made.parent], out, "learn")
+        assert not delivery.outdated(made.parent, out)
+        return [path.read_text() for path in sorted(out.glob("*.md"), key=lambda path: path.stem)]
+
+    assert cards_after("first") == ["first"]
+    assert cards_after("second") == ["second"]
+    (out / "model-card.md").write_text("mine")
+    assert cards_after("second") == ["mine"]
+    assert cards_after("third") == ["mine", "third"]
+    assert cards_after("second") == ["mine", "second"]
+    (out / "model-card-2.md").write_text("mine too")
+    assert cards_after("fourth") == ["mine", "mine too", "fourth"]
+    (out / "model-card.md").unlink()
+    assert cards_after("fourth")[0] == "fourth"
+
+
 def test_a_full_disk_delivers_no_file_rather_than_some(monkeypatch):
     made, names = Path("job", delivery.DELIVERED), ("model.json", "model.safetensors")
     made.mkdir(parents=True)

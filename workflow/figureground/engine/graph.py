@@ -1,14 +1,29 @@
 """All the jobs of one invocation, as the engine sees them. `studies.planner` fills it."""
 
+import re
 import sys
 from pathlib import Path
 
+from figureground.data.layouts.names import is_junk, listing
 from figureground.engine.fingerprints import CodeCache
 from figureground.engine.job import Job, needed
 from figureground.errors import FiguregroundError
 from figureground.specs.config import Config
 from figureground.support import layout
 from figureground.support.jobs import RECORD
+
+#: How a preset's report.html and runs.csv begin, in every release.
+REPORT_START = (
+    rb"<title>figureground: (Does the classifier read the object\?|[^<]* results)</title>"
+)
+RUNS_START = rb"\Astudy,setting,experiment,seed,"
+
+
+def _begins_with(path: Path, pattern: bytes) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(pattern, file.read(1000)))
 
 
 class Graph:
@@ -64,6 +79,33 @@ class Graph:
         existing = next(path for path in (self.root, *self.root.parents) if path.exists())
         if not existing.is_dir():
             raise FiguregroundError(f"results: {existing} is a file. Name a folder.")
+
+    def check_report_folders(self) -> None:
+        """Refuse a results folder in which the report, tables or figures could replace a user's.
+
+        No job can check this, because Snakemake deletes a job's outputs before it starts.
+        """
+        report = self.root / "report.html"
+        is_our_report = _begins_with(report, REPORT_START)
+        theirs = [report] if report.exists() and not is_our_report else []
+        # Any one sign is enough, as the user may have deleted the others.
+        is_our_folder = (
+            is_our_report
+            or _begins_with(self.root / "tables" / "runs.csv", RUNS_START)
+            or (self.root / "cache" / "tables").is_dir()
+        )
+        if not is_our_folder:
+            for folder in (self.root / "tables", self.root / "figures"):
+                theirs += [folder] if folder.is_file() else sorted(folder.glob("*"))
+        names = [
+            path.relative_to(self.root).as_posix() for path in theirs if not is_junk(path.name)
+        ]
+        if names:
+            raise FiguregroundError(
+                f"results: {self.root} holds {listing(names, 3)}, which this workflow did not "
+                "write and could replace. Move them, or name another folder with "
+                "--config results=FOLDER."
+            )
 
     def path(self, *parts: str) -> str:
         return self.root.joinpath(*parts).as_posix()

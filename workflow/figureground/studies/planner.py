@@ -51,6 +51,7 @@ class Plan(Graph):
         self.singles["fetch"] = fetching(self.jobs)
 
     def _plan_preset(self, config: Config) -> None:
+        self.check_report_folders()
         runs = Runs(config)
         possible, self.notice = runnable(runs)
         require_extras(runs, possible)
