@@ -158,6 +158,16 @@ def test_objects_that_reach_the_edge_of_a_patterned_ground_are_no_shortcut(
     assert cue.verdict == verdict
 
 
+def test_the_area_of_objects_on_a_patterned_ground_is_no_shortcut_of_colour(tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(200) % 2
+    images = np.zeros((200, 1, 28, 28), "u1")
+    images[labels == 0, :, 4:24, 4:24] = images[labels == 1, :, 12:16, 4:24] = 200
+    store = Store(striped(images, rng.integers(0, 4, 200), rng), labels, ("a", "b"))
+    sought = Search(Images(store), range(200), Forest(2, 999, 0))
+    found = [search.find(["colour"], sought, tmp_path, review)[0] for review in (False, True)]
+    assert [cue.verdict for cue in found] == ["yes", "inconclusive"]
+
+
 def test_a_shortcut_is_still_found_where_objects_reach_the_edge(digits):
     assert probe(digits, tight, 0.98, (100,) * 10)[0].verdict == "yes"
 

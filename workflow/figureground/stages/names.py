@@ -58,6 +58,7 @@ def run(job: JobContext[Settings]) -> None:
         try:
             encoder = image_text_encoder(job.places["namer"]).to(device)
             phrases = naming.phrases()
+            log.info("embedding %d phrases", len(phrases))
             prompts = [naming.TEMPLATE.format(phrase) for phrase in phrases]
             prompts += [naming.TEMPLATE.format(phrase) for phrase in asked]
             everything = encoder.embed_phrases(prompts).cpu().numpy()
@@ -74,6 +75,7 @@ def run(job: JobContext[Settings]) -> None:
             return encoder.embed_images(image.numpy())[0].cpu().numpy()
 
         for name in wanted:
+            log.info("naming %s", name)
             cue, labels = found.cues[name], found.labels[: found.searched]
             side = found.telling_side(cue)
             has_it = found.sides(cue)[: found.searched] == side

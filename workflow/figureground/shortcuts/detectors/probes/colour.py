@@ -1,12 +1,18 @@
 """Probes which colours and tones occur, but neither where nor over how much of the image."""
 
+from dataclasses import replace
+
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from figureground.shortcuts.cues import Cue
 from figureground.shortcuts.detectors.probes._pixels import PixelProbe
 
 HUES = 12
+#: Where the medians of the three channels are among the features.
+MEDIANS = slice(-6, -3)
 
 
 class Colour(PixelProbe):
@@ -17,6 +23,17 @@ class Colour(PixelProbe):
 
     def features(self, batch: Tensor) -> Tensor:
         return colours(batch)
+
+    def review(self, cue: Cue) -> Cue:
+        """A yes must hold without the medians, which on stripes tell an object's area."""
+        if cue.verdict != "yes":
+            return cue
+        rest = np.delete(self.describe(self.search.images), MEDIANS, 1)
+        alone = self.judge(self.forest.cross_fit(rest, self.store.labels, self.search.groups))
+        if alone.verdict == "yes":
+            return cue
+        evidence = replace(cue.evidence, verdict="inconclusive", sees_object=True)
+        return replace(cue, evidence=evidence, doubt="That may be the size of the objects.")
 
 
 def colours(images: Tensor) -> Tensor:
