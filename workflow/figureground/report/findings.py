@@ -131,7 +131,9 @@ class Shown:
             for word, side in (("with", self._is_on_side), ("without", ~self._is_on_side)):
                 if len(rows := np.flatnonzero(own & side)):
                     heading = f"{found.classes[label]}, {word}: {_share(len(rows) / own.sum())}"
-                    lines.append((heading, [list(map(picture, rows[spread(len(rows), PICTURES)]))]))
+                    lines.append(
+                        (heading, [list(map(picture, rows[spread(len(rows), PICTURES)].tolist()))])
+                    )
         notes = [self.sentence, cue.doubt if cue.verdict != "yes" else ""]
         if self.named.get("names"):
             notes.append(f"The phrases that fit best are {listing(self.names)}.")

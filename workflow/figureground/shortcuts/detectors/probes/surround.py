@@ -17,6 +17,8 @@ TILES = 8  # along each side; the surround is one tile deep
 LEAST_CONVICTION = 0.5
 #: The first features are the colour and grain of the four corners.
 CORNER_FEATURES = 16
+#: The share of its strength that a cue of the context keeps in the corners alone.
+BY_CORNERS = 2 / 3
 
 
 class Surround(PixelProbe):
@@ -51,7 +53,7 @@ class Surround(PixelProbe):
         return in_sets if in_sets and in_sets.verdict == "yes" else evidence
 
     def review(self, cue: Cue) -> Cue:
-        """No shortcut if the corners alone show little of it.
+        """The verdict of the corners alone, if they show much less.
 
         On a patterned ground, even the median tile tells how much of the edge an object covers.
         Balanced garments on stripes reach a strength of 0.9 by that, and 0.1 by the corners.
@@ -60,9 +62,10 @@ class Surround(PixelProbe):
             return cue
         corners = self.describe(self.search.images)[:, :CORNER_FEATURES]
         alone = self.judge(self.forest.cross_fit(corners, self.store.labels, self.search.groups))
-        if alone.verdict != "no" or alone.strength >= cue.evidence.strength / 2:
+        if alone.verdict == "yes" or alone.strength >= BY_CORNERS * cue.evidence.strength:
             return cue
-        return replace(cue, evidence=replace(cue.evidence, verdict="no", sees_object=True))
+        weaker = replace(cue.evidence, verdict=alone.verdict, sees_object=True)
+        return replace(cue, evidence=weaker, doubt="That may be the outline of the objects.")
 
 
 def edge_tiles(images: Tensor) -> tuple[Tensor, Tensor]:
