@@ -73,7 +73,7 @@ def scored(given, out, train, test):
     }
 
 
-def debias(given, out, sets, options=(), control=True):
+def debias(given, out, sets, options=("--method", "figure-ground"), control=True):
     train, test = sets(given.data, given.scratch)
     folder = photo_sets.written(out.with_name(f"{out.name}-images"), train)
     run(given, out, "debias", folder, *options)
