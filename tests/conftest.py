@@ -33,6 +33,12 @@ if "FIGUREGROUND_MIRROR" in os.environ:
 MIRROR = os.environ.get("FIGUREGROUND_TEST_MIRROR")
 
 
+@pytest.fixture(autouse=True)
+def _denormals():
+    """A job that ran in this process has left them flushed, which Hypothesis refuses."""
+    torch.set_flush_denormal(False)
+
+
 def pytest_collection_modifyitems(items):
     """The long tests go first, so that the short ones keep every worker busy to the end."""
     items.sort(key=lambda item: item.path.parent.name != "workflow")

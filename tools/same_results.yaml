@@ -231,7 +231,11 @@ cases:
   # The quick form: one workflow, through each kind of stage.
   quick:
     studies:
-      glyphs: {<<: *glyphs, experiments: {stroke: *stroke}}
+      glyphs:
+        <<: *glyphs
+        experiments:
+          stroke: *stroke
+          context-agnostic: {network: small-digit-net, updates: 3, rounds: 1, pgd_steps: 2}
       signs: {<<: *signs, experiments: {sign: *sign}}
       colours:
         <<: *colours

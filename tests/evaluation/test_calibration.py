@@ -70,7 +70,9 @@ def test_calibration_error_by_hand():
 def test_scores_by_hand():
     answers = np.eye(2, dtype="f4")[[0, 0, 0, 0, 1]]
     found = score(
-        tabulate(Overconfident(), answers, np.array([0, 0, 0, 1, 1]), ["x", "x", "", "x", "y"])
+        tabulate(
+            Overconfident().classes, answers, np.array([0, 0, 0, 1, 1]), ["x", "x", "", "x", "y"]
+        )
     )
     assert (found["accuracy"], found["balanced_accuracy"]) == (0.8, 0.75)
     assert found["confusions"] == [{"label": "yes", "prediction": "no", "images": 1}]

@@ -145,4 +145,4 @@ def test_a_config_still_plans(path, tmp_path, monkeypatch, write_images):
     monkeypatch.chdir(tmp_path)
     config = yaml.safe_load(path.read_bytes())
     stages = {job.stage for job in Plan(config).jobs}
-    assert ("probe" if "audit" in (config.get("own") or ()) else "train") in stages
+    assert ("cues" if "audit" in (config.get("own") or ()) else "train") in stages

@@ -183,15 +183,18 @@ def test_a_full_disk_delivers_no_file_rather_than_some(monkeypatch):
 
 @pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
 def test_debias_trains_as_a_study_of_the_same_images(backbone):
-    def trainings(**values):
-        plan = Plan({"own": {"mine": {"images": "photos", "backbone": backbone, **values}}})
+    def trainings(overrides=None, **values):
+        own = {"images": "photos", "backbone": backbone, **values}
+        plan = Plan({"own": {"mine": own}, "overrides": overrides})
         found = (job.settings for job in plan.jobs if job.stage == "train")
-        data = {job.folder for job in plan.jobs if job.stage in ("features", "probe", "fallback")}
+        data = {job.folder for job in plan.jobs if job.stage in ("probe", "fallback", "removal")}
         return {each["method"]: each["options"] for each in found}, data
 
     shipped = trainings(command="debias", repeats=1)
     assert len(shipped[0]) == 2
-    assert trainings(seeds=[0], skip_broken=True) == shipped
+    removing = {"mine": {"experiments": {"figure-ground": {"remove_cues": True}}}}
+    overrides = None if backbone == "none" else removing
+    assert trainings(overrides, seeds=[0], skip_broken=True) == shipped
 
 
 @pytest.mark.parametrize(

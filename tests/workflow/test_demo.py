@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from figureground.support import layout
+from tools.reference import records
 
 ASKED = os.environ.get("FIGUREGROUND_TEST_DEMO", "").split(",")
 
@@ -24,6 +25,11 @@ def test_the_demo_learns_digits_from_glyphs(tmp_path):
     arguments = f"ARGS=--cores 1 --config studies=digits experiments=full results={tmp_path}"
     subprocess.run(["make", "run", arguments], cwd=layout.ROOT, check=True)
     assert accuracies(tmp_path)["full"].item() >= 80
+
+
+def test_the_kept_record_of_those_digits_is_current_and_as_good():
+    (run,) = (row for row in records.kept("demo")["runs"] if row["experiment"] == "full")
+    assert run["accuracy"] >= 80 and not run["stale"]
 
 
 @on_request("colored-mnist")

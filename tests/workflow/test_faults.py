@@ -71,7 +71,7 @@ def test_after_a_kill_in_every_stage_the_same_command_gives_the_same_result(proj
 
 
 @needs_signals
-def test_debias_outlives_a_kill_in_every_stage(biased, tmp_path):
+def test_debias_outlives_a_kill_in_each_of_its_own_stages(biased, tmp_path):
     for row in range(0, len(biased), 5):
         path = tmp_path / "digits" / str(biased.labels[row]) / f"{row}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +79,7 @@ def test_debias_outlives_a_kill_in_every_stage(biased, tmp_path):
     command = [sys.executable, "-c", "from figureground.cli import app; app()", "debias", "digits"]
     command += ["-o", "résultats", "--cores", "1", "--effort", "quick"]
     command += ["--set", "network=mlp", "--set", "epochs=2"]
-    stages = ["ingest", "preview", "probe", "audition", "train", "select", "evaluate", "page"]
+    stages = ["ingest", "preview", "probe", "audition", "select", "page"]  # those of no benchmark
     killed_until_done(command, tmp_path, tmp_path, stages)
     assert len(Classifier.load(tmp_path / "résultats").classes) == 10
     assert len((tmp_path / "résultats" / "splits.csv").read_bytes().splitlines()) == 201

@@ -85,7 +85,7 @@ def test_from_suspect_photos(typed, photos):
 def test_your_data_as_a_study(photos):
     study, ablation, *_ = map(yaml.safe_load, blocks("docs/own-study.md", "yaml"))
     runs = [job.names["experiment"] for job in Plan(study | ablation).evaluations]
-    assert runs == [name for name in ("erm", "jtt", "lff", "slow-jtt") for _ in range(3)]
+    assert runs == [name for name in ("erm", "jtt", "lff", "slow-jtt", "debias") for _ in range(3)]
 
 
 def test_the_methods_in_the_docs_are_the_example_files(typed):

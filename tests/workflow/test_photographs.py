@@ -40,7 +40,8 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(
 
     monkeypatch.setattr("figureground.engine.launch.snakemake", snakemake)  # the real one again
     report = figureground.debias(photos, model, effort="quick", reuse=checked)
-    passes = [json.loads(path.read_bytes()) for path in model.glob("**/tokens/*/*/record.json")]
+    passes = [json.loads(path.read_bytes()) for path in model.glob("**/cache/*/**/record.json")]
+    passes = [record for record in passes if "passed" in record["results"]]
     assert [sum(each["results"][key] for each in passes) for key in ("images", "passed")] == [
         120,
         0,

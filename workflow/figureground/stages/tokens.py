@@ -82,6 +82,8 @@ def _pooled(encoder: Encoder, images: Tensor) -> dict[str, Tensor]:
 @torch.inference_mode()
 def _encode(encoder: Encoder, images: Tensor, device: torch.device, pooled: bool) -> tokens.Arrays:
     batch = CPU_BATCH * torch.get_num_threads() if device.type == "cpu" else GPU_BATCH
+    if pooled:  # small images would leave most of the time to Python
+        batch *= max((backbones.SIDE // images.shape[-1]) ** 2, 1)
     arrays_of = _pooled if pooled else _tokens
     with mixed_precision(device) if encoder.mixed_precision else nullcontext():
         parts = [
