@@ -12,19 +12,12 @@ from figureground.shortcuts.forests import Forest
 from figureground.shortcuts.verdict import judge, judge_two_sets, reconciled, strongest
 from figureground.synthesis.contexts import planting
 from figureground.synthesis.contexts.planting import assign_contexts
-
-
-def coloured(images, contexts, rng):
-    return planting.apply_colour(images, contexts, 4, rng)
+from tools.benchmarks import own_images
+from tools.benchmarks.own_images import coloured
 
 
 def striped(images, contexts, rng):
-    """Grey stripes behind the digit, in one of five directions and two widths."""
-    rows, columns = np.mgrid[:28, :28]
-    kind = contexts[:, None, None, None]
-    along = np.cos(kind * np.pi / 5) * columns + np.sin(kind * np.pi / 5) * rows
-    phase = along * np.pi / (2 + 2 * (kind >= 5)) + rng.uniform(0, 7, kind.shape)
-    return np.maximum(images, 55 + 55 * np.sin(phase)).astype("u1").repeat(3, 1)
+    return own_images.striped(images, contexts, rng).repeat(3, 1)
 
 
 def stamped(images, contexts, rng):
