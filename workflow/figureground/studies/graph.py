@@ -17,7 +17,7 @@ from figureground.support import registry
 
 
 def evaluation(run: Run, experiment: Experiment, selection: str, source: Source) -> Job:
-    """The last job of `run`. No job behind its scores has test data among its inputs."""
+    """The job that scores `run`. Its training and selection jobs are given no test data."""
     study = experiment.study
     data = source(run, experiment, study.validates(selection) or study.calibrate)
     if study.rule(selection) == "rare-contexts":  # its folds hold out no mirrored copies

@@ -66,7 +66,7 @@ class Handwriting(Section):
     #: How far a stroke's ends and middle stray, for each unit of its length.
     miss: NonNegativeFloat = 0.07
     bow: NonNegativeFloat = 0.03
-    #: The logarithm of a random factor on `miss` and `bow`, which makes a few strays large.
+    #: The sigma of a log-normal factor on `miss` and `bow`, so that a few strokes stray far.
     wildness: NonNegativeFloat = 0.6
     #: The largest share of a stroke that is left off at each end.
     cut: float = Field(0.08, ge=0, lt=0.5)

@@ -99,7 +99,8 @@ def _cancelling(outputs: Floats, design: Floats, classes: int) -> Head:
     """The map from held-out logits and probes to logits that do not move with the cues."""
     effects = _effects(design.T @ design, design.T @ outputs, classes)
     leans, readings = effects[classes:, :classes], effects[classes:, classes:]
-    # A noisy probe adds errors of its own, so it cancels only part of the lean (a Wiener filter).
+    # Subtracting a cue's probe from the logits also adds the probe's noise. So the noisier the
+    # probe, the less of it is subtracted, as in a Wiener filter.
     errors = (outputs - design @ effects)[:, classes:]
     spread = errors.T @ errors / len(design) + readings.T @ readings / 4
     amounts = solve_ridge(spread, 1e-4, readings.T @ leans / 4)
