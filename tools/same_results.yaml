@@ -122,7 +122,8 @@ cases:
         snapshots: 1
         training: {network: tiny-cnn, epochs: 1, batch_size: 24, augment: jitter}
         experiments:
-          {dann: {}, fish: {}, groupdro: {}, irm: {}, mixup: {}, mldg: {}, rsc: {}, sd: {}, trm: {}, v-rex: {}}
+          {coral: {}, dann: {}, fish: {}, group-reweighting: {}, groupdro: {}, irm: {}, lisa: {}, mixup: {}, mldg: {},
+           rsc: {}, sd: {}, trm: {}, v-rex: {}}
       cached:
         <<: *styles
         size: 64

@@ -15,6 +15,10 @@ context-swap:
   - code: swap(images[:count], donors, self.settings.operators)
     left: images[:count].clone()
     test: test_swapping_colours_needs_no_counter_example
+coral:
+  - code: " + self.settings.weight * penalty"
+    left: ""
+    test: test_coral_penalises_differences_in_mean_and_covariance
 cue-removal:
   - code: spread, centre = noise + shifts.T @ shifts / 4, means.mean(0)
     left: spread, centre = noise, means.mean(0)
@@ -64,6 +68,10 @@ fish:
   - code: weight.lerp_(start, 1 - self.settings.epsilon)
     left: pass
     test: test_fish_keeps_half_of_a_walk_through_the_domains
+group-reweighting:
+  - code: by_class=settings.by_class
+    left: by_class=False
+    test: test_group_reweighting_draws_each_class_of_each_domain_equally_often
 groupdro:
   - code: self.pressure.softmax(0) @ risks
     left: risks.mean()
@@ -87,6 +95,13 @@ lff:
   - code: gce(biased, self.settings.q)
     left: biased
     test: test_lff_weights_the_classifiers_loss_and_gives_the_other_network_gce
+lisa:
+  - code: torch.where(allowed, uniform(rng, *allowed.shape), -1)
+    left: uniform(rng, *allowed.shape)
+    test: test_lisa_pairs_images_that_differ_in_only_class_or_only_domain
+  - code: second.lerp(first, shares.view(-1, 1, 1, 1))
+    left: first
+    test: test_lisa_blends_images_and_labels_by_the_same_share
 logit-adjustment:
   - code: " + self.offsets[rows]"
     left: ""

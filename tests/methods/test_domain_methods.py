@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn.utils import parameters_to_vector as flat
 
 from figureground.errors import FiguregroundError
-from figureground.methods.domains import trm
+from figureground.methods.domains import coral, lisa, trm
 
 
 def slope(value, network):
@@ -39,7 +39,7 @@ def test_a_step_takes_as_many_images_from_each_domain(make_method):
         make_method("irm", batch_size=5)
 
 
-@pytest.mark.parametrize("name", ["irm", "v-rex", "mixup", "mldg", "dann", "fish", "trm"])
+@pytest.mark.parametrize("name", ["irm", "v-rex", "mixup", "mldg", "dann", "fish", "trm", "coral"])
 def test_proportional_batches_take_more_from_a_larger_domain(make_method, name):
     method = make_method(name, batches="proportional", batch_size=100)
     rows = method.rows(0)
@@ -211,3 +211,53 @@ def test_trms_series_is_that_of_the_true_hessian():
     found = trm.slopes(heads, features, F.one_hot(labels).float())
     torch.testing.assert_close(found, torch.func.grad(loss)(heads))
     assert trm.inverse_curvature(heads, 50 * features, vectors).abs().max() <= trm.SERIES_LIMIT
+
+
+def test_group_reweighting_draws_each_class_of_each_domain_equally_often(make_method):
+    method = make_method("group-reweighting")
+    groups = method.data.groups * 10 + method.data.labels
+    drawn = torch.cat([groups[method.batch(step)[0]] for step in range(100)])
+    sizes, counts = (each.unique(return_counts=True)[1] for each in (groups, drawn))
+    assert sizes.max() > 10 * sizes.min()
+    assert len(counts) == len(sizes)
+    assert counts.max() < 1.5 * counts.min()
+    _, images, labels = method.batch(0)
+    torch.testing.assert_close(method.loss(0)[0], risk(method.classifier, images, labels))
+
+
+@pytest.mark.parametrize("within_class", [0, 1])
+def test_lisa_pairs_images_that_differ_in_only_class_or_only_domain(make_method, within_class):
+    method = make_method("lisa", within_class=within_class)
+    first, second = method.rows(0).chunk(2)
+    same, different = method.data.groups, method.data.labels
+    if within_class:
+        same, different = different, same
+    assert same[first].equal(same[second])
+    assert (different[first] != different[second]).all()
+
+
+def test_lisa_blends_images_and_labels_by_the_same_share(make_method):
+    method = make_method("lisa", within_class=0)
+    _, images, labels = method.batch(0)
+    share, (first, second), (own, other) = method.shares(0), images.chunk(2), labels.chunk(2)
+    blends = share.view(-1, 1, 1, 1) * first + (1 - share.view(-1, 1, 1, 1)) * second
+    targets = share[:, None] * F.one_hot(own, 10) + (1 - share[:, None]) * F.one_hot(other, 10)
+    torch.testing.assert_close(method.loss(0)[0], risk(method.classifier, blends, targets))
+
+
+def test_lisa_blends_within_a_group_that_has_no_partner():
+    found = lisa._partners(torch.tensor([0, 0, 1])).int().tolist()
+    assert found == [[0, 1, 0], [1, 0, 0], [0, 0, 1]]
+
+
+def test_coral_penalises_differences_in_mean_and_covariance(make_method):
+    narrow, wide = torch.tensor([[-1.0], [1]]), torch.tensor([[1.0], [5]])
+    # The means are 0 and 3, the variances 2 and 8, and two of the three pairs differ.
+    assert coral.mismatch((narrow, wide, narrow)).item() == pytest.approx((9 + 36) * 2 / 3)
+
+    on, off = (make_method("coral", weight=weight) for weight in (1e4, 0))
+    features = on.classifier.network[:-1](on.batch(0)[1])
+    expected = slope(1e4 * coral.mismatch(features.chunk(3)), on.classifier.network[:-1])
+    added = [slope(each.loss(0)[0], each.classifier.network[:-1]) for each in (on, off)]
+    assert expected.norm() > 1e-2
+    torch.testing.assert_close(added[0] - added[1], expected, atol=1e-5, rtol=1e-3)

@@ -17,7 +17,8 @@ from figureground.methods._base import (
     cross_entropy,
 )
 from figureground.methods._settings import Batches, MinibatchSettings
-from figureground.support.seeding import Streams, integers, uniform
+from figureground.methods.domains._groups import GroupMethod
+from figureground.support.seeding import Streams
 
 
 class Settings(MinibatchSettings):
@@ -32,26 +33,18 @@ class Settings(MinibatchSettings):
     batches: Batches = "equal"
 
 
-class GroupDro(MinibatchMethod[Settings]):
+class GroupDro(GroupMethod[Settings]):
     #: The logarithm of each group's weight, up to a constant.
     pressure: Tensor
 
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
-        super().__init__(settings, data, streams)
-        assert data.groups is not None
-        keys = data.groups * len(data.classes) + data.labels if settings.by_class else data.groups
-        _, self.groups, self.sizes = keys.unique(return_inverse=True, return_counts=True)
-        self.sorted = self.groups.argsort(stable=True)
-        self.starts = self.sizes.cumsum(0) - self.sizes
+        super().__init__(settings, data, streams, by_class=settings.by_class)
         self.register_buffer("pressure", torch.zeros(len(self.sizes)))
 
     def rows(self, step: int) -> Tensor:
         if self.settings.batches == "proportional":
-            return super().rows(step)
-        rng = self.streams("rows", step)
-        groups = integers(rng, self.batch_size, below=len(self.sizes))
-        places = (uniform(rng, self.batch_size) * self.sizes[groups]).long()
-        return self.sorted[self.starts[groups] + places]
+            return MinibatchMethod.rows(self, step)
+        return super().rows(step)
 
     def loss(self, step: int) -> tuple[Tensor, Metrics]:
         rows, images, labels = self.batch(step)
