@@ -137,6 +137,22 @@ def write_images():
     return write
 
 
+@pytest.fixture(scope="session")
+def write_video():
+    """Saves RGB frames (H, W, 3) as a video of ten frames a second, and returns its path."""
+    import cv2
+
+    def write(path, frames):
+        plain, size = path.with_stem("unnamed"), frames[0].shape[1::-1]
+        video = cv2.VideoWriter(str(plain), cv2.VideoWriter.fourcc(*"mp4v"), 10, size)
+        for frame in frames:
+            video.write(np.ascontiguousarray(frame[..., ::-1]))
+        video.release()
+        return plain.replace(path)
+
+    return write
+
+
 def _infer(helper, store, earlier):
     """What a short run of the stage's own code makes of images and class labels."""
     if helper == "probe":

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -14,7 +16,11 @@ from typer.testing import CliRunner
 import figureground
 from figureground import Classifier, FiguregroundError
 from figureground.cli import app
-from figureground.model.detector import prevails
+from figureground.model.detector import CROP_FILL, prevails
+from figureground.model.networks import proposer
+from figureground.report import learn
+from figureground.report.page import Page
+from figureground.studies.planner import Plan
 
 #: Where each drawing is pasted: a small one, and one that fills most of the frame.
 PLACES = {"blue": (12, 30, 36, 54), "warning": (70, 10, 170, 110)}
@@ -59,6 +65,64 @@ def test_it_finds_small_and_large_objects_and_none_in_an_empty_photo(model, phot
     assert (len(written["images"]), len(written["annotations"])) == (2, 2)
 
 
+def test_it_says_in_which_frame_of_a_video_it_finds_what(model, photos, write_video, tmp_path):
+    empty, two = (np.asarray(Image.open(photos / name))[:124] for name in ("empty.png", "two.png"))
+    video = write_video(tmp_path / "drive.mp4", [empty, empty, two, two])
+    outputs = {"coco": tmp_path / "found.json", "draw": tmp_path / "drawn"}
+    rows = figureground.detect(model, [video, photos / "empty.png"], LEAST, every=2, **outputs)
+    assert sorted((r["frame"], r["time"], r["label"]) for r in rows) == [
+        (2, 0.2, name) for name in PLACES
+    ]
+    images = json.loads(outputs["coco"].read_bytes())["images"]
+    assert [image.get("frame") for image in images] == [0, 2, None]
+    assert (outputs["draw"] / "drive-000002-boxes.jpg").is_file()
+
+
+@pytest.fixture
+def choosy(model, photos, monkeypatch):
+    """The model with a threshold that only one of the two crops passes, and that crop's class."""
+    monkeypatch.setattr("figureground.model.detector.THRESHOLD", LEAST)
+    loaded, photo = Classifier.load(model), Image.open(photos / "two.png")
+    confidence = {}
+    for row in figureground.detect(loaded, photo):
+        around = proposer.widened(torch.tensor([[row[edge] for edge in EDGES]]), CROP_FILL)
+        confidence[row["label"]] = loaded.predict(photo.crop(around[0].tolist())).max()
+    loaded.threshold = float(np.mean([*confidence.values()]))
+    return loaded, max(confidence, key=confidence.get)
+
+
+def test_the_models_threshold_drops_boxes_unless_another_is_given(choosy, photos):
+    model, surer = choosy
+    assert [row["label"] for row in figureground.detect(model, photos)] == [surer]
+    assert len(figureground.detect(model, photos, LEAST)) == 2
+
+
+def test_learn_scores_its_detector_on_photos_with_boxes(model, photos, tmp_path):
+    (photos / "classes.txt").write_text("warning\nother")
+    (drawings := tmp_path / "drawings").mkdir()
+    for name, place in PLACES.items():
+        Image.open(photos / "two.png").crop(place).save(drawings / f"{name}.png")
+    values = {"command": "learn", "templates": drawings, "scenes": True, "photos": photos}
+
+    def plan(boxes):
+        (photos / "two.txt").write_text(boxes)
+        return Plan({"results": str(tmp_path / "results"), "own": {"finder": values}})
+
+    with pytest.raises(FiguregroundError, match="has only the class 'other'"):
+        plan("1 0.5 0.5 0.1 0.1")
+    before = plan("0 0.5 0.5 0.1 0.1").by_folder
+    after = plan(f"0 {120 / 190} 0.48 {100 / 190} 0.8\n1 0.1 0.9 0.1 0.1").by_folder
+    (job,) = (job for folder, job in after.items() if folder not in before)
+    assert job.stage == "page"
+
+    shutil.copytree(model, tmp_path / "model")
+    page, report, evaluated = Page("", ""), {}, SimpleNamespace(folder=tmp_path)
+    learn._add_detection(job, evaluated, page, report, torch.device("cpu"))
+    assert report["detection"] == figureground.evaluate(model, photos)
+    assert "Its mAP is 100" in report["finding"]
+    assert "'other'" in report["warnings"][0]
+
+
 def test_evaluate_reads_boxes(model, photos):
     (photos / "classes.txt").write_text("warning\ndot")
     (photos / "two.txt").write_text(f"0 {120 / 190} 0.48 {100 / 190} 0.8\n1 0.1 0.9 0.1 0.1")
@@ -67,16 +131,19 @@ def test_evaluate_reads_boxes(model, photos):
     assert "mAP" in CliRunner().invoke(app, ["evaluate", str(model), str(photos)]).stdout
 
 
-def test_the_onnx_file_gives_the_same_boxes(model, photos, tmp_path):
-    figureground.export(model, tmp_path / "m.onnx", LEAST)
+def test_the_onnx_file_gives_the_same_boxes(choosy, photos, tmp_path):
+    model, _ = choosy
+    figureground.export(model, tmp_path / "m.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
-    for name, count in (("two.png", 2), ("empty.png", 0)):
-        photo = np.asarray(Image.open(photos / name))
-        rows = figureground.detect(model, photo, LEAST)
+    empty, two = (np.asarray(Image.open(photos / name)) for name in ("empty.png", "two.png"))
+    twice = np.hstack([two, np.pad(two, ((0, 0), (66, 0), (0, 0)), "edge")])
+    for photo, count in ((twice, 2), (empty, 0)):
+        rows = figureground.detect(model, photo)
         labels, boxes = session.run(["label", "boxes"], {"images": photo[None]})
         assert len(rows) == count
         assert labels.tolist() == [row["label"] for row in rows]
-        assert boxes.ravel() == pytest.approx([row[e] for row in rows for e in EDGES], abs=0.5)
+        expected = sorted([row[edge] for edge in EDGES] for row in rows)  # the two are equally sure
+        assert np.ravel(sorted(boxes.tolist())) == pytest.approx(np.ravel(expected), abs=0.5)
 
 
 def test_int8_compares_the_labels_of_each_photo(model, photos, tmp_path):

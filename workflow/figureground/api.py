@@ -62,7 +62,8 @@ def learn(
         fresh: Train from scratch, even if the drawings only add classes to the model in `output`.
         characters: The characters to learn from a font, such as `"ABC123"`.
         backgrounds: Photos of the places where the objects will be, without the objects.
-        photos: Real photos in class folders, to score and calibrate on.
+        photos: Real photos in class folders, to score and calibrate on. With `scenes` they may
+            instead be whole photos with COCO or YOLO boxes, which score the detector.
         train_on_photos: For products, also learn from `photos`.
         backbone: For products, the pretrained encoder, by name or folder.
         preview: Write preview.html, and stop before training.
@@ -210,21 +211,24 @@ def _run(command: str, result: str, arguments: Mapping[str, Any]) -> dict[str, A
     return {} if options.get("preview") else files.read_document(folder / f"{result}.json", result)
 
 
-def predict(model: Model, images: Images, threshold: float | None = None) -> list[dict[str, Any]]:
+def predict(
+    model: Model, images: Images, threshold: float | None = None, *, every: int = 1
+) -> list[dict[str, Any]]:
     """Name the object in each image.
 
     Args:
         model: The folder of a model, or a `Classifier`.
-        images: Files, folders, archives or images in memory: one, or any number.
+        images: Files, folders, archives, videos or images in memory: one, or any number.
         threshold: Answer "none of these" below this confidence. By default, the model's own.
+        every: Read only every so many frames of a video.
 
     Returns:
         A `path`, `label` and `confidence` for each image, in order. An image in memory has the
-        path None.
+        path None. A video has a row for each frame, with its `frame` and its `time` in seconds.
     """
     from figureground.model import inference
 
-    rows, broken = inference.predict(open_model(model, threshold), images)
+    rows, broken = inference.predict(open_model(model, threshold), images, every)
     inference.require_readable(broken)
     return rows
 
@@ -235,24 +239,29 @@ def detect(
     threshold: float | None = None,
     coco: Place | None = None,
     draw: Place | None = None,
+    *,
+    every: int = 1,
 ) -> list[dict[str, Any]]:
     """Find the objects in whole photos.
 
     Args:
         model: A model that was learned with `scenes=True`: its folder, or a `Classifier`.
-        images: Files, folders, archives or images in memory: one, or any number.
-        threshold: The least confidence of a box. By default, 0.5.
+        images: Files, folders, archives, videos or images in memory: one, or any number.
+        threshold: The least confidence of a box. By default it is 0.5, and a model with a
+            threshold of its own also drops each box whose crop is "none of these".
         coco: A JSON file to write the boxes to.
         draw: A folder for the photos with their boxes drawn.
+        every: Search only every so many frames of a video.
 
     Returns:
-        A `path`, `label`, `confidence`, `x1`, `y1`, `x2` and `y2` for each object.
+        A `path`, `label`, `confidence`, `x1`, `y1`, `x2` and `y2` for each object. In a video
+        it also has its `frame`, and the `time` of that in seconds.
     """
     from figureground.model import detector, inference
     from figureground.report import detections
 
     finder = detector.Detector(open_model(model, threshold), threshold)
-    rows, broken = detections.detect(finder, images, _path(coco), _path(draw))
+    rows, broken = detections.detect(finder, images, _path(coco), _path(draw), every)
     inference.require_readable(broken)
     return rows
 

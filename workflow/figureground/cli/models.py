@@ -15,7 +15,8 @@ from figureground.support.allocator import keep_freed_memory
 app = typer.Typer()
 
 Model = Annotated[Path, Argument(metavar="DIR", help="The output of learn or debias.")]
-Images = Annotated[list[Path], Argument(help="Files, folders or archives.")]
+Images = Annotated[list[Path], Argument(help="Image files, folders, archives or video files.")]
+Every = Annotated[int, Option(metavar="N", help="Read only every Nth frame of a video.")]
 Threshold = Annotated[float | None, Option(help="Answer 'none of these' below this confidence.")]
 
 #: The most images that `export --int8` names among those whose answer changes.
@@ -23,13 +24,13 @@ CHANGES_SHOWN = 10
 
 
 @app.command()
-def predict(model: Model, images: Images, threshold: Threshold = None) -> None:
-    """Print path,label,confidence for each image."""
+def predict(model: Model, images: Images, threshold: Threshold = None, every: Every = 1) -> None:
+    """Print path,label,confidence for each image. A video's rows also have frame,time."""
     from figureground.model import inference
 
     with reporting():
-        rows, broken = inference.predict(api.open_model(model, threshold), images)
-        print_answers(inference.COLUMNS, rows)
+        rows, broken = inference.predict(api.open_model(model, threshold), images, every)
+        print_answers(inference.columns_for(inference.COLUMNS, images), rows)
         inference.require_readable(broken)
 
 
@@ -38,7 +39,8 @@ def detect(
     model: Annotated[Path, Argument(metavar="DIR", help="The output of learn --scenes.")],
     images: Images,
     threshold: Annotated[
-        float | None, Option(help="The least confidence of a box; by default 0.5.")
+        float | None,
+        Option(help="The least confidence of a box, in place of 0.5 and the model's threshold."),
     ] = None,
     coco: Annotated[
         Path | None, Option(metavar="FILE.json", help="Also write the boxes as COCO JSON.")
@@ -46,16 +48,20 @@ def detect(
     draw: Annotated[
         Path | None, Option(metavar="DIR", help="Also write each photo with its boxes drawn.")
     ] = None,
+    every: Every = 1,
 ) -> None:
-    """Print path,label,confidence,x1,y1,x2,y2 for each object in whole photos."""
+    """Print path,label,confidence,x1,y1,x2,y2 for each object in whole photos.
+
+    A video's rows also have frame,time.
+    """
     from figureground.model import detector, inference
     from figureground.report import detections
 
     keep_freed_memory()
     with reporting():
         finder = detector.Detector(api.open_model(model, threshold), threshold)
-        rows, broken = detections.detect(finder, images, coco, draw)
-        print_answers(detector.COLUMNS, rows)
+        rows, broken = detections.detect(finder, images, coco, draw, every)
+        print_answers(inference.columns_for(detector.COLUMNS, images), rows)
         inference.require_readable(broken)
 
 

@@ -84,7 +84,8 @@ def learn(
         Path | None, Option(help="Photos of where the objects will be, without any.")
     ] = None,
     photos: Annotated[
-        Path | None, Option(help="Real photos in class folders, to score on.")
+        Path | None,
+        Option(help="Real photos to score on: in class folders or, with --scenes, with boxes."),
     ] = None,
     train_on_photos: Annotated[
         bool, Option("--train-on-photos", help="For products, also learn from --photos.")

@@ -51,6 +51,6 @@ def print_answers(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> 
     from figureground.data.layouts.spreadsheets import table_text
 
     rounded = ({**row, "confidence": f"{row['confidence']:.4f}"} for row in rows)
-    text = table_text(columns, ([row[column] for column in columns] for row in rounded))
+    text = table_text(columns, ([row.get(column, "") for column in columns] for row in rounded))
     sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     sys.stdout.flush()

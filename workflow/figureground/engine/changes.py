@@ -19,6 +19,7 @@ NEW = "they have not run here yet"
 DIFFERENCES, JOBS, EARLIER = 3, 3, 20
 #: Settings that are digests, and what they stand for.
 DIGESTS = {
+    "boxes": "the photos or their boxes",
     "content": "its images",
     "contexts": "the context labels",
     "described": "the metadata",

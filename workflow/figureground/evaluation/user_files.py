@@ -8,7 +8,7 @@ import numpy as np
 
 from figureground.data.layouts import annotations, photos
 from figureground.data.layouts.entries import Entry
-from figureground.data.layouts.names import listing, the
+from figureground.data.layouts.names import the
 from figureground.errors import FiguregroundError
 from figureground.evaluation import detection
 from figureground.evaluation.calibration import false_accepts
@@ -40,7 +40,7 @@ def evaluate(
                 raise FiguregroundError(
                     f"{source} has boxes, and metadata and unknown are for crops. Leave them out."
                 )
-            return _score_boxes(model, scenes, source, threshold, skip_broken)
+            return score_boxes(model, scenes, source, threshold, skip_broken)
         try:
             return _score_crops(model, source, scratch, metadata, unknown, skip_broken)
         except FiguregroundError:
@@ -116,29 +116,24 @@ def _unseen(model: Classifier, entries: list[Entry], source: Path) -> list[Entry
     return unseen
 
 
-def _score_boxes(
+def score_boxes(
     model: Classifier,
     scenes: Sequence[annotations.Scene],
     source: Path,
     threshold: float | None,
     skip_broken: bool,
 ) -> dict[str, Any]:
+    """Score the model as a detector on `scenes`, which are those of `source`."""
     from figureground.model.detector import THRESHOLD, Detector, search  # slow to import
 
     classes = model.classes
-    labels = {label for scene in scenes for label in scene.labels}
-    if others := sorted(labels - set(classes)):
-        if len(others) == len(labels):
-            raise FiguregroundError(
-                f"{source} has only {the('class', others)}, and the model knows "
-                f"{listing(classes)}. Give the boxes the model's names."
-            )
+    if others := annotations.other_classes(scenes, classes, source):
         log.warning("The model does not know %s, whose boxes are left out.", the("class", others))
     by_path = {str(scene.file): scene for scene in scenes}
     entries = [Entry(path, scene.file, "") for path, scene in by_path.items()]
     broken: inference.Unreadable = {}
     found, truth = [], []
-    for photo in search(Detector(model, threshold=0), entries, broken):
+    for photo in search(Detector(model, threshold, keeps_unsure=True), entries, broken):
         scene, (_, height, width) = by_path[str(photo.path)], photo.pixels.shape
         boxes = zip(scene.in_pixels(width, height), scene.labels, scene.crowds, strict=True)
         rows = [(*box, classes.index(name), crowd) for box, name, crowd in boxes if name in classes]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from torchvision import ops
 from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
 from figureground.model.classifier import NO_DETECTOR, Classifier, accepts
-from figureground.model.inference import Unreadable, decoded
+from figureground.model.inference import Unreadable, decoded, frames_of, place
 from figureground.model.networks import proposer
 from figureground.model.networks.sign_readers import FILL, LOOK, SignReader, view
 from figureground.model.photos import Photo, as_pixels
@@ -45,9 +46,15 @@ class Detector(nn.Module):
     """Maps one uint8 photograph (1, H, W, 3) to class indices, confidences and boxes, surest first.
 
     A box is x1, y1, x2, y2, in pixels from the top left corner.
+
+    Without a `threshold`, a box needs the confidence `THRESHOLD`, and its crop must pass the
+    model's own threshold, if it has one. That was set on crops, and a box's confidence has another
+    scale. `keeps_unsure` also gives the boxes of lower confidence, which average precision ranks.
     """
 
-    def __init__(self, model: Classifier, threshold: float | None = None) -> None:
+    def __init__(
+        self, model: Classifier, threshold: float | None = None, *, keeps_unsure: bool = False
+    ) -> None:
         super().__init__()
         if not model.detects:
             raise FiguregroundError(NO_DETECTOR)
@@ -57,6 +64,10 @@ class Detector(nn.Module):
         self.network, self.proposer = network.eval(), network.proposer.fused()
         self.classes = model.classes
         self.threshold = THRESHOLD if threshold is None else threshold
+        if keeps_unsure:
+            self.threshold = 0
+        self.classifier = model.eval()
+        self.crop_threshold = model.threshold if threshold is None else None
         # A confidence never exceeds its objectness, so boxes below the threshold need no reading.
         self.min_objectness = max(self.threshold, MIN_OBJECTNESS)
 
@@ -92,6 +103,13 @@ class Detector(nn.Module):
         moved = torch.cat([middles + found[:, :2] * extents / 2, found[:, 2:].exp() * extents], 1)
         return (first + second)[:, :-1] / 2, (boxes + ops.box_convert(moved, "cxcywh", "xyxy")) / 2
 
+    def _is_known(self, image: Tensor, boxes: Tensor, index: Tensor) -> Tensor:
+        """Whether the classifier accepts the crop around each box as the class `index`."""
+        model, around = self.classifier, proposer.widened(boxes, CROP_FILL)
+        crops = ops.roi_align(image, F.pad(around, (1, 0)), model.shape[1], aligned=True)
+        confidence = model.calibrated(model(crops)).gather(1, index[:, None])[:, 0]
+        return accepts(confidence, self.crop_threshold)
+
     def forward(self, photos: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         image = photos.permute(0, 3, 1, 2) / 255
         proposals, objectness = self._propose(image)
@@ -102,10 +120,12 @@ class Detector(nn.Module):
         )
         boxes = boxes.clamp_min(0).minimum(torch.stack([width, height, width, height]))
         kept = ops.nms(boxes, confidence, SAME_OBJECT)
-        kept = kept[
-            prevails(boxes[kept], confidence[kept]) & accepts(confidence[kept], self.threshold)
-        ]
-        return probabilities.argmax(1)[kept], confidence[kept], boxes[kept]
+        index = probabilities.argmax(1)
+        stays = prevails(boxes[kept], confidence[kept]) & accepts(confidence[kept], self.threshold)
+        if self.crop_threshold:
+            stays = stays & self._is_known(image.contiguous(), boxes[kept], index[kept])
+        kept = kept[stays]
+        return index[kept], confidence[kept], boxes[kept]
 
     @torch.inference_mode()
     def find(self, photo: Photo) -> NDArray[np.float32]:
@@ -126,7 +146,7 @@ def prevails(boxes: Tensor, confidence: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Searched:
-    """A photo and the boxes that were found in it."""
+    """A photo or a video's frame, and the boxes that were found in it."""
 
     #: None for a photograph in memory.
     path: str | None
@@ -134,13 +154,15 @@ class Searched:
     pixels: NDArray[np.uint8]
     #: As `Detector.find` gives them.
     boxes: NDArray[np.float32]
+    #: For a video, the `frame` and `time`.
+    place: dict[str, Any] = field(default_factory=dict)
 
     def rows(self, classes: Sequence[str]) -> list[dict[str, Any]]:
         cells = (
             (self.path, classes[int(index)], confidence, *(round(edge, 1) for edge in box))
             for *box, index, confidence in self.boxes.tolist()
         )
-        return [dict(zip(COLUMNS, row, strict=True)) for row in cells]
+        return [dict(zip(COLUMNS, row, strict=True)) | self.place for row in cells]
 
 
 def search(
@@ -149,3 +171,11 @@ def search(
     """Search each image in turn. Files that cannot be read are added to `broken`."""
     for path, pixels in decoded(images, broken):
         yield Searched(path, pixels, detector.find(pixels))
+
+
+def search_video(
+    detector: Detector, video: Path, every: int, broken: Unreadable
+) -> Iterator[Searched]:
+    """Search each `every`-th frame in turn."""
+    for frame in frames_of(video, every, broken):
+        yield Searched(str(video), frame.pixels, detector.find(frame.pixels), place(frame))

@@ -184,7 +184,7 @@ def _detector_gap(graph: onnx.ModelProto, detector: Any) -> float:
     graph.graph.output.append(onnx.helper.make_empty_tensor_value_info(scores))
     session = quantisation.session(graph.SerializeToString())
     detector, gaps = copy(detector), []
-    detector.threshold = 0
+    detector.threshold, detector.crop_threshold = 0, None
     for shape in ((13, 17, 3), (1, 2, 3)):
         photo = np.random.default_rng(0).integers(0, 256, shape, np.uint8).repeat(9, 0).repeat(8, 1)
         (found,) = session.run([scores], {"images": photo[None]})

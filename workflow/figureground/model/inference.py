@@ -1,4 +1,4 @@
-"""Reads a user's images, from files or from memory, and gives a saved model's answers to them."""
+"""Reads a user's images, from files, videos or memory, and gives a saved model's answers."""
 
 import os
 import tempfile
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from figureground.data.images import videos
 from figureground.data.images.limits import broken_lines
 from figureground.data.images.pictures import Broken, enough_for
 from figureground.data.layouts import photos
@@ -23,31 +24,81 @@ from figureground.support.messages import Progress
 
 BATCH = 64
 COLUMNS = ("path", "label", "confidence")
+#: The further keys of a row that is of a video's frame.
+VIDEO_COLUMNS = ("frame", "time")
 
 #: For each file that cannot be read, its name and the reason.
 Unreadable = dict[str, str]
 
 
-def predict(model: Classifier, images: Any) -> tuple[list[dict[str, Any]], Unreadable]:
-    """A row for each readable image among paths and images in memory, in their order."""
+def predict(
+    model: Classifier, images: Any, every: int = 1
+) -> tuple[list[dict[str, Any]], Unreadable]:
+    """A row for each readable image among paths and images in memory, in their order.
+
+    A video gets a row for each `every`-th frame.
+    """
+    check_every(every)
     rows: list[dict[str, Any]] = []
     broken: Unreadable = {}
-    enough = enough_for(model.side, *model.crop)
-    for are_paths, some in groupby(one_or_many(images), is_path):
-        if are_paths:
+    for form, some in groupby(one_or_many(images), _form):
+        if form == "video":
+            for video in some:
+                rows += _video_rows(model, Path(video), every, broken)
+        elif form == "path":
             with scratch_folder() as scratch:
                 listed = list_files(map(Path, some), scratch)
                 entries, found = probabilities_of(model, listed, broken)
             rows += [_row(model, e.name, each) for e, each in zip(entries, found, strict=True)]
-            continue
-        while batch := [model.prepare(as_pixels(each, enough)) for each in islice(some, BATCH)]:
-            rows += [_row(model, None, each) for each in model.predict(np.stack(batch))]
+        else:
+            enough = enough_for(model.side, *model.crop)
+            while batch := [model.prepare(as_pixels(each, enough)) for each in islice(some, BATCH)]:
+                rows += [_row(model, None, each) for each in model.predict(np.stack(batch))]
     return rows, broken
+
+
+def _form(image: object) -> str:
+    if is_video(image):
+        return "video"
+    return "path" if is_path(image) else "memory"
+
+
+def _video_rows(
+    model: Classifier, video: Path, every: int, broken: Unreadable
+) -> Iterator[dict[str, Any]]:
+    prepared = ((place(f), model.prepare(f.pixels)) for f in frames_of(video, every, broken))
+    while batch := list(islice(prepared, BATCH)):
+        places, images = zip(*batch, strict=True)
+        for where, probabilities in zip(places, model.predict(np.stack(images)), strict=True):
+            yield _row(model, str(video), probabilities) | where
 
 
 def _row(model: Classifier, path: str | None, probabilities: NDArray[np.float32]) -> dict[str, Any]:
     cells = path, model.answer(probabilities), float(probabilities.max())
     return dict(zip(COLUMNS, cells, strict=True))
+
+
+def frames_of(video: Path, every: int, broken: Unreadable) -> Iterator[videos.Frame]:
+    """Each `every`-th frame. A video that cannot be read to its end is added to `broken`."""
+    try:
+        yield from videos.frames(video, every)
+    except Broken as reason:
+        broken[str(video)] = str(reason)
+
+
+def place(frame: videos.Frame) -> dict[str, Any]:
+    """The keys that say where in its video a frame is."""
+    return dict(zip(VIDEO_COLUMNS, (frame.number, frame.time), strict=True))
+
+
+def columns_for(columns: Sequence[str], sources: Iterable[Path]) -> Sequence[str]:
+    """The columns to print: with the frame and time if any of `sources` is a video."""
+    return (*columns, *VIDEO_COLUMNS) if any(map(is_video, sources)) else columns
+
+
+def check_every(every: int) -> None:
+    if not isinstance(every, int) or every < 1:
+        raise FiguregroundError(f"every: should be a whole number from 1 (got {every}).")
 
 
 def probabilities_of(
@@ -94,7 +145,8 @@ def decoded(
 def require_readable(broken: Unreadable, advice: str = "Replace or remove them.") -> None:
     if broken:
         lines = broken_lines(broken)
-        raise FiguregroundError(f"{len(broken):,} image(s) cannot be read:{lines}\n{advice}")
+        kind = "file" if any(map(is_video, broken)) else "image"
+        raise FiguregroundError(f"{len(broken):,} {kind}(s) cannot be read:{lines}\n{advice}")
 
 
 @contextmanager
@@ -133,3 +185,7 @@ def one_or_many(images: Any) -> Iterable[Any]:
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def is_video(value: Any) -> bool:
+    return is_path(value) and videos.is_video(Path(value))

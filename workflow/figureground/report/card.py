@@ -79,7 +79,8 @@ def _evidence(report: Mapping[str, Any]) -> list[str]:
 
 def _limits(description: Mapping[str, Any], report: Mapping[str, Any]) -> list[str]:
     limits = []
-    if not report.get("scores") or report.get("scored_on") == SYNTHETIC:
+    has_real_crops = report.get("scores") and report.get("scored_on") != SYNTHETIC
+    if not (has_real_crops or report.get("detection")):
         limits.append("It has not been scored on real photos, so its accuracy on those is unknown.")
     else:
         limits.append("Its figures hold for images like those scored. Others may do far worse.")

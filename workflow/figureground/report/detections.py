@@ -1,8 +1,8 @@
 """The outputs of `detect`: rows, a COCO file, photos with their boxes, and tables of scores."""
 
 import json
-from collections.abc import Sequence
-from itertools import chain, count
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
 from figureground.model import inference
-from figureground.model.detector import Detector, Searched, search
+from figureground.model.detector import Detector, Searched, search, search_video
 from figureground.report.page import percent, table
 from figureground.report.table import Table
 from figureground.support import files, outputs
@@ -24,9 +24,10 @@ WORST = 10
 
 
 def detect(
-    detector: Detector, images: Any, coco: Path | None, pictures: Path | None
+    detector: Detector, images: Any, coco: Path | None, pictures: Path | None, every: int = 1
 ) -> tuple[list[dict[str, Any]], inference.Unreadable]:
     """A row for each object in `images`, and the files that cannot be read."""
+    inference.check_every(every)
     if coco:
         if coco.suffix.lower() != ".json":
             raise FiguregroundError(f"{coco}: name a file that ends in .json.")
@@ -37,18 +38,44 @@ def detect(
     broken: inference.Unreadable = {}
     document, taken = _empty_coco(detector.classes), set[str]()
     with inference.scratch_folder() as scratch:
-        listed: list[Any] = []
-        for image in inference.one_or_many(images):
-            listed += _photos_in(Path(image), scratch) if inference.is_path(image) else [image]
-        for photo in search(detector, listed, broken):
+        for photo in _searched(detector, _listed(images, scratch), every, broken):
             rows += photo.rows(detector.classes)
             _add_to_coco(document, photo)
             if pictures:
-                path = _picture_path(pictures, Path(photo.path or "image").stem, taken)
+                path = _picture_path(pictures, _stem(photo), taken)
                 outputs.save_picture(_drawn(photo, detector.classes), path)
     if coco:
         files.write_text(coco, json.dumps(document))
     return rows, broken
+
+
+def _listed(images: Any, scratch: Path) -> list[Any]:
+    """An entry for each image file, a path for each video, and the images in memory, in order."""
+    listed: list[Any] = []
+    for image in inference.one_or_many(images):
+        if inference.is_video(image):
+            listed.append(Path(image))
+        elif inference.is_path(image):
+            listed += _photos_in(Path(image), scratch)
+        else:
+            listed.append(image)
+    return listed
+
+
+def _searched(
+    detector: Detector, listed: Sequence[Any], every: int, broken: inference.Unreadable
+) -> Iterator[Searched]:
+    for are_videos, some in groupby(listed, inference.is_path):
+        if are_videos:
+            for video in some:
+                yield from search_video(detector, video, every, broken)
+        else:
+            yield from search(detector, list(some), broken)
+
+
+def _stem(photo: Searched) -> str:
+    stem = Path(photo.path or "image").stem
+    return f"{stem}-{photo.place['frame']:06}" if photo.place else stem
 
 
 def _is_our_coco(path: Path) -> bool:
@@ -85,6 +112,7 @@ def _add_to_coco(document: dict[str, Any], photo: Searched) -> None:
     _, height, width = photo.pixels.shape
     images.append(
         {"id": len(images) + 1, "file_name": photo.path, "width": width, "height": height}
+        | photo.place
     )
     for x1, y1, x2, y2, index, confidence in photo.boxes.tolist():
         box = [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)]
@@ -120,6 +148,18 @@ def _drawn(photo: Searched, classes: Sequence[str]) -> Image.Image:
 def _overlap(one: Sequence[float], other: Sequence[float]) -> int:
     width, height = (min(one[k + 2], other[k + 2]) - max(one[k], other[k]) for k in (0, 1))
     return round(max(width, 0) * max(height, 0))
+
+
+def finding(scores: dict[str, Any]) -> str:
+    """A sentence or two on a detector's scores, to open the report of `learn`."""
+    photos, wrong = f"{scores['images']:,} real photos", f"{scores['false_per_image']:.2f}"
+    if not scores["objects"]:
+        return f"In {photos} without any object, the detector draws {wrong} wrong boxes a photo. "
+    return (
+        f"The detector finds and names {percent(scores['recall'], *scores['recall_interval'])} of "
+        f"{scores['objects']:,} objects in {photos}, with {wrong} wrong boxes a photo. "
+        f"Its mAP is {percent(scores['map'])}. "
+    )
 
 
 def score_tables(scores: dict[str, Any]) -> list[Table]:

@@ -1,12 +1,17 @@
 """The report of `learn`: what is known of a model that was learned from drawings or pictures."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from figureground.data.layouts import annotations
+from figureground.data.layouts.names import the
 from figureground.data.parts import Part
 from figureground.data.store import Store
 from figureground.evaluation.calibration import KEPT, REFUSED
+from figureground.evaluation.user_files import score_boxes
+from figureground.model.classifier import Classifier
 from figureground.report.card import SYNTHETIC
 from figureground.report.page import Page, percent
 from figureground.report.scores import mistakes, score_tables
@@ -15,6 +20,7 @@ from figureground.specs.artwork import ARTWORK, FEWEST_PHOTOS
 from figureground.support.jobs import JobContext, read_record
 
 REAL = "real photos"
+PASSES_OVER = "It passes over objects that differ from their drawing, as many real logos do."
 
 
 def write(job: JobContext, device: torch.device) -> None:
@@ -43,11 +49,30 @@ def write(job: JobContext, device: torch.device) -> None:
         report["false_accepts"] = model.false_accepts
         report["explanation"] = _rejection(model.threshold, model.false_accepts, basis)
         page.remarks.append(report["explanation"])
+    if "boxes" in job.settings:
+        _add_detection(job, model, page, report, device)
     if scored and scores:
         how = "each by a model that was not trained on it" if is_trained else "none trained on"
         page.sections += score_tables(scores, f"{scored_on}, {how}")
         page.sections += mistakes(scored, model.probabilities, [entry.name for entry in entries])
     hand_over(job, model, page, report, entries if is_trained else ())
+
+
+def _add_detection(
+    job: JobContext, model: Evaluated, page: Page, report: dict[str, Any], device: torch.device
+) -> None:
+    """Score the detector on the user's photos with boxes, and put that first."""
+    from figureground.report import detections  # torchvision is slow to import
+
+    source, detector = Path(job.places["boxes"]), Classifier.load(model.folder / "model", device)
+    scenes = annotations.scan(source, Path(job.places["unpacked"])) or []
+    scores = score_boxes(detector, scenes, source, None, job.settings["skip_broken"])
+    if others := annotations.other_classes(scenes, detector.classes, source):
+        page.warnings.append(f"There is no drawing of {the('class', others)}, so none is scored.")
+    page.warnings += [f"Skipped {each['path']}: {each['reason']}" for each in scores["broken"]]
+    page.finding = detections.finding(scores) + PASSES_OVER
+    page.sections += detections.score_tables(scores)
+    report |= {"finding": page.finding, "warnings": page.warnings, "detection": scores}
 
 
 def _accuracy(scores: dict[str, Any], scored_on: str, classes: int) -> str:
@@ -69,9 +94,8 @@ def _of_drawings(
         text += "It leaves room for 'none of these', and so can be well below the accuracy. "
     if model.detects:
         return text + (
-            "Those are crops. `figureground detect` searches whole photos, and `figureground "
-            "evaluate` measures that on photos with COCO or YOLO boxes. It passes over objects "
-            "that differ from their drawing, as many real logos do."
+            "Those are crops. `figureground detect` searches whole photos: to measure that, give "
+            f"--photos some with COCO or YOLO boxes. {PASSES_OVER}"
         )
     return text + "It reads crops of one object, not whole scenes: those need `learn --scenes`."
 

@@ -20,6 +20,9 @@ class Settings(TypedDict):
     #: For `debias`, the experiments that it compares, the delivered one first, and their seeds.
     methods: NotRequired[list[str]]
     seeds: NotRequired[list[int]]
+    #: For `learn`, a digest of the photos with boxes that score its detector.
+    boxes: NotRequired[str]
+    skip_broken: NotRequired[bool]
     #: For `audit`, the command that it suggests, and checksums of the user's model or answers.
     next: NotRequired[str]
     model: NotRequired[str]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from figureground.data.images.limits import Broken
-from figureground.data.layouts import drawings, photos
+from figureground.data.layouts import annotations, drawings, photos
 from figureground.data.layouts.entries import Entry, digest
 from figureground.data.subsets import spread
 from figureground.engine.declarations import settings_class
@@ -43,7 +43,9 @@ def learn(workspace: Workspace, options: Learn) -> list[Job]:
     _check_options(options, artwork, workspace.where)
     folder = DrawingFolder(workspace, options, artwork, photos.classes_of(templates))
     recipe = folder.experiment().recipes["train"]
-    workspace.enlist(_parts(workspace, options, artwork, templates))
+    boxes = _boxes(workspace, options, folder.classes)
+    of_crops = options.model_copy(update={"photos": None}) if boxes else options
+    workspace.enlist(_parts(workspace, of_crops, artwork, templates))
 
     stores = folder.stores(recipe.options["size"])
     shown = {"method": recipe.method, "options": recipe.options, "skip_broken": options.skip_broken}
@@ -54,7 +56,7 @@ def learn(workspace: Workspace, options: Learn) -> list[Job]:
     (evaluation,) = pages.evaluations(workspace, folder.study(), folder.data).values()
     return [
         preview,
-        pages.page(workspace, {}, stores | {"preview": preview, "evaluation": evaluation}),
+        pages.page(workspace, boxes, stores | {"preview": preview, "evaluation": evaluation}),
     ]
 
 
@@ -168,6 +170,16 @@ def _check_options(options: Learn, artwork: Artwork, where: str) -> None:
         raise FiguregroundError(
             f"{where}settings.{keys[0]}: it is for studies. Use train_on_photos."
         )
+
+
+def _boxes(workspace: Workspace, options: Learn, classes: Sequence[str]) -> dict[str, Any]:
+    """The settings by which the page scores a detector, if the user's photos have boxes."""
+    source = options.photos
+    if not (options.scenes and source and (scenes := annotations.scan(source, workspace.unpacked))):
+        return {}
+    annotations.other_classes(scenes, classes, source)  # so that a mistake costs no training
+    workspace.places |= {"boxes": str(source.absolute()), "unpacked": str(workspace.unpacked)}
+    return {"boxes": annotations.digest(scenes), "skip_broken": options.skip_broken}
 
 
 def _parts(workspace: Workspace, options: Learn, artwork: Artwork, templates: list[Entry]) -> Parts:

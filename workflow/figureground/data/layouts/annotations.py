@@ -1,5 +1,6 @@
 """Reads photos with boxes, as COCO JSON or as YOLO text files."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from figureground.data.layouts import archives, yolo
+from figureground.data.layouts.entries import Entry
 from figureground.data.layouts.manifests import spellings
 from figureground.data.layouts.names import files_under, listing, text, the
 from figureground.data.layouts.splits import most_held_out
@@ -119,6 +121,27 @@ def has_boxes(source: Path, cache: Path) -> bool:
         return bool(scan(source, cache))
     except FiguregroundError:
         return False
+
+
+def other_classes(scenes: Sequence[Scene], classes: Sequence[str], source: Path) -> list[str]:
+    """The labels of boxes that are not among a model's `classes`. Raises if none of them is."""
+    labels = {label for scene in scenes for label in scene.labels}
+    others = sorted(labels - set(classes))
+    if others and len(others) == len(labels):
+        raise FiguregroundError(
+            f"{source} has only {the('class', others)}, and the model knows "
+            f"{listing(classes)}. Give the boxes the model's names."
+        )
+    return others
+
+
+def digest(scenes: Sequence[Scene]) -> str:
+    """A hash of the photos' content and their boxes. Moving their folder does not change it."""
+    rows = [
+        (Entry("", s.file, "").checksum, s.labels, s.boxes.tolist(), s.size, s.crowds)
+        for s in scenes
+    ]
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
 
 def _from_yolo(images: Mapping[Path, Sequence[yolo.Box]]) -> list[Scene]:

@@ -41,7 +41,7 @@ def analyse_scenes(subject: Subject) -> dict[str, Any]:
     """A detector's average precision in per cent, and its speed. Its boxes are the predictions."""
     (model,), test = subject.models, subject.test
     assert test.boxes is not None
-    detector, found, seconds = Detector(model, threshold=0), [], []
+    detector, found, seconds = Detector(model, keeps_unsure=True), [], []
     progress = Progress(len(test), interval=10, unit="image")
     for (image,) in batches(test.images, 1):
         start = time.perf_counter()
