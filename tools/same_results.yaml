@@ -88,6 +88,7 @@ cases:
           logit-adjustment: {}
           logit-correction: {}
           rebias: {}
+          xrm: {score: {epochs: 1}}
 
   selection:
     studies:

@@ -431,6 +431,71 @@ waterbirds-small:
           sha256: 7d9b8e3f0af2d04bd250e9bfec57d1303e38e9573de86f9880cd05ab874e3d3e
           size: 66785424
 
+shortcuts:
+  title: sets of lesions, faces, chest X-rays and landscapes with a known shortcut
+  credit: >-
+    HAM10000 (Tschandl, Rosendahl and Kittler 2018), UTKFace (Zhang, Song and Qi 2017), ChestX-ray8
+    (Wang et al. 2017), Kermany et al. 2018, Intel's scene images, and the trap sets of Bissoto et
+    al. 2022, from copies in public repositories; treat them all as for non-commercial research
+  reader: shortcuts
+  options: {size: 224}
+  parts:
+    ink:
+      options: {name: ink}
+      files: &lesions
+        - path: shortcuts/a8ba08aca1f0d9ee7524079182654870bc6420cc.zip
+          url: https://github.com/congtran19/XLA/archive
+          members_under: images/
+          members_sha256: 96115b169dfd9177507c318d01c9d7799a073fb2e1ff8b06cdf5d073cb7b9908
+        - &diagnoses
+          path: shortcuts/f8697b6b227e42ca6affc6e61fb0283cdd206ddc.zip
+          url: https://github.com/Nini2121/DAC_final_project/archive
+          members_under: HAM10000_metadata.csv
+          members_sha256: 728f3d93bdff26551bb4778e9c0b0d6fe41f15093ea4119e93833b0f2942e097
+    three-classes: {options: {name: three-classes}, files: *lesions}
+    watermark: {options: {name: watermark}, files: *lesions}
+    even-watermark: {options: {name: even-watermark}, files: *lesions}
+    faces:
+      options: {name: faces}
+      files: &portraits
+        - path: shortcuts/d5a7ff2988caf3f49d2c6b47c7569fcf3fc85a0f.zip
+          url: https://github.com/xerow03/UTKFace/archive
+          members_under: data/
+          members_sha256: b057a7321a9ff5c5e2d9751b233cebcb8b505c05815f438666d3166e2760227d
+    two-cues: {options: {name: two-cues}, files: *portraits}
+    even-faces: {options: {name: even-faces}, files: *portraits}
+    wrong-labels: {options: {name: wrong-labels}, files: *portraits}
+    stamp:
+      options: {name: stamp}
+      files:
+        - path: shortcuts/fbb021005ad6aa281444f784bc4c2187a52a6111.zip
+          url: https://github.com/luangtatipsy/intel-image-classification/archive
+          members_under: [datasets/seg_train/glacier/, datasets/seg_train/mountain/]
+          members_sha256: af27aa20f7eb628b0faee55cc1ce98275899131fce1e472b0c28a16a2113d51e
+    xray:
+      options: {name: xray}
+      files:
+        - path: shortcuts/ee3e2cffc0824711bed675275506b26f19be7198.zip
+          url: https://github.com/muhammedtalo/COVID-19/archive
+          members_under: [X-Ray Image DataSet/No_findings/, X-Ray Image DataSet/Pneumonia/]
+          members_sha256: 254156be973b9782fcfc68969dd77f536bcbb5e69945cf5ec48d18b8198a5d49
+        - path: shortcuts/362d6d1be840461d0f26253972ec86bbc8533772.zip
+          url: https://github.com/waliatushar/ai-pneumonia-detection/archive
+          members_under: dataset/train/
+          members_sha256: f8cbaf3c9ced8d590a143ad0cd2442b35f246f6e21150165af3fe7e823d19c4f
+    isic:
+      options: {name: isic}
+      files:
+        - path: shortcuts/fcf5ea80af329997639e3bdb65bd3bf80a0571d7.zip
+          url: https://github.com/mmalek06/bounding-box-detection-ham1000/archive
+          members_under: data/images/
+          members_sha256: 9f7f952818f4136f23edc7a53abc9ad7e85e81f18ff8c317a1664acf3d8f72b3
+        - path: shortcuts/54b20fbcd53524616f64bb5b9237eebc2cb270b8.zip
+          url: https://github.com/alceubissoto/artifact-generalization-skin/archive
+          members_under: [trap_sets/train_bias_1_1.csv, trap_sets/test_bias_1_1.csv]
+          members_sha256: f7fa237f0471fe121e7f17a1f74714492191b59e75471f914542414901830f9b
+        - *diagnoses
+
 gtsdb:
   title: the German Traffic Sign Detection Benchmark, as JPEGs in Tracer1337/praxisprojekt-fom
   credit: &gtsdb-credit >-

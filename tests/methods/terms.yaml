@@ -171,3 +171,11 @@ v-rex:
   - code: " + weight * penalty"
     left: ""
     test: test_v_rex_on_known_risks
+xrm:
+  - code: (data.scores > 0.5).long()
+    left: (data.scores > 2).long()
+    test: test_xrm_draws_the_twins_errors_of_each_class_as_often_as_the_rest
+xrm-twins:
+  - code: answers.where(is_changed, targets)
+    left: targets
+    test: test_the_labels_of_xrms_twins_drift_to_the_context

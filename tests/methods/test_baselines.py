@@ -156,6 +156,21 @@ def test_jtt_warns_when_it_has_nothing_to_repeat(make_method, digits, caplog):
     assert "Lower score.epochs" in caplog.text
 
 
+def test_the_labels_of_xrms_twins_drift_to_the_context(make_method, biased):
+    twins = run(make_method("xrm-twins", epochs=12))
+    unusual = biased.contexts != biased.labels
+    assert (twins.targets.numpy() == biased.contexts)[unusual].mean() > 0.25
+    errors = twins.scores().numpy()
+    assert errors[unusual].mean() > 0.7 and errors[~unusual].mean() < 0.15
+
+
+def test_xrm_draws_the_twins_errors_of_each_class_as_often_as_the_rest(make_method, biased):
+    method = make_method("xrm", true_contexts=True)
+    rows = torch.cat([method.rows(step) for step in range(100)]).numpy()
+    groups = 2 * biased.labels[rows] + (biased.contexts != biased.labels)[rows]
+    assert np.bincount(groups) / len(rows) == pytest.approx(np.full(20, 0.05), abs=0.01)
+
+
 def two_pixels(count, agreement, seed):
     """A noisy pixel that shows the class, and a clear one that shows the context."""
     rng = np.random.default_rng(seed)

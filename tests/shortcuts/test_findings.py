@@ -11,10 +11,12 @@ from figureground.data.layouts.entries import Entry
 from figureground.data.store import Store
 from figureground.report import audit
 from figureground.report.findings import Shown
-from figureground.shortcuts import findings, naming, search
+from figureground.shortcuts import findings, naming, search, splits
 from figureground.shortcuts.cues import UNKNOWN, Cue, Evidence, Images, Reading
 from figureground.shortcuts.detectors._base import Search
 from figureground.shortcuts.forests import Forest
+from figureground.specs import backbones
+from figureground.studies.cues import NAMER
 
 COUNT, CLASSES = 400, ("melanoma", "nevus", "keratosis")
 ROWS = np.arange(COUNT)
@@ -96,6 +98,24 @@ def test_without_a_counter_example_the_user_is_asked_whether_it_is_the_class(tmp
     assert first.cue.reading.maps is not None
 
 
+def test_images_that_the_search_misreads_are_no_exceptions(monkeypatch):
+    """A faint cue lies along a direction in which the images vary in other ways too."""
+    rng, labels = np.random.default_rng(0), ROWS % 2
+    features = rng.normal(size=(COUNT, 8)) * [0.05, 0.05, *[4] * 6]
+    features[:, :2] += (
+        rng.normal(size=(COUNT, 1)) + np.where(ROWS < 12, 6 - 12 * labels, 0)[:, None]
+    )
+    features[:, 0] += 4 * labels
+
+    def exceptions():
+        (split,) = splits.find_splits({"early": features.astype("f4")}, labels, ROWS)
+        return split.exceptions(labels).sum()
+
+    assert exceptions() == 0
+    monkeypatch.setattr(splits, "SHARP", 1)
+    assert exceptions() >= 3
+
+
 def test_a_mark_that_is_as_common_in_every_class_is_not_listed(tmp_path):
     labels = ROWS % 2
     found, _ = run("easiest", encoded(tmp_path, labels, labels, ROWS % 4 < 2, 0.1), tmp_path)
@@ -166,3 +186,10 @@ def test_a_name_is_of_the_cue_and_not_of_the_class(effect, names):
     rows, phrases = naming.choose_sample(has_it, labels, ROWS), list(map(str, range(40)))
     named = naming.name_cue(images[rows], np.eye(40), phrases, has_it[rows], labels[rows])
     assert named.positive == names
+
+
+def test_the_phrases_come_embedded_for_the_default_namer_alone():
+    embedded = naming.embedded(backbones.locate(NAMER).identity)
+    assert embedded is not None, "run tools/embed_phrases.py"
+    assert np.linalg.norm(embedded, axis=1) == pytest.approx([1] * len(naming.phrases()), abs=0.01)
+    assert naming.embedded({"repository": "google/siglip2-large-patch16-256"}) is None

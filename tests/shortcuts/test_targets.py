@@ -4,9 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from figureground.data.layouts.entries import Entry
 from figureground.errors import FiguregroundError
+from figureground.model.encoders._base import open_encoder
+from figureground.model.frozen import FeatureExtractor
 from figureground.shortcuts import marks, targets
 from figureground.shortcuts.cues import UNKNOWN, Cue, Evidence, Reading
 from figureground.shortcuts.findings import Findings
@@ -79,17 +82,28 @@ def test_groups_count_items_and_leave_out_what_is_unknown():
     assert groups.gain(correct, np.ones(40, bool))[0] == pytest.approx(-0.25 / 3)
 
 
-def test_a_mark_is_found_by_its_patches_and_painted_out():
+def test_a_mark_is_found_by_its_patches():
     clean = np.random.default_rng(0).normal(size=(2, 32, 64, 16))
     marked = clean[0].copy()
     marked[:, 9:15] = 5 * np.eye(16)[0]
     mark = marks.Mark.find(clean[1], marked)
     assert not mark.is_positive and mark.masks(marked)[:, 1, 1].all()
     assert marks.Mark.find(clean[1], clean[0]) is None
-    image = np.full((3, 64, 64), 100, "u1")
-    image[:, 8:16, 8:16] = 255
-    mask = np.arange(64).reshape(8, 8) == 9
-    assert np.ptp(marks.paint_out(image, mask)) < 10
+
+
+def test_hiding_a_mark_measures_what_it_adds_and_not_what_the_class_does(tiny_backbone):
+    extractor = FeatureExtractor(open_encoder(tiny_backbone), "pooled", None)
+    has_mark = np.arange(48) % 2 == 0
+    clean = np.random.default_rng(0).integers(0, 256, (48, 3, 112, 112), "u1")
+    clean[has_mark, 1] = clean[has_mark, 1] * 0.9  # the class, which always goes with the mark
+    photos = clean.copy()
+    photos[has_mark, :, 14:42, 14:42] = np.array([255, 0, 255])[:, None, None]
+    before, after = (extractor(torch.tensor(x) / 255).flatten(1).numpy() for x in (clean, photos))
+
+    rows, shifts = marks.measure_shifts(photos, after, has_mark, np.arange(48), extractor, 0)
+    true, between = (after - before)[rows].mean(0), after[has_mark].mean(0) - after[1::2].mean(0)
+    assert has_mark[rows].all()
+    assert np.linalg.norm(shifts.mean(0) - true) < 0.5 * np.linalg.norm(between - true)
 
 
 def test_context_labels_outside_the_training_images_make_no_target():

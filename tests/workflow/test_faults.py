@@ -12,7 +12,7 @@ from figureground.support import layout, locks
 
 STAGES = ["decode", "split", "score", "context", "train", "evaluate", "tables", "figures", "report"]
 
-#: Kills the whole workflow, once in each stage, just as that is about to put a file in place.
+#: Kills the whole workflow, once in each given stage, just as that is about to put a file in place.
 KILLER = """
 import os, signal, sys
 
@@ -21,8 +21,9 @@ def kill(event, arguments):
     if event == "os.rename" and specs and "résultats" in os.path.abspath(arguments[1]):
         from figureground.support.jobs import unpack
 
-        mark = os.path.join(os.path.dirname(__file__), "killed", unpack(specs[0])["stage"])
-        if not os.path.exists(mark):
+        stage = unpack(specs[0])["stage"]
+        mark = os.path.join(os.path.dirname(__file__), "killed", stage)
+        if stage in os.environ["STAGES_TO_KILL"].split() and not os.path.exists(mark):
             open(mark, "w").close()
             os.killpg(0, signal.SIGKILL)
 
@@ -39,8 +40,9 @@ def killed_until_done(command, folder, scratch, stages):
     (scratch / "killed").mkdir()
     paths = os.pathsep.join(map(str, (scratch, layout.PACKAGE.parent)))
     environment = os.environ | {"PYTHONPATH": paths, "PYTHONUTF8": "1"}
+    environment["STAGES_TO_KILL"] = " ".join(stages)
     done = ""
-    for _ in range(len(stages) + 2):
+    for _ in range(len(stages) + 1):
         attempt = subprocess.run(
             command,
             cwd=folder,

@@ -2,11 +2,16 @@
 
 import csv
 import json
+import random
 import shlex
 import zipfile
 from pathlib import Path
 
+import pandas as pd
+from PIL import Image
+
 import figureground
+from figureground.data.benchmarks._marks import pen_dots
 from figureground.data.layouts.spreadsheets import table_text
 from figureground.engine.launch import snakemake
 
@@ -57,3 +62,29 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(
         first = next(csv.DictReader(file))["path"]
     assert f"<figcaption>{first}</figcaption>" in (model / "report.html").read_text("utf-8")
     assert figureground.evaluate(model, tmp_path / "test")["accuracy"] > 0.75
+
+
+def test_pen_dots_on_real_birds_are_found_and_become_the_groups(
+    mirror, pretrained, commands_run_here, tmp_path
+):
+    """All birds are on water. Dots mark 90% of the water birds, and 10% of the land birds."""
+    exceptions = set()
+    with zipfile.ZipFile(mirror / "waterbirds" / "waterbirds.zip") as archive:
+        table = pd.read_csv(archive.open("waterbirds_v1.0/metadata.csv")).query("place == 1")
+        for label, birds in table.sample(frac=1, random_state=0).groupby("y")["img_filename"]:
+            (folder := tmp_path / "birds" / ("land", "water")[label]).mkdir(parents=True)
+            for row, name in enumerate(birds[:90]):
+                photo = Image.open(archive.open(f"waterbirds_v1.0/{name}")).resize((224, 224))
+                if (row < 81) == (label == 1):
+                    photo = pen_dots(photo, random.Random(name))
+                photo.save(folder / f"{row}.png")
+            exceptions |= {f"{folder.name}/{row}.png" for row in range(81, 90)}
+
+    # So few images cannot rule wrong labels out, so the user has to confirm the cue.
+    options = {"size": 112, "namer": "none", "ignore": "cue-1"}
+    report = figureground.debias(tmp_path / "birds", tmp_path / "model", **options)
+    cue, groups = report["cues"][0], report["groups"]
+    assert cue["where"] == "a small part of the image"
+    assert len(exceptions.intersection(cue["counter_examples"][:18])) >= 16
+    assert groups["erm"]["worst"][0] < groups["erm"]["mean"][0] - 0.1
+    assert groups["gain"][2] >= 0

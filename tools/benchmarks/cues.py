@@ -1,16 +1,17 @@
-"""Scores what `debias` delivers on a biased set whose true groups are known.
+"""Checks the search for cues against the truth, on the sets of the study `shortcuts`.
 
-    python tools/benchmarks/cues.py SET SCRATCH [--seeds 0 1 2] [--ignore CUE] [--onnx]
+    python -m tools.benchmarks.cues RESULTS CASE...
 
-SET holds `train/CLASS/` and `test/CLASS/`, and their contexts in `train-groups.csv` and
-`groups.csv`, as `path,label,context`. `debias` is given the test images' contexts alone, to score
-by. The record goes to results/reference/cues/.
+RESULTS holds a run of that study, whose passes through the backbone are taken over. The records go
+to results/reference/cues/.
 """
 
 import argparse
-import csv
 import json
+import tempfile
 from collections import Counter
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,69 +19,138 @@ import onnxruntime
 from PIL import Image
 
 import figureground
+from figureground.data.layouts.names import WORK
+from figureground.data.store import Store
+from figureground.data.tokens import Tokens
+from figureground.shortcuts import findings
+from figureground.shortcuts.cues import Images
+from figureground.shortcuts.detectors._base import Search
+from figureground.shortcuts.forests import Forest
+from figureground.specs.config import Config
+from figureground.stages.tokens import way_of_passing
+from figureground.studies.data import FOREST, Run
+from figureground.studies.runs import Runs
 from figureground.support import files, layout, provenance
 
-
-def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def found_share(report, training):
-    """The share of true counter-examples among as many of the first cue's clearest exceptions."""
-    sizes = Counter((row["label"], row["context"]) for row in training)
-    usual = {label: context for (label, context), _ in reversed(sizes.most_common())}
-    true = {f"train/{row['path']}" for row in training if row["context"] != usual[row["label"]]}
-    listed = report["cues"][0]["counter_examples"] if report["cues"] else []
-    return len(true & set(listed[: len(true)])) / len(true) if true else None
+SEEDS = range(3)
+#: The sets with counter-examples to one or two planted or known cues.
+BIASED = ("ink", "faces", "xray", "stamp", "three-classes", "two-cues")
+#: The draws from each set without a shortcut, and the images in one.
+DRAWS, DRAWN = 14, 400
 
 
-def worst_through_onnx(model, folder, tested):
-    figureground.export(model, path := model.with_suffix(".onnx"))
+@cache
+def evaluation(name, seed):
+    return Runs(Config(preset="laptop")).job(Run("shortcuts", name, "debias", seed))
+
+
+def search_job(name, seed):
+    return evaluation(name, seed).inputs["train"].inputs["removal"].inputs["cues"]
+
+
+def keep(case, results):
+    record = {"results": results, "provenance": provenance.environment()}
+    path = layout.PUBLISHED.parent / "cues" / f"{case}.json"
+    files.write_text(path, json.dumps(record, indent=1) + "\n")
+
+
+def counter_examples(root):
+    """Each verdict, and the per cent of true counter-examples among as many top-ranked images."""
+    results = {}
+    for name in BIASED:
+        for seed in SEEDS:
+            job = search_job(name, seed)
+            found = findings.Findings.open(root / job.folder)
+            store = Store.open(root / job.inputs["train"].folder)
+            sizes = Counter(zip(store.labels, store.contexts, strict=True))
+            usual = {label: context for (label, context), _ in reversed(sizes.most_common())}
+            is_true = store.contexts != np.array([usual[label] for label in store.labels])
+            ranked = np.argsort(-found.rarity()[found.rows(store.names)], kind="stable")
+            results[f"{name} {seed}"] = {
+                "verdicts": [cue.verdict for cue in found.cues.values()],
+                "found": round(100 * is_true[ranked[: is_true.sum()]].mean(), 1),
+                "of": int(is_true.sum()),
+            }
+    return results
+
+
+def false_yeses(root):
+    """The verdicts on random draws from sets without a shortcut, with and without wrong labels."""
+    results = {}
+    pools = ("even-faces", False), ("even-faces", True), ("even-watermark", False)
+    for name, is_reversed in pools:
+        inputs = search_job(name, 0).inputs
+        folder = root / inputs["features train"].folder
+        store, photos = Store.open(folder), Store.open(root / inputs["train"].folder).images
+        if is_reversed:  # a person's sex is a far easier class than their age
+            classes, labels = np.unique(store.contexts, return_inverse=True)
+            store = replace(store, labels=labels, classes=tuple(classes.tolist()))
+        decoded = [(photos, row) for row in range(len(store))]
+        pool = Images(store, (), decoded, Tokens([folder], way_of_passing({})))
+        for wrong in (0, 0.05):
+            verdicts = [_verdict(pool, wrong, seed) for seed in range(DRAWS)]
+            key = f"{name}, {' or '.join(store.classes)}, {wrong:.0%} wrong labels"
+            results[key] = Counter(verdicts)
+            print(key, results[key], flush=True)
+    return results
+
+
+def _verdict(pool, wrong, seed):
+    rng = np.random.default_rng(seed)
+    images = pool.take(rng.permutation(len(pool.store))[:DRAWN])
+    labels = np.array(images.store.labels)
+    labels[: round(wrong * DRAWN)] ^= 1
+    images = replace(images, store=replace(images.store, labels=labels))
+    with tempfile.TemporaryDirectory() as folder:
+        sought = Search(images, range(DRAWN), Forest(2, FOREST, seed))
+        *_, listed = findings.seek(sought, Path(folder))
+        return next((cue.verdict for cue in listed), "no")
+
+
+def commands(root, name="ink", ignore=()):
+    """Plain `audit` and `debias` on a folder of the training photos, scored through ONNX."""
+    inputs = evaluation(name, 0).inputs
+    train, test = (Store.open(root / inputs[k].inputs["data"].folder) for k in ("features", "test"))
+    scratch = root / "commands" / name
+    for pixels, path in zip(train.images, train.names, strict=True):
+        path = (scratch / "photos" / path).with_suffix(".png")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels.transpose(1, 2, 0)).save(path)
+    if not (study := scratch / "study" / WORK / "results").exists():
+        study.parent.mkdir(parents=True)
+        study.symlink_to(root.absolute())
+    photos, checked, model = (scratch / each for each in ("photos", "checked", "model"))
+    audit = figureground.audit(photos, checked, reuse=scratch / "study", cores=1)
+    report = figureground.debias(photos, model, reuse=checked, ignore=ignore, cores=1)
+
+    figureground.export(model, scratch / "model.onnx")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session, groups = onnxruntime.InferenceSession(path, options), {}
-    for row in tested:
-        photo = np.asarray(Image.open(folder / "test" / row["path"]).convert("RGB"))
-        (label,) = session.run(["label"], {"images": photo[None]})[0]
-        groups.setdefault((row["label"], row["context"]), []).append(label == row["label"])
-    return min(np.mean(each) for each in groups.values())
+    session, groups = onnxruntime.InferenceSession(scratch / "model.onnx", options), {}
+    for pixels, label, context in zip(test.images, test.labels, test.contexts, strict=True):
+        (answer,) = session.run(["label"], {"images": pixels.transpose(1, 2, 0)[None].copy()})[0]
+        group = f"{test.classes[label]}, {context}"
+        groups.setdefault(group, []).append(answer == test.classes[label])
+    return {
+        "audit": [audit["verdict"], audit["cues"][0]["finding"]],
+        "ignore": ignore,
+        "removed": report["removed"],
+        "groups": {group: round(100 * np.mean(each), 1) for group, each in groups.items()},
+    }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", type=Path)
-    parser.add_argument("scratch", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--ignore", action="append", default=[])
-    parser.add_argument("--onnx", action="store_true", help="also score the exported file")
-    parser.add_argument("--cores", type=int)
-    parser.add_argument("--reuse", type=Path)
-    given = parser.parse_args()
-    name, tested = given.set.name, rows(given.set / "groups.csv")
-    contexts = given.scratch / f"{name}.csv"
-    lines = (f"test/{row['path']},{row['context']}\n" for row in tested)
-    files.write_text(contexts, "path,context\n" + "".join(lines))
-
-    for seed in given.seeds:
-        model = given.scratch / name
-        options = {"ignore": given.ignore, "cores": given.cores, "reuse": given.reuse, "seed": seed}
-        report = figureground.debias(given.set, model, metadata=contexts, **options)
-        worst = {method: group["accuracy"] for method, group in report["labelled_groups"].items()}
-        record = {key: report[key] for key in ("verdict", "method", "removed", "groups")} | {
-            "ignore": given.ignore,
-            "worst_group": report["scores"]["worst_group_accuracy"],
-            "mean_of_groups": np.mean([group["accuracy"] for group in report["scores"]["groups"]]),
-            "erm_worst_group": worst["erm"],
-            "counter_examples_found": found_share(report, rows(given.set / "train-groups.csv")),
-            "commit": provenance.commit(),
-        }
-        if given.onnx:
-            record["onnx_worst_group"] = worst_through_onnx(model, given.set, tested)
-        path = layout.PUBLISHED.parent / "cues" / f"{name}-seed{seed}.json"
-        files.write_text(path, json.dumps(record, indent=1) + "\n")
-        print(name, seed, {key: value for key, value in record.items() if key != "groups"})
-
+CASES = {
+    "counter-examples": counter_examples,
+    "false-yeses": false_yeses,
+    "ink-onnx": commands,
+    "watermark-onnx": lambda root: commands(root, "watermark", ["a watermark"]),
+}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("cases", nargs="+", choices=CASES)
+    given = parser.parse_args()
+    for case in given.cases:
+        keep(case, results := CASES[case](given.results))
+        print(case, results)

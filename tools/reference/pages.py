@@ -29,6 +29,7 @@ GENERATED = re.compile(
 #: The tables that follow a study's results, each by the key of the summary that calls for it.
 FURTHER = {
     "attack": attack_table,
+    "auc": comparisons.auc_table,
     "scenes": scenes_table,
     "rejection": rejection_table,
     "diagnostics": comparisons.diagnostics_table,

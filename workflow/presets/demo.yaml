@@ -20,6 +20,7 @@ studies:
   bar-pretrained: null
   pacs: null
   pacs-scratch: null
+  shortcuts: null
 
   digits:
     note: A smaller network than the published one, trained for 1,200 updates instead of 6,000.

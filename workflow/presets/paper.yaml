@@ -615,3 +615,42 @@ studies:
         context: {<<: *pacs-context, network: resnet18}
     tables:
       methods: {title: methods, experiments: *pacs-methods}
+
+  shortcuts:
+    kind: sets
+    title: Shortcuts of every kind
+    about: >-
+      In each set, something other than the class gives 95% of the training labels away: pen dots,
+      a person's sex, a hospital, a date stamp or a watermark. The test images are balanced. The
+      last three sets have no shortcut, and show what a method costs where it is not needed.
+    note: >-
+      Every method trains one linear layer on a frozen DINOv2-small, at 224 pixels. A group has 60
+      to 80 test images, and all seeds share the images, so ten points of a worst group can be noise.
+    data: shortcuts
+    sets:
+      [ink, faces, xray, stamp, three-classes, two-cues, watermark, isic, even-watermark, even-faces,
+       wrong-labels]
+    backbone: facebook/dinov2-small
+    shards: 1
+    snapshots: 1
+    experiments:
+      erm: {about: "Ordinary training, which is free to take the shortcut."}
+      lff: {about: Learning from Failure stresses the images that a shortcut-taking head gets wrong.}
+      jtt: {about: Just Train Twice repeats the images that a brief first training gets wrong.}
+      irmcon-ipw: {about: Stresses the images whose learned context does not give their class away.}
+      xrm: {about: "Cross-risk minimisation infers groups by two heads that relabel each other's images."}
+      group-reweighting: {about: "Draws the true groups, of a class in a context, equally often."}
+      debias:
+        about: Ours, as the command delivers it. It removes the cues that it can confirm.
+        method: figure-ground
+        remove_cues: true
+      debias-ignore:
+        about: The same with `--ignore cue-1`, on the sets where the audit asks the user.
+        base: debias
+        ignore: [cue-1]
+        settings: [xray, watermark]
+    tables:
+      worst-group:
+        title: worst group
+        measure: worst_group_accuracy
+        experiments: [erm, lff, jtt, irmcon-ipw, xrm, group-reweighting, debias, debias-ignore]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from figureground.data.layouts.entries import Entry, read_listing
 from figureground.data.layouts.splits import copies, straddling
 from figureground.data.store import Store
@@ -25,20 +27,29 @@ class Part:
     @classmethod
     def of(cls, job: JobContext, key: str) -> Self:
         record = read_record(job.inputs[key])
-        broken = dict(record["results"]["broken"])
-        entries = read_listing(Path(job.places["listing"]), key)
-        readable = [entry for entry in entries if entry.name not in broken]
+        broken = dict(record["results"].get("broken", ()))
         store, features = Store.open(job.inputs[key]), job.inputs.get(f"features {key}")
+        if "listing" in job.places:
+            entries = read_listing(Path(job.places["listing"]), key)
+            readable = [entry for entry in entries if entry.name not in broken]
+        else:
+            readable = _without_files(store)
         seen = Store.open(features) if features else store
         return cls(store, readable, broken, record["job"]["settings"], seen)
 
     @classmethod
     def all(cls, job: JobContext) -> dict[str, Self]:
-        keys = (k for k, folder in job.inputs.items() if folder.parts[-3] == "ingest")
+        keys = (k for k, folder in job.inputs.items() if folder.parts[-3] in ("ingest", "decode"))
         return {key: cls.of(job, key) for key in keys}
 
     def groups(self) -> list[int]:
         return self.store.groups()
+
+
+def _without_files(store: Store) -> list[Entry]:
+    """The entries of a benchmark's images. They hold no context, which methods may not see."""
+    rows = enumerate(zip(np.asarray(store.names).tolist(), store.labels, strict=True))
+    return [Entry(name, Path(), store.classes[label], index=row) for row, (name, label) in rows]
 
 
 def all_broken(parts: Mapping[str, Part]) -> dict[str, str]:

@@ -96,10 +96,21 @@ def breakdown(predictions: pd.DataFrame) -> dict[str, object]:
         found["class_accuracy"] = {k: as_percent(v) for k, v in scores["recall"].items()}
         worst = scores.get("worst_group_accuracy", min(scores["recall"].values()))
         found["worst_group_accuracy"] = as_percent(worst)
+        if len(scores["recall"]) == 2 and predictions["prediction"].isin(scores["recall"]).all():
+            found["ranking"] = {"auc": as_percent(auc(predictions))}
     if "aligned" in predictions:
         found["aligned_accuracy"] = accuracy(plain[plain["aligned"]])
         found["conflicting_accuracy"] = accuracy(plain[~plain["aligned"]])
     return found
+
+
+def auc(predictions: pd.DataFrame) -> float:
+    """For two classes, the area under the ROC curve. It is the same for either class."""
+    positive, confidence = predictions["label"].iloc[0], predictions["confidence"].astype(float)
+    ranks = confidence.where(predictions["prediction"] == positive, 1 - confidence).rank()
+    is_positive = predictions["label"] == positive
+    count = int(is_positive.sum())
+    return float(ranks[is_positive].mean() - (count + 1) / 2) / (len(ranks) - count)
 
 
 def oracle(correct: Correct, holdout: float) -> tuple[int, float | None]:

@@ -147,6 +147,19 @@ def groups_table(summary: Summary, name: str) -> Table:
     ).filled()
 
 
+def auc_table(summary: Summary, name: str) -> Table:
+    study = summary["studies"][name]
+    runs = pd.DataFrame(study["auc"])
+    settings = list(dict.fromkeys(runs["setting"]))
+    rows = []
+    for experiment, own in runs.groupby("experiment", sort=False):
+        seeds = (own["auc"][own["setting"] == setting] for setting in settings)
+        rows.append([str(experiment), *(plus_minus(each.mean(), each.std()) for each in seeds)])
+    meaning = "Each cell has the area under the ROC curve in per cent, for sets of two classes."
+    legend = {"Experiment": meaning} | dict.fromkeys(settings, "")
+    return Table(f"{study['title']}: AUC", "", legend, rows, tuple(settings))
+
+
 def diagnostics_table(summary: Summary, name: str) -> Table:
     study = summary["studies"][name]
     legend = {

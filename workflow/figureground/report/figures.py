@@ -126,6 +126,12 @@ def _accuracies(
             caption = f"Accuracy against {key}"
         elif kind == "bias" and rows["setting"].nunique() > 1:
             figure, caption = plots.accuracy_by_ratio(rows), "Accuracy as the bias grows"
+        elif kind == "sets":
+            worst = rows.assign(
+                accuracy=rows["worst_group_accuracy"], spread=rows["worst_group_spread"]
+            )
+            figure = plots.accuracy_by_domain(worst, "accuracy in the worst group (%)")
+            caption = "The worst group of each set"
         elif kind == "domain":
             figure, caption = plots.accuracy_by_domain(rows), "Accuracy on each held-out domain"
         else:

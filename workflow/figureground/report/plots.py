@@ -91,11 +91,15 @@ def accuracy_by_value(points: pd.DataFrame, name: str, form: str) -> Figure:
     return figure
 
 
-def accuracy_by_domain(means: pd.DataFrame) -> Figure:
+def accuracy_by_domain(means: pd.DataFrame, label: str = "accuracy (%)") -> Figure:
+    """One panel for each setting, in lines of four."""
     experiments, domains = (list(dict.fromkeys(means[k])) for k in ("experiment", "setting"))
-    figure = Figure((7.5, 1.3 + 0.25 * len(experiments)), layout="constrained")
-    panels = figure.subplots(1, len(domains), sharey=True, squeeze=False)[0]
-    for axes, domain in zip(panels, domains, strict=True):
+    columns, lines = min(len(domains), 4), math.ceil(len(domains) / 4)
+    figure = Figure((7.5, 0.6 + lines * (0.7 + 0.25 * len(experiments))), layout="constrained")
+    panels = figure.subplots(lines, columns, sharey=True, squeeze=False).flatten()
+    for spare in panels[len(domains) :]:
+        spare.remove()
+    for axes, domain in zip(panels, domains, strict=False):
         rows = means[means["setting"] == domain].set_index("experiment").reindex(experiments)
         places = range(len(rows))
         axes.errorbar(rows["accuracy"], places, xerr=rows["spread"].fillna(0), fmt="o", capsize=3)
@@ -110,7 +114,7 @@ def accuracy_by_domain(means: pd.DataFrame) -> Figure:
             _legend_entry("published", marker="x", ls=""),
         ]
         figure.legend(handles=keys, loc="outside upper right", frameon=False, ncols=2)
-    figure.supxlabel("accuracy (%)", fontsize="medium")
+    figure.supxlabel(label, fontsize="medium")
     return figure
 
 

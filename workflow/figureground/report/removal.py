@@ -109,9 +109,9 @@ class Removal:
         return "best" in self.results
 
     @property
-    def is_painted(self) -> bool:
+    def is_blind(self) -> bool:
         """Whether a cue without counter-examples was removed, so that no image shows the gain."""
-        return any(each["by"] == "painting" for each in self.removed)
+        return any(each["by"] == "hiding" for each in self.removed)
 
     @cached_property
     def removed(self) -> list[dict[str, Any]]:
@@ -149,7 +149,7 @@ class Removal:
             )
         first, second = groups.accuracy(ours), groups.accuracy(ordinary)
         return (
-            ByGroup(first, second, groups.gain(ours, ordinary), basis, self.is_painted)
+            ByGroup(first, second, groups.gain(ours, ordinary), basis, self.is_blind)
             if first and second
             else None
         )
@@ -162,24 +162,25 @@ class Removal:
         """What was removed, or why nothing was."""
         if self.removed:
             facts = [each.sentence for each in self._shown(self.removed)[:2]]
-            return " ".join([f"It was trained to ignore {_words(self.removed)}.", *facts])
+            return " ".join([f"It was trained to ignore {self._words(self.removed)}.", *facts])
         tried = [each for each in self.results["targets"] if each["by"]]
         return (
-            f"A head that ignores {_words(tried)} did no better in cross-validation, and so was "
-            "not taken."
+            f"A head that ignores {self._words(tried)} did no better in cross-validation, and so "
+            "was not taken."
         )
 
     def warnings(self) -> list[str]:
         """The cues that the model may still lean on."""
         found = [
-            f"The model may still lean on {each['words']}. It could not be removed, as next to "
-            "no image parts it from the class. Add a few images of each class with it and without."
+            f"The model may still lean on {self._words([each])}. It could not be removed, as next "
+            "to no image parts it from the class. Add a few images of each class with it and "
+            "without."
             for each in self.results["targets"]
             if not each["by"]
         ]
         if self.is_measured and not self.removed:
             kept = [each for each in self.results["targets"] if each["by"]]
-            found.append(f"The model may still lean on {_words(kept)}.")
+            found.append(f"The model may still lean on {self._words(kept)}.")
         for each in self._left[:1]:
             doubt = each.cue.doubt or "The exceptions may be counter-examples or wrong labels."
             found.append(
@@ -207,7 +208,8 @@ class Removal:
     def _shown(self, targets: list[dict[str, Any]]) -> list[Shown]:
         return [each for each in self.shown if each.id in {target["name"] for target in targets}]
 
-
-def _words(targets: list[dict[str, Any]]) -> str:
-    *first, last = (each["words"] for each in targets)
-    return f"{', '.join(first)} and {last}" if first else last
+    def _words(self, targets: list[dict[str, Any]]) -> str:
+        """The targets as the object of a sentence, each by its name if it has one."""
+        subjects = {each.id: each.subject for each in self.shown}
+        *first, last = (subjects.get(each["name"], each["words"]) for each in targets)
+        return f"{', '.join(first)} and {last}" if first else last

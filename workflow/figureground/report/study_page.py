@@ -89,6 +89,9 @@ def headline(summary: Summary, study: str) -> str:
             accuracies = accuracies.iloc[:, :1]
         means = accuracies.dropna().mean(axis=1).rename("accuracy").reset_index()
         opening = f"With {', '.join(accuracies.columns)} held out in turn, the"
+    elif summary["studies"][study]["kind"] == "sets":
+        setting = means["setting"].iloc[0]
+        means, opening = means[means["setting"] == setting], f"On {setting}, the"
     elif summary["studies"][study]["kind"] == "bias":
         setting = max(means["setting"], key=float)
         means, opening = means[means["setting"] == setting], f"At a bias of {setting}%, the"

@@ -181,6 +181,7 @@ def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dic
             if study.kind == "template" and method.lower() not in study.experiments
         ],
         "theory": results("theory"),
+        "auc": results("ranking") if study.kind == "sets" else [],
         "scenes": results("scenes"),
         "rejection": results("rejection"),
         "attack": [
@@ -210,7 +211,9 @@ def _given(experiment: Experiment, rule: str) -> str:
     is_probed = "probe" in needs_of(recipe.method) or rule == "rare-contexts"
     if not experiment.backbone:  # features cannot be cropped, so the method's own prior is void
         given.append(kind.given)
-    if is_probed:
+    if getattr(study, "ignore", ()):
+        given.append("the user's word that the first cue is a shortcut")
+    if is_probed and not getattr(study, "remove_cues", False):
         given.append(FEATURE_PRIOR if experiment.backbone else PIXEL_PRIOR)
     return "; ".join(filter(None, given)) or "nothing"
 

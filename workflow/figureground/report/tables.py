@@ -15,11 +15,12 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     """A row for each setting and experiment. `brief` leaves out its cost and what it was given."""
     study, means = summary["studies"][name], over_seeds(summary, name)
     oracle = f"the same for {oracle_text(study)}. It is optimistic"
-    if study["kind"] != "images":
+    if study["kind"] not in ("images", "sets"):
         oracle += "; the published checkpoints were also chosen on test images"
     legend = {
         "Bias": "per cent of training images that have the usual context of their class.",
         "Held out": "the domain that is scored, and never trained on.",
+        "Set": "",
         "Task": "how many classes an episode has.",
         "Experiment": "",
         "Accuracy": f"per cent correct at {SELECTIONS[study['selection']]}; test images have no "
@@ -35,6 +36,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         {
             "Bias": row["setting"],
             "Held out": row["setting"],
+            "Set": row["setting"],
             "Task": row["setting"],
             "Episodes": str(row["episodes"]),
             "Experiment": row["experiment"],
@@ -51,7 +53,8 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     is_shown = {
         "Bias": study["kind"] == "bias",
         "Held out": study["kind"] == "domain",
-        "Published": study["kind"] != "images",
+        "Set": study["kind"] == "sets",
+        "Published": study["kind"] not in ("images", "sets"),
         "Task": has_episodes,
         "Episodes": has_episodes,
         "CPU s": not brief,
@@ -59,7 +62,9 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
     }
     legend = {column: text for column, text in legend.items() if is_shown.get(column, True)}
     cells = [[row[column] for column in legend] for row in rows]
-    setting = next((column for column in ("Bias", "Held out", "Task") if column in legend), "")
+    setting = next(
+        (column for column in ("Bias", "Held out", "Set", "Task") if column in legend), ""
+    )
     return Table(study["title"], study["note"], legend, cells, ("Accuracy",), setting)
 
 

@@ -30,7 +30,7 @@ def further_tables(summary: Summary, name: str) -> dict[str, Table]:
     study = summary["studies"][name]
     makers = {"prior_work": prior_work_table, "attack": attack_table, "theory": theory_table}
     makers |= {"diagnostics": comparisons.diagnostics_table, "search": comparisons.search_table}
-    makers |= {"scenes": scenes_table, "rejection": rejection_table}
+    makers |= {"scenes": scenes_table, "rejection": rejection_table, "auc": comparisons.auc_table}
     tables = {k.replace("_", "-"): f(summary, name) for k, f in makers.items() if study.get(k)}
     if study["auditions"]:
         tables["operators"] = choices.operators_table(summary, name)

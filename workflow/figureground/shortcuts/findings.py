@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from figureground.shortcuts import verdict
 from figureground.shortcuts.cues import UNKNOWN, Cue, Labels, Verdict
+from figureground.shortcuts.detectors._base import Search
 from figureground.shortcuts.rarity import rarity
-from figureground.shortcuts.search import open_cues
+from figureground.shortcuts.search import find, open_cues
+from figureground.support import registry
 from figureground.support.jobs import read_record
 
 ARRAYS = ("names", "labels", "items")
@@ -128,6 +130,14 @@ class Findings:
     def rarity(self) -> NDArray[np.float32]:
         """For each row, its highest rarity by any of those cues."""
         return np.max([rarity(cue.reading.probabilities, self.labels) for cue in self.ranking], 0)
+
+
+def seek(sought: Search, folder: Path) -> tuple[list[Cue], Cue, list[Cue]]:
+    """Run every detector. Gives all cues, that of the strongest probe, and the `listed` ones."""
+    found = verdict.reconciled(find(registry.names("detectors"), sought, folder, review=True))
+    probes = [cue for cue in found if cue.detector in registry.names("probes")]
+    context = verdict.strongest(probes)
+    return found, context, listed(context, [cue for cue in found if cue not in probes])
 
 
 def listed(context: Cue, others: Sequence[Cue]) -> list[Cue]:

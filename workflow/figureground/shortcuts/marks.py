@@ -1,21 +1,24 @@
 """Marks with a place, such as a watermark: where they lie, and what they add to the features.
 
-With no counter-example, the data cannot tell a mark from the class. But a mark can be painted out
-of a small sample, and the sample passed through the encoder again. The painting leaves traces of
-its own, so the same places are painted out of unmarked images, and that effect is subtracted.
+With no counter-example, the data cannot tell a mark from the class. But a small sample can be
+passed through the encoder again with the mark's patches hidden. That also hides what lay under the
+mark, so the same places are hidden in unmarked images, and that effect is subtracted. Painting the
+mark out works far worse, as an encoder notices a smear more than a faint watermark.
 
 Patches of an early block locate a mark best. By the last block, every patch has seen it.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from figureground.model.encoders._base import hiding
 from figureground.model.frozen import FeatureExtractor
 from figureground.model.networks import to_unit
 from figureground.shortcuts.views import BATCH, PatchKinds
@@ -23,8 +26,9 @@ from figureground.support.linear import Flags, Floats, Integers
 
 Pixels = NDArray[np.uint8]
 
-#: The most and the fewest images of each side that a mark is sought in, and painted out of.
+#: The most and the fewest images of each side that a mark is sought in, and hidden in.
 SAMPLE, LEAST_SAMPLE = 64, 10
+PASSED_AT_ONCE = 8
 #: A kind of patch is part of a mark if this share of one side's images hold it, and if the other
 #: side has at most this share as many such patches.
 LEAST_PRESENCE, MOST_ELSEWHERE = 0.3, 0.05
@@ -81,23 +85,6 @@ class Mark:
         return self.is_mark[_nearest(self.kinds, patches)].reshape(-1, grid, grid)
 
 
-def paint_out(image: Pixels, mask: Flags) -> Pixels:
-    """Fill an image's masked patches, and a third of a patch around them, from their surroundings.
-
-    Images are (3, H, W).
-    """
-    import cv2
-
-    _, height, width = image.shape
-    region = cv2.resize(mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST)
-    reach = 2 * round(width / len(mask) / 3) + 1
-    region = cv2.dilate(region, np.ones((reach, reach), np.uint8))
-    pixels = np.ascontiguousarray(image.transpose(1, 2, 0))
-    return np.asarray(cv2.inpaint(pixels, region, 3, cv2.INPAINT_TELEA), np.uint8).transpose(
-        2, 0, 1
-    )
-
-
 def measure_shifts(
     photos: Pixels,
     features: Floats,
@@ -114,32 +101,45 @@ def measure_shifts(
     if len(samples[0]) < LEAST_SAMPLE:
         return None
 
-    def early(images: Tensor) -> Tensor | None:
-        return extractor.encoder(images).early_patches
-
-    patches = [_passed(early, photos[rows], extractor) for rows in samples]
-    if patches[0] is None or patches[1] is None:  # the encoder shows no early layer
+    patches = [_early_patches(photos[rows], extractor) for rows in samples]
+    if patches[0] is None or patches[1] is None:
         return None
     if not (mark := Mark.find(patches[0], patches[1], seed)):
         return None
     marked, unmarked = samples if mark.is_positive else samples[::-1]
-    masks, changes = mark.masks(patches[0] if mark.is_positive else patches[1]), []
-    for rows in (marked, unmarked):
-        painted = np.stack([paint_out(photos[r], m) for r, m in zip(rows, masks, strict=True)])
-        after = _passed(lambda images: extractor(images).flatten(1), painted, extractor)
-        changes.append(features[rows] - after)
-    shifts = changes[0] - changes[1]
-    return marked, shifts if mark.is_positive else -shifts
+    masks = torch.tensor(mark.masks(patches[0] if mark.is_positive else patches[1]))
+    # A patch with only a sliver of the mark is not recognised, so all neighbours go too.
+    hidden = F.max_pool2d(masks.float(), 3, 1, 1).flatten(1) > 0
+    hidden[hidden.all(1)] = False
+    with_mark, without = (
+        features[rows] - _features_without(photos[rows], hidden, extractor)
+        for rows in (marked, unmarked)
+    )
+    return marked, with_mark - without if mark.is_positive else without - with_mark
+
+
+def _batches(photos: Pixels, extractor: FeatureExtractor) -> Iterator[Tensor]:
+    for batch in torch.tensor(np.asarray(photos)).split(PASSED_AT_ONCE):
+        yield to_unit(batch.to(extractor.encoder.mean.device))
 
 
 @torch.no_grad()
-def _passed(
-    read: Callable[[Tensor], Tensor | None], photos: Pixels, extractor: FeatureExtractor
-) -> Any:
-    """What `read` gives for the photos, a few at a time, or None if it gives that."""
+def _early_patches(photos: Pixels, extractor: FeatureExtractor) -> Floats | None:
+    """None unless the encoder is a model of transformers that shows an early layer."""
+    if not hasattr(extractor.encoder.body, "embeddings"):
+        return None
     found = []
-    for batch in torch.tensor(np.asarray(photos)).split(8):
-        if (values := read(to_unit(batch.to(extractor.encoder.mean.device)))) is None:
+    for batch in _batches(photos, extractor):
+        if (patches := extractor.encoder(batch).early_patches) is None:
             return None
-        found.append(values.cpu().numpy())
+        found.append(patches.cpu().numpy())
+    return np.concatenate(found)
+
+
+@torch.no_grad()
+def _features_without(photos: Pixels, hidden: Tensor, extractor: FeatureExtractor) -> Floats:
+    found = []
+    for batch, flags in zip(_batches(photos, extractor), hidden.split(PASSED_AT_ONCE), strict=True):
+        with hiding(extractor.encoder, flags.to(batch.device)):
+            found.append(extractor(batch).flatten(1).cpu().numpy())
     return np.concatenate(found)

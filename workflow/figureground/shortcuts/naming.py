@@ -4,11 +4,15 @@ Phrases are ranked by how much better they fit one side than the other *within* 
 cancels the class. The caller embeds the images and the phrases, each to length 1.
 """
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
 from figureground.support.linear import TINY, Flags, Floats, Integers, combined, means_by
 
@@ -17,11 +21,31 @@ TEMPLATE = "a photo with {}."
 SAMPLE, MOST_NAMES = 48, 3
 #: The chance that any phrase stands out when the sides do not differ.
 SIGNIFICANCE, SHUFFLES = 0.05, 400
+#: The phrases as the default namer embeds them, which would take it minutes on a CPU.
+#: `tools/embed_phrases.py` writes it.
+EMBEDDED = Path(__file__).with_name("phrases.safetensors")
 
 
 def phrases() -> list[str]:
     lines = Path(__file__).with_name("phrases.txt").read_text(encoding="utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("#")]
+
+
+def prompts(words: Sequence[str]) -> list[str]:
+    return [TEMPLATE.format(each) for each in words]
+
+
+def origin(namer: Mapping[str, Any]) -> dict[str, str]:
+    """All that the phrases' embeddings depend on. `namer` is what fixes the encoder's content."""
+    text = json.dumps([namer, prompts(phrases())], sort_keys=True)
+    return {"sha256": hashlib.sha256(text.encode()).hexdigest()}
+
+
+def embedded(namer: Mapping[str, Any]) -> Floats | None:
+    """The embeddings of `phrases` that come with the package, if they are this namer's."""
+    with safe_open(EMBEDDED, "numpy") as file:
+        is_current = file.metadata() == origin(namer)
+        return file.get_tensor("phrases").astype(np.float32) if is_current else None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ that change sides on the way are the exceptions. XRM (Pezeshki et al. 2024) is a
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -34,6 +35,8 @@ LEAST_GAP = 4.5
 LEAST_CONTRAST = 0.5
 #: The fewest items on a side. Fewer are outliers.
 LEAST_SIDE = 10
+#: The share of the search's penalty with which a split that was found is read again.
+SHARP = 1 / 30
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,25 @@ def find_splits(
     scalings = {name: Scaling.fit(view) for name, view in views.items()}
     ridges = {name: HeldOutRidge(scalings[name](view), folds) for name, view in views.items()}
     found: list[Split] = []
+
+    @cache
+    def sharp_ridge(view: str) -> HeldOutRidge:
+        return HeldOutRidge(ridges[view].features, folds, SHARP)
+
+    def sharpened(split: Split) -> Split:
+        """The heavy penalty that finds a faint cue also misreads it, in images that would then
+        pass for exceptions. From the sides that it has found, a light one reads them rightly."""
+        ridge = sharp_ridge(split.view)
+        settled = settle(ridge, split.sides[:, None])
+        again = _describe(split.view, scalings[split.view], ridge, settled, labels)
+        return max([split, *filter(is_cue, again)], key=lambda each: each.gap)
+
+    def is_cue(split: Split) -> bool:
+        return _is_cue(split, labels, items)
+
+    def is_new(split: Split) -> bool:
+        return not any(_is_same(split, other, labels) for other in found)
+
     for _ in range(SEARCHES):
         candidates = []
         for name, ridge in ridges.items():
@@ -179,9 +201,8 @@ def find_splits(
             candidates += _describe(name, scalings[name], ridge, settle(ridge, sides), labels)
         before = len(found)
         for split in sorted(candidates, key=lambda each: -each.gap):
-            is_new = not any(_is_same(split, other, labels) for other in found)
-            if is_new and _is_cue(split, labels, items):
-                found.append(split)
+            if is_cue(split) and is_new(split) and is_new(sharp := sharpened(split)):
+                found.append(sharp)
         if len(found) == before:
             break
     # Every easy class is a clear split with no exception. Those must not crowd out the cues.

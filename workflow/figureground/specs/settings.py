@@ -20,6 +20,8 @@ CONTROL = "erm"
 FEWER_CLASSES = "fewer-classes"
 #: The method that replaces the planned one where removing cues does better.
 REMOVAL = "cue-removal"
+#: The form of the ids that `audit` gives to cues.
+CUE_ID = r"cue-\d+"
 #: What `debias` trains with a frozen encoder, and without.
 DEFAULT_METHODS = {True: "figure-ground", False: "context-swap"}
 #: The needs that are trainings themselves, as stage -> method.

@@ -44,7 +44,7 @@ class Study(Section):
     #: It takes the methods whose `Settings.study` has this value.
     family: ClassVar[str] = "template"
 
-    kind: Literal["template", "bias", "domain", "images"]
+    kind: Literal["template", "bias", "domain", "sets", "images"]
     title: str
     #: The question that it asks, in plain words.
     about: str = ""
@@ -208,7 +208,38 @@ class RealStudy(Study):
         return rule in ("validation", "rare-validation") or is_searched
 
 
-class ImagesStudy(RealStudy):
+class CueStudy(RealStudy):
+    """A study whose experiments may seek cues and remove them, as `debias` does."""
+
+    #: Whether cues are sought and removed, and the ids, columns and phrases to remove in any case.
+    remove_cues: bool = False
+    ignore: tuple[str, ...] = ()
+
+
+class SetsStudy(CueStudy):
+    """A study of several small sets of photographs, each with context labels and a test split."""
+
+    #: Parts of its source, each of which is a setting.
+    sets: tuple[Name, ...] = Field(min_length=1)
+    backbone: str
+
+    @property
+    def settings(self) -> dict[str, float | None]:
+        return dict.fromkeys(self.sets)
+
+    def rule(self, asked: str) -> str:
+        return "last"
+
+    @property
+    def parts(self) -> set[str]:
+        return set(self.sets)
+
+    @property
+    def labels(self) -> str | None:
+        return "contexts"
+
+
+class ImagesStudy(CueStudy):
     """A study of a user's own images, as `own` in the config gives it."""
 
     has_contexts: bool = False
@@ -216,9 +247,6 @@ class ImagesStudy(RealStudy):
     flip: bool = False
     #: Whether the saved model is trained once more on all images, after it has been scored.
     refit: bool = False
-    #: Whether cues are sought and removed, and the ids, columns and phrases to remove in any case.
-    remove_cues: bool = False
-    ignore: tuple[str, ...] = ()
 
     @property
     def parts(self) -> set[str]:

@@ -1,4 +1,4 @@
-"""Look for cues of every kind in a user's images, with every detector.
+"""Look for cues of every kind in a user's images or a benchmark's, with every detector.
 
 The images are taken in the order of their names, and their masks are learned anew. So the cues and
 their ids are the same however a command has split the images.
@@ -6,7 +6,7 @@ their ids are the same however a command has split the images.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import torch
@@ -15,14 +15,13 @@ from figureground.data.parts import Part
 from figureground.data.store import Store, write_array
 from figureground.data.tokens import Tokens
 from figureground.model.pooling import fit_pooling
-from figureground.shortcuts import findings, search, verdict
+from figureground.shortcuts import findings, search
 from figureground.shortcuts.cues import Images
 from figureground.shortcuts.detectors._base import Search
 from figureground.shortcuts.forests import Forest
 from figureground.specs.stage import SEEDED, Stage
 from figureground.stages.features import background_arrays
 from figureground.stages.tokens import way_of_passing
-from figureground.support import registry
 from figureground.support.jobs import JobContext
 from figureground.training import devices
 
@@ -33,7 +32,7 @@ class Settings(TypedDict):
     backbone: str | None
     seed: int
     #: A digest of the metadata and of the user's own splits.
-    described: str
+    described: NotRequired[str]
 
 
 STAGE = Stage(
@@ -45,6 +44,7 @@ STAGE = Stage(
     loads=("detectors",),
     threads="configured",
     gpu="backbone",
+    revision=2,
 )
 
 
@@ -54,11 +54,7 @@ def run(job: JobContext[Settings]) -> None:
     forest = Forest(len(store.classes), settings["forest"], settings["seed"], job.threads)
     with devices.acquire(job.device if backbone else "cpu", job.threads) as device:
         sought = Search(searched, store.groups(), forest, backbone, device)
-        found = search.find(registry.names("detectors"), sought, job.folder, review=True)
-        found = verdict.reconciled(found)
-        probes = [cue for cue in found if cue.detector in registry.names("probes")]
-        context = verdict.strongest(probes)
-        listed = findings.listed(context, [cue for cue in found if cue not in probes])
+        found, context, listed = findings.seek(sought, job.folder)
         for cue in found:
             if others and (cue in listed or cue is context):
                 both = cue.reading.followed_by(search.reader(cue, sought)(others))

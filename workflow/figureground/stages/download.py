@@ -22,6 +22,7 @@ def run(job: JobContext[Settings]) -> None:
     declared = job.places.get("source")
     source = Source.model_validate_json(declared) if declared else shipped()[job.settings["source"]]
     for file in source.parts[job.settings["part"]].files:
-        origin = obtain(file, source.urls, job.folder / file.name, job.mirror)
+        urls = (file.url,) if file.url else source.urls
+        origin = obtain(file, urls, job.folder / file.name, job.mirror)
         log.info("%s %s", file.name, origin)
     job.results["repacked"] = source.repacked

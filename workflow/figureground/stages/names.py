@@ -1,5 +1,6 @@
 """Name the strongest visible cues in words, with an image-text encoder on a small sample."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NotRequired, TypedDict
 
@@ -9,11 +10,13 @@ import torch
 from figureground.data.parts import Part
 from figureground.errors import FiguregroundError
 from figureground.model import networks
+from figureground.model.encoders._base import Encoder
 from figureground.model.encoders.siglip import image_text_encoder
 from figureground.shortcuts import naming
 from figureground.shortcuts.findings import Findings
 from figureground.specs.stage import SEEDED, Stage
-from figureground.support.jobs import JobContext, log
+from figureground.support.jobs import JobContext, log, read_record
+from figureground.support.linear import Floats
 from figureground.training import devices
 
 #: The most cues that are named, and the side of the images that the encoder is given.
@@ -36,16 +39,29 @@ class Settings(TypedDict):
 STAGE = Stage(
     f"cache/names/{SEEDED}",
     Settings,
-    inputs=("*",),  # `cues`, and each part by its name
+    inputs=("*",),  # `cues`, each part by its name, and perhaps `removal`
     loads=("encoders",),
     threads="configured",
     gpu=True,
 )
 
 
+def _wanted(job: JobContext[Settings], found: Findings) -> list[str]:
+    """The ids of the cues to name: the clear ones, or else those that `debias` has aimed at."""
+    ids = list(found.clear)
+    if "removal" in job.inputs:
+        targets = read_record(job.inputs["removal"])["results"]["targets"]
+        ids = [target["name"] for target in targets if target["name"] in found.cues]
+    return [name for name in ids if found.cues[name].visible][:MOST_NAMED]
+
+
+def _embed(encoder: Encoder, phrases: Sequence[str]) -> Floats:
+    return encoder.embed_phrases(naming.prompts(phrases)).cpu().numpy()
+
+
 def run(job: JobContext[Settings]) -> None:
     found = Findings.open(job.inputs["cues"])
-    wanted = [name for name, cue in found.clear.items() if cue.visible][:MOST_NAMED]
+    wanted = _wanted(job, found)
     seed, asked = job.settings["seed"], job.settings.get("asked", [])
     fits: dict[str, dict[str, float]] = {phrase: {} for phrase in asked}
     job.results |= {"names": {}, "lacks_weights": bool(wanted) and not job.settings["available"]}
@@ -57,12 +73,11 @@ def run(job: JobContext[Settings]) -> None:
         log.info("naming %d cue(s); the encoder for that is downloaded only once", len(wanted))
         try:
             encoder = image_text_encoder(job.places["namer"]).to(device)
-            phrases = naming.phrases()
-            log.info("embedding %d phrases", len(phrases))
-            prompts = [naming.TEMPLATE.format(phrase) for phrase in phrases]
-            prompts += [naming.TEMPLATE.format(phrase) for phrase in asked]
-            everything = encoder.embed_phrases(prompts).cpu().numpy()
-            embedded, own = np.split(everything, [len(phrases)])
+            phrases, embedded = naming.phrases(), naming.embedded(job.settings["namer"])
+            if embedded is None:
+                log.info("embedding %d phrases", len(phrases))
+                embedded = _embed(encoder, phrases)
+            own = list(_embed(encoder, asked)) if asked else []
         except FiguregroundError as error:
             advice = "To go without names for the cues, give --namer none."
             raise FiguregroundError(f"{error}\n{advice}") from None

@@ -41,6 +41,7 @@ STAGE = Stage(
     inputs=("*",),
     threads="configured",
     gpu=True,
+    revision=2,
 )
 
 
@@ -56,8 +57,8 @@ def run(job: JobContext[Settings]) -> None:
                 means = "counter-examples"
             elif target.is_asked and _is_visible(target, found):
                 column = sum(each.shape[1] for each in columns)
-                if measured := _painted_out(job, store, target.sides[rows, 0], column, device):
-                    means = "painting"
+                if measured := _hidden_mark(job, store, target.sides[rows, 0], column, device):
+                    means = "hiding"
                     shifts.append(measured)
             if means:
                 columns.append(target.sides)
@@ -82,7 +83,7 @@ def run(job: JobContext[Settings]) -> None:
         merits[name] = accuracy.merit if accuracy else 0
     if "fallback" not in job.inputs:  # the user has forbidden the method to give way
         del merits["ordinary"]
-    # No image can show what painting a mark out gains, and the user has asked for it.
+    # No image can show what hiding a mark gains, and the user has asked for it.
     best = "removal" if joined else max(merits, key=merits.__getitem__)  # of equals, the mildest
     log.info("chose %s", {"method": job.settings["method"]}.get(best, best))
     job.results |= {"best": best, "choice": candidates[best], "merits": merits}
@@ -100,11 +101,11 @@ def _is_visible(target: targets.Target, found: Findings) -> bool:
     return bool(cue and cue.visible) and target.sides.shape[1] == 1
 
 
-def _painted_out(
+def _hidden_mark(
     job: JobContext[Settings], store: Store, side: Integers, column: int, device: torch.device
 ) -> Shifts | None:
-    """What a mark adds to the features, measured by painting it out of some training images."""
-    log.info("looking for a mark to paint out of a sample")
+    """What a mark adds to the features, measured by hiding it in some training images."""
+    log.info("looking for a mark to hide in a sample")
     extractor = Frozen.of(job.inputs["data"], job.inputs["backbone"]).build().to(device)
     photos, features = Store.open(job.inputs["train"]).images, store.inputs[:, :, 0, 0]
     items, seed = np.array(store.groups()), job.settings["seed"]

@@ -7,7 +7,8 @@ from figureground.data.benchmarks.sources import Source, catalogue, shipped
 from figureground.engine.job import Job
 from figureground.specs import backbones
 from figureground.specs.settings import MethodSettings
-from figureground.specs.studies import BiasStudy, DomainStudy, RealStudy, TemplateStudy
+from figureground.specs.studies import BiasStudy, DomainStudy, RealStudy, SetsStudy, TemplateStudy
+from figureground.studies import cues
 from figureground.studies.data import Data, Encoding, Run, listed, with_composites, with_masks
 from figureground.studies.experiments import Experiment
 from figureground.studies.needs import backbone_job
@@ -23,6 +24,8 @@ def data_of(run: Run, experiment: Experiment, validates: bool) -> Data:
     study, method = experiment.study, experiment.method
     if isinstance(study, TemplateStudy):
         return _templates(run, study, experiment)
+    if isinstance(study, SetsStudy):
+        return _set(run, study)
     if isinstance(study, DomainStudy):
         data = _domains(run, study, method, validates)
     else:
@@ -52,6 +55,27 @@ def _templates(run: Run, study: TemplateStudy, experiment: Experiment) -> Data:
         shots = listed(run, run.seed, photos, "shots", {"count": count, "seed": run.seed})
         data = replace(data, more=(shots,))
     return with_composites(data, run, experiment)
+
+
+def _set(run: Run, study: SetsStudy) -> Data:
+    """One of a study's sets. Its cues are sought in the training images, without their contexts."""
+    whole = _decoded(study.data, run.setting, study.size)
+
+    def part(split: str) -> Job:
+        options = whole.settings["options"] | {"split": split}
+        names = whole.names | {"part": f"{run.setting}-{split}"}
+        return replace(whole, names=names, settings=whole.settings | {"options": options})
+
+    photos, encoding = part("train"), Encoding(backbone_job(study.backbone), "figure")
+    data = with_masks(
+        Data(photos, {"test": part("test")}),
+        encoding,
+        lambda store: encoding.shared(store, study.shards),
+    )
+    if not study.remove_cues:
+        return data
+    found = cues.search_in({"train": photos}, {"train": data.train}, run.shared, data)
+    return replace(data, removing=cues.removing(found))
 
 
 def _photos(study: RealStudy) -> Job:

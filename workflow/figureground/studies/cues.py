@@ -1,14 +1,16 @@
-"""Plans the search for cues in a user's folder, and their names."""
+"""Plans the search for cues in a user's folder or a benchmark, and their names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from figureground.engine.job import Job, digest
 from figureground.errors import FiguregroundError
 from figureground.specs import backbones
+from figureground.specs.settings import CUE_ID
 from figureground.specs.studies import ImagesStudy
-from figureground.studies.data import Data, Removing, Run, Source
+from figureground.studies.data import FOREST, Data, Removing, Run, Source
 from figureground.studies.experiments import Experiment
 from figureground.studies.folders import PhotoFolder
 from figureground.studies.needs import network_sources
@@ -19,24 +21,40 @@ from figureground.support import files, hub, layout
 NAMER = "google/siglip2-base-patch16-224"
 
 
-def search(folder: PhotoFolder, encoder: str | None) -> Job:
-    """The job that lists the cues, whichever parts the folder has been split into.
+def search_in(
+    stores: Mapping[str, Job], features: Mapping[str, Job], names: dict[str, Any], data: Data
+) -> Job:
+    """The job that lists the cues in some parts, given their images and any features by name.
 
     Its inputs are each part's images by the part's name, and with an encoder `features PART`.
     """
-    workspace, options = folder.workspace, folder.options
-    stores = folder.stores(encoder)
-    others = {part: store for part, store in stores.items() if part != "train"}
-    data, inputs = folder.encoded(Data(stores["train"], others), encoder), dict(stores)
-    for part, job in {"train": data.train, **data.scoring}.items() if encoder else ():
+    inputs = dict(stores)
+    for part, job in features.items():
         shards = [shard for name, shard in job.inputs.items() if name.startswith("tokens")]
         inputs[f"features {part}"] = job
         inputs |= {f"tokens {part} {number}": shard for number, shard in enumerate(shards)}
+    settings = {"forest": FOREST, "backbone": None, "seed": names["seed"]} | data.probing
+    timm = settings["backbone"]
+    modules = network_sources({"network": f"timm/{timm}"} if timm else {})
+    return Job("cues", names, settings, inputs, modules, after=data.after)
+
+
+def search(folder: PhotoFolder, encoder: str | None) -> Job:
+    """The same for a user's folder, whichever parts it has been split into."""
+    workspace, stores = folder.workspace, folder.stores(encoder)
+    others = {part: store for part, store in stores.items() if part != "train"}
+    data = folder.encoded(Data(stores["train"], others), encoder)
+    features = {"train": data.train, **data.scoring} if encoder else {}
+    names = {"study": workspace.name, "setting": "all", "seed": folder.options.seed}
+    job = search_in(stores, features, names, data)
     described = digest([(entry.split, entry.metadata) for entry in folder.entries])
-    names = {"study": workspace.name, "setting": "all", "seed": options.seed}
-    modules = network_sources({"network": f"timm/{options.timm}"} if options.timm else {})
-    settings = data.probing | {"described": described}
-    return Job("cues", names, settings, inputs, modules, workspace.places, folder.after)
+    return replace(job, settings=job.settings | {"described": described}, places=workspace.places)
+
+
+def removing(found: Job, names: Mapping[str, Job] = {}) -> Removing:
+    """What the choice of cues to remove reads: the search, its images, and any `naming`."""
+    inputs = {name: job for name, job in found.inputs.items() if job.stage != "tokens"}
+    return Removing({**inputs, "cues": found, **names}, found.places)
 
 
 def naming(
@@ -68,6 +86,16 @@ def naming(
     return {"names": Job("names", cues.names, settings, inputs, places=places)}
 
 
+def naming_removed(folder: PhotoFolder, removal: Job, namer: str | None) -> dict[str, Job]:
+    """The same for the report of `debias`, which needs only the names of what it removes."""
+    if "names" in removal.inputs:
+        return {"names": removal.inputs["names"]}
+    jobs = naming(folder, removal.inputs["cues"], namer)
+    return {
+        key: replace(job, inputs=job.inputs | {"removal": removal}) for key, job in jobs.items()
+    }
+
+
 def source(folder: PhotoFolder, namer: str | None = None) -> Source:
     """The folder as the source of a study, which also gives its cues to the runs that ask."""
 
@@ -76,12 +104,10 @@ def source(folder: PhotoFolder, namer: str | None = None) -> Source:
         if not (isinstance(study, ImagesStudy) and study.remove_cues):
             return plain
         found = search(folder, study.backbone)
-        inputs = {name: job for name, job in found.inputs.items() if job.stage != "tokens"}
-        inputs["cues"] = found
         columns = {key for entry in folder.entries for key in entry.metadata}
         words = [word for word in study.ignore if word not in {*columns, "context"}]
-        if phrases := [word for word in words if not re.fullmatch(r"cue-\d+", word)]:
-            inputs |= naming(folder, found, namer, phrases)
-        return replace(plain, removing=Removing(inputs, folder.workspace.places))
+        phrases = [word for word in words if not re.fullmatch(CUE_ID, word)]
+        names = naming(folder, found, namer, phrases) if phrases else {}
+        return replace(plain, removing=removing(found, names))
 
     return data

@@ -1,5 +1,6 @@
 """Resolves an experiment, for one setting, into the validated settings of each of its stages."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -12,8 +13,8 @@ from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.config import Names, merge
 from figureground.specs.search import Space, trial
-from figureground.specs.settings import CONTROL, DEFAULT_METHODS, MethodSettings, Section
-from figureground.specs.studies import ImagesStudy, Mask, Seeds, Study, TemplateStudy
+from figureground.specs.settings import CONTROL, CUE_ID, DEFAULT_METHODS, MethodSettings, Section
+from figureground.specs.studies import CueStudy, Mask, Seeds, Study, TemplateStudy
 from figureground.specs.validation import require, validate
 from figureground.studies.needs import needs_of, networks_in
 from figureground.studies.presets import require_templates
@@ -177,6 +178,11 @@ def check_method(method: Any, family: str, where: str) -> None:
 def check_labels(study: Study, method: str, where: str) -> None:
     needed = settings_class(method).labels
     serves = study.labels in needed or (study.labels and study.kind == "images")
+    if study.kind == "sets" and settings_class(method).balanced_set:
+        raise FiguregroundError(
+            f"{where}: {method} needs held-out images with balanced contexts, and {study.title} "
+            "has none. Choose another method."
+        )
     if needed and not serves:
         kinds = " or ".join(kind.removesuffix("s") for kind in needed)
         raise FiguregroundError(
@@ -255,10 +261,12 @@ def _check_artwork(study: Study, method: str, where: str) -> None:
 
 
 def _check_removal(study: Study, method: str, where: str) -> None:
-    if not isinstance(study, ImagesStudy):
+    if not isinstance(study, CueStudy):
         return
     if study.ignore and not study.remove_cues:
         raise FiguregroundError(f"{where}.ignore: it needs `remove_cues: true`. Add that.")
+    if study.kind == "sets" and not all(re.fullmatch(CUE_ID, word) for word in study.ignore):
+        raise FiguregroundError(f"{where}.ignore: a benchmark takes only ids, such as cue-1.")
     if study.remove_cues and not (study.backbone and settings_class(method).fallbacks):
         raise FiguregroundError(
             f"{where}.remove_cues: it is for {DEFAULT_METHODS[True]}, and not {method}. Remove it."

@@ -8,7 +8,7 @@ from typing import Any
 from figureground.engine.declarations import settings_class
 from figureground.engine.job import Job
 from figureground.specs.settings import REMOVAL
-from figureground.specs.studies import ImagesStudy, RealStudy, Study, TemplateStudy
+from figureground.specs.studies import CueStudy, RealStudy, Study, TemplateStudy
 from figureground.studies.data import Data, Removing, Run, Source, as_inputs, listed
 from figureground.studies.experiments import Experiment
 from figureground.studies.needs import CHOOSING, network_sources, own_needs
@@ -107,7 +107,7 @@ def _removal(
 ) -> Job:
     """The job that decides whether removing cues beats the method, given the training's inputs."""
     study, recipe, probe = experiment.study, experiment.recipes["train"], inputs["probe"]
-    assert isinstance(study, ImagesStudy)
+    assert isinstance(study, CueStudy)
     settings = {"method": recipe.method, "options": recipe.options, "seed": probe.settings["seed"]}
     settings["ignore"] = study.ignore
     inputs = inputs | removing.inputs | {"backbone": backbone}

@@ -110,7 +110,7 @@ class Debias(Photos, Training):
     method: str | None = None
     #: What to remove besides the confirmed cues: ids of cues, columns, or phrases.
     ignore: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
-    #: The SigLIP that matches such phrases with cues, by its name or folder.
+    #: The SigLIP that names cues and matches such phrases, by its name or folder, or `none`.
     namer: str | None = None
     #: How many times each method is trained; by default, as `effort` has it.
     repeats: PositiveInt | None = None

@@ -150,8 +150,8 @@ def debias(workspace: Workspace, options: Debias) -> list[Job]:
     trained = runs[name, options.seed].inputs["train"]
     inputs |= {key: trained.inputs[key] for key in CHOOSING if key in trained.inputs}
     if removal := trained.inputs.get("removal"):
-        inputs["removal"] = removal
-        inputs |= {key: job for key, job in removal.inputs.items() if key in ("cues", "names")}
+        inputs |= {"removal": removal, "cues": removal.inputs["cues"]}
+        inputs |= cues.naming_removed(folder, removal, options.namer)
     settings = {"methods": list(dict.fromkeys([name, CONTROL])), "seeds": list(study.seeds or ())}
     return [preview, pages.page(workspace, settings | route, inputs)]
 

@@ -16,6 +16,7 @@ from figureground.specs.studies import (
     Name,
     RealStudy,
     Seeds,
+    SetsStudy,
     Study,
     TemplateStudy,
 )
@@ -107,6 +108,7 @@ def _study(values: dict[str, Any], where: str) -> Study:
         "template": TemplateStudy,
         "bias": BiasStudy,
         "domain": DomainStudy,
+        "sets": SetsStudy,
         "images": ImagesStudy,
     }
     require(values.get("kind"), kinds, f"{where}.kind", "kind")
@@ -140,6 +142,12 @@ def _check_real(study: RealStudy, where: str) -> None:
         require(domain, source.domains, f"{where}.domains", "domain")
     if study.size and "size" not in source.options:
         raise FiguregroundError(f"{where}.size: {study.data} has a fixed size. Remove the key.")
+    holds_out = study.scored_on != "test" or study.selection not in (None, "last") or study.search
+    if isinstance(study, SetsStudy) and holds_out:
+        raise FiguregroundError(
+            f"{where}: its sets are too small to hold images out. Remove `scored_on`, "
+            "`selection` and `search`."
+        )
     if isinstance(study, BiasStudy) and study.context == "natural":
         if set(source.domains) != {"train", "test"}:
             raise FiguregroundError(f"{where}.data: {study.data} has no natural bias. Choose bar.")

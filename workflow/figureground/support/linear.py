@@ -80,11 +80,12 @@ class HeldOutRidge:
     The costly part does not depend on the targets, so scoring new ones is two matrix products.
     """
 
-    def __init__(self, features: Floats, folds: list[Integers]) -> None:
+    def __init__(self, features: Floats, folds: list[Integers], share: float = 1) -> None:
+        """`share` scales the penalty."""
         self.features, self.folds = features, folds
         self.gram = features.T @ features
         # In proportion to the images, so that "easy to read" means the same in a set of any size.
-        self.penalty = max(3.0, len(features) / 200)
+        self.penalty = share * max(3.0, len(features) / 200)
         self.parts = [features[rows] for rows in folds]
         self.solved = [
             solve_ridge(self.gram - part.T @ part, self.penalty, part.T).T for part in self.parts

@@ -45,7 +45,7 @@ def installed_fonts() -> dict[str, Path]:
     }
 
 
-def members_sha256(path: Path, under: str = "") -> str | None:
+def members_sha256(path: Path, under: str | tuple[str, ...] = "") -> str | None:
     """A digest of the names and contents below a zip's top folder. None if it is no zip."""
     digest = hashlib.sha256()
     try:
@@ -69,8 +69,10 @@ class File(Section):
     upstream_md5: str | None = None
     #: For a zip that its host packs anew for each request, the digest of the files in it.
     members_sha256: str | None = None
-    #: The folder that this digest covers, where the reader opens no other.
-    members_under: str = ""
+    #: The folders or files that this digest covers, where the reader opens no other.
+    members_under: str | tuple[str, ...] = ""
+    #: The address that serves it, if the source's files come from several.
+    url: str | None = None
     #: In bytes, by which a mirror's smaller copy is recognised while planning.
     size: int | None = None
     package: str | None = None

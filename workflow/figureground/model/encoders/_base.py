@@ -1,6 +1,7 @@
 """The interface of every frozen pretrained network, and how one is built from its files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -111,6 +112,25 @@ class Encoder(nn.Module):
         batches = (torch.tensor(images[start : start + 8]) for start in range(0, len(images), 8))
         pooled = [self.pooled(batch.to(self.mean.device) / 255) for batch in batches]
         return F.normalize(torch.cat(pooled), dim=1)
+
+
+@contextmanager
+def hiding(encoder: Encoder, hidden: Tensor) -> Iterator[None]:
+    """Within the block, no layer of a model of transformers sees the patches `hidden` (N, P).
+
+    Copies of the other patches' embeddings take their place, so that a batch keeps its shape. Those
+    keep their own positions, and so add nothing that the image lacks. Some patch must be left.
+    """
+
+    def replaced(module: nn.Module, inputs: Any, embeddings: Tensor) -> Tensor:
+        embeddings = embeddings.clone()
+        for patches, flags in zip(embeddings[:, -hidden.shape[1] :], hidden, strict=True):
+            kept = patches[~flags]
+            patches[flags] = kept[torch.linspace(0, len(kept) - 1, int(flags.sum())).long()]
+        return embeddings
+
+    with encoder.body.embeddings.register_forward_hook(replaced):
+        yield
 
 
 def build_encoder(spec: EncoderSpec, weights: Weights) -> Encoder:
