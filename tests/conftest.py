@@ -77,6 +77,28 @@ def tiny_backbone(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory):
+    """The folder of a whole SigLIP with small layers, random weights in shards, and five words."""
+    import tokenizers
+    import transformers
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("siglip")
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
+    sizes["num_attention_heads"] = 2
+    text = sizes | {"vocab_size": 5, "max_position_embeddings": 8, "projection_size": 32}
+    vision = sizes | {"image_size": 64, "patch_size": 16}
+    config = transformers.SiglipConfig(text_config=text, vision_config=vision)
+    transformers.SiglipModel(config).save_pretrained(folder, max_shard_size="100KB")
+    words = {"<pad>": 0, "<unk>": 1, "a": 2, "dot": 3, "ruler": 4}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "<unk>"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>")
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def fonts():
     if any(source.missing_fonts() for source in catalogue().values()):
         pytest.skip("needs the fonts of the laptop preset; see docs/configuration.md")

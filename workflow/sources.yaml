@@ -537,10 +537,114 @@ grocery:
   urls: [https://github.com/marcusklasson/GroceryStoreDataset/archive]
   options: {size: 224}
   parts:
-    templates:
+    templates: &grocery-templates
       options: {listing: classes.csv, size: 198}
       files: &grocery-files
         - path: grocery/fc80ba90f803d79d0383df52c5a4ac5de99ff6fc.zip
           members_sha256: 8df1fecccad6a342ba4d79a9a7b157a226468e90a415a4ffbb0f4a331c8a0cc5
-    train: {options: {listing: train.txt}, files: *grocery-files}
+    train: &grocery-train {options: {listing: train.txt}, files: *grocery-files}
     test: {options: {listing: test.txt}, files: *grocery-files}
+
+grocery-third:
+  title: the Grocery Store Dataset, with every third of its 2,485 test photos
+  credit: Marcus Klasson, Cheng Zhang and Hedvig Kjellström, under the MIT licence
+  reader: grocery
+  drawings: one catalogue picture a class
+  urls: [https://github.com/marcusklasson/GroceryStoreDataset/archive]
+  options: {size: 224}
+  parts:
+    templates: *grocery-templates
+    train: *grocery-train
+    test: {options: {listing: test.txt, every: 3}, files: *grocery-files}
+
+# Of the 22 brands that both sets have, every third in the alphabet is for development.
+logo-drawings:
+  title: 14 logos of Simple Icons 9.21.0
+  credit: &icons-credit the Simple Icons contributors, under CC0; the marks are their owners'
+  reader: logo-drawings
+  urls: &icons-urls [https://raw.githubusercontent.com/simple-icons/simple-icons/9.21.0/icons]
+  options:
+    size: 256
+    brands: &brands
+      [Apple, BMW, Coca-Cola, DHL, Ferrari, Ford, HP, Intel,
+       Mini, NBC, Pepsi, Porsche, Starbucks, Vodafone]
+  parts:
+    templates:
+      files:
+        - path: logos/icons/apple.svg
+          sha256: 2a1509dccd25e6d2bc7a11a8e52941077e1a48555e192ce638699b9f083c2a7c
+        - path: logos/icons/bmw.svg
+          sha256: d2a396f98f388b06861ed887a0d9830ed5e32224726c2acf000250e6ef289dcf
+        - path: logos/icons/cocacola.svg
+          sha256: 6ee774b84abf8c30a4416d5efa0c7a0218fafe194d634bf6fba6977716081186
+        - path: logos/icons/dhl.svg
+          sha256: 89dfd6e16afecac739b162df89b275b2e6398ddba323d6a187b5f27656a6bb2a
+        - path: logos/icons/ferrari.svg
+          sha256: 583319b753b043bcfd0a06c3d5889cfe36c30d81262635ed5d24e14f31fa9735
+        - path: logos/icons/ford.svg
+          sha256: 933a0ad57caec864d69c4afb43c316018ebc54bd8e76244ffe545197236299c1
+        - path: logos/icons/hp.svg
+          sha256: 29c08a63cdea89850876a3840d93096b4125151dbba17a27926a08f9f3b0f788
+        - path: logos/icons/intel.svg
+          sha256: 25d0d4387af0999eb5dc79b165ecfd7b972ff43047406da533f3207ac92c0a57
+        - path: logos/icons/mini.svg
+          sha256: b6a2b61d674bf15ef45a468962eca1faac42234ff24b13812c4a16bbc71fcb77
+        - path: logos/icons/nbc.svg
+          sha256: 0069db71f58052d5ef6d179b1865e2f24a48667ccb5afa62689c2e91bbba7c1a
+        - path: logos/icons/pepsi.svg
+          sha256: 85d33160ce6b6de7b632af3c7b711d3dd0d6d087ef40145dd56a3e7366b88420
+        - path: logos/icons/porsche.svg
+          sha256: cc78f5661cf80886fa5d94bd13a0f32eca0ba39716dd8154f454bb992c8864a0
+        - path: logos/icons/starbucks.svg
+          sha256: b12ac9042b77a04d88f28e5be655719dd1e321b0b700ea5a280df4e1ca8c23c8
+        - path: logos/icons/vodafone.svg
+          sha256: 34f76381fbc56f72a21eec2f838650b206a1e8a8e669859e932b103f126ae2da
+
+logo-drawings-development:
+  title: eight other logos of Simple Icons 9.21.0
+  credit: *icons-credit
+  reader: logo-drawings
+  urls: *icons-urls
+  options:
+    size: 256
+    brands: &development-brands [Adidas, Citroen, FedEx, Google, McDonald's, Nike, Puma, Yahoo]
+  parts:
+    templates:
+      files:
+        - path: logos/icons/adidas.svg
+          sha256: d464beeb10ad8130077d23c76bb8b0463121a3923c708de4878b4f4dfbd00587
+        - path: logos/icons/citroen.svg
+          sha256: eff46d99e3ed4d65cdf8b0333d4b1076f6abdee892b26f39e02e300a02f90da4
+        - path: logos/icons/fedex.svg
+          sha256: 237e19475a22b0b9aea796c68d553097b30c4fefa951166fddbe829e806d26ee
+        - path: logos/icons/google.svg
+          sha256: d8cf9fb2d5e234e03254f1d6400d8cc8160c309b010d031a64f37084b5a21d01
+        - path: logos/icons/mcdonalds.svg
+          sha256: 35c203615d2d5d61184ea1f4ded91ebbf329a59e7e2d52e0a640f3b8fd8b740a
+        - path: logos/icons/nike.svg
+          sha256: 1792451e1b6393bd1d7153830f8aa55a0a49eddd1c3b65ed6fa13c68d7d5a547
+        - path: logos/icons/puma.svg
+          sha256: 67a04c6aae392c014fd410d2e9df0bfbc6bab2bfc8171d46373a0b39c98a605d
+        - path: logos/icons/yahoo.svg
+          sha256: 5400908f825ce6b16da4850c1188597bbdf3867df614e57a70ce76b6aee3fdd3
+
+flickr-logos:
+  title: the largest logo of each of 420 photos in Flickr Logos 27
+  credit: &flickr-credit Kalantidis, Pueyo, Trevisiol, van Zwol and Avrithis, from a copy by satojkovic
+  reader: logo-crops
+  urls: &flickr-urls [https://github.com/satojkovic/DeepLogo/archive]
+  options: {size: 224, brands: *brands}
+  parts: &flickr-parts
+    test:
+      files:
+        - path: logos/c03f8cb08a51491657c3dbf52befb52f7bb49d87.zip
+          members_sha256: 257894751b128234dee0415d28f7684179cd527d3c5089b3f3c4c890846f5cc3
+          members_under: flickr_logos_27_dataset/
+
+flickr-logos-development:
+  title: the largest logo of each of 240 other photos in Flickr Logos 27
+  credit: *flickr-credit
+  reader: logo-crops
+  urls: *flickr-urls
+  options: {size: 224, brands: *development-brands}
+  parts: *flickr-parts

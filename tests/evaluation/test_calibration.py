@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from figureground.data.store import Store
-from figureground.evaluation.calibration import Answers
+from figureground.evaluation.calibration import Answers, logits_and_evidence
 from figureground.evaluation.scores import calibration_error, score, tabulate
 from figureground.model.classifier import Classifier
+from figureground.model.familiarity import Familiarity
 from figureground.support.intervals import difference
 
 
@@ -26,7 +29,7 @@ def test_the_temperature_undoes_overconfidence_and_the_threshold_keeps_most():
     labels = (rng.logistic(size=5000) < 8 * (pixels / 255 - 0.5)).astype(np.int64)
     known = Store(pixels[:, None, None, None], labels, model.classes)
     before = score(tabulate(model.classes, model.predict(known.images), labels), model.threshold)
-    model.temperature, model.threshold = Answers.of(model, known).fit(reject=True)
+    Answers.of(model, known).fit(reject=True).give_to(model)
     after = score(tabulate(model.classes, model.predict(known.images), labels), model.threshold)
     assert model.temperature == pytest.approx(3, rel=0.1)
     assert after["calibration_error"] < 0.02 < 0.08 < before["calibration_error"]
@@ -43,8 +46,8 @@ def test_no_image_helps_to_calibrate_its_own_confidence():
     temperatures = (logits[:, 0] - logits[:, 1]).numpy() / np.log(found[:, 0] / found[:, 1])
     is_held = torch.tensor(np.isclose(temperatures, temperatures[0], rtol=1e-3))
     assert is_held.sum() == 8
-    assert temperatures[0] == pytest.approx(answers[~is_held].fit(False)[0], rel=1e-3)
-    assert temperatures[0] != pytest.approx(answers.fit(False)[0], rel=1e-3)
+    assert temperatures[0] == pytest.approx(answers[~is_held].fit(False).temperature, rel=1e-3)
+    assert temperatures[0] != pytest.approx(answers.fit(False).temperature, rel=1e-3)
 
 
 def test_unknown_images_set_a_threshold_that_holds_for_new_ones():
@@ -54,12 +57,61 @@ def test_unknown_images_set_a_threshold_that_holds_for_new_ones():
     fresh, row = answers[torch.arange(2, 3000, 3)], torch.arange(3000) % 3
 
     def accepted(seen):
-        temperature, threshold = seen.fit(reject=True)
-        return (fresh.probabilities(temperature) >= threshold).mean()
+        found = seen.fit(reject=True)
+        return (fresh.probabilities(found) >= found.threshold).mean()
 
     assert accepted(answers[row < 2]) == pytest.approx(0.05, abs=0.02)
     assert accepted(answers[row < 1]) > 0.25
     assert answers.cross_fitted(True)[1][row > 0].mean() == pytest.approx(0.05, abs=0.01)
+
+
+def test_only_unknown_images_raise_a_threshold_above_the_highest():
+    logits = torch.tensor([9.0] * 50 + [6.0] * 20)[:, None]
+    answers = Answers(logits, torch.tensor([0] * 50 + [-1] * 20), abstains=True)
+    known = answers[torch.arange(50)]
+    assert known.fit(True, highest=0.5).threshold == 0.5 < known.fit(True).threshold
+    found = answers.fit(True, highest=0.5)
+    assert (answers.probabilities(found)[50:] < found.threshold).all()
+
+
+@pytest.fixture
+def familiar():
+    """A model of bright left and right halves, fitted to be unsure of other patterns."""
+    rng = np.random.default_rng(0)
+
+    def images(*pattern):
+        return (
+            200 * np.reshape(pattern, (1, 2, 2)) + rng.integers(30, size=(100, 1, 2, 2))
+        ).astype("u1")
+
+    model = Classifier("mlp", (1, 2, 2), ["left", "right"])
+    model.network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(4, 2, bias=False))
+    model.network[1].weight.data = 4 * torch.tensor([[1.0, 0, 0, 0], [0, 1, 0, 0]])
+    pixels = np.concatenate([images(1, 0, 1, 0), images(0, 1, 0, 1)])
+    known, odd = Store(pixels, np.arange(200) // 100, model.classes), images(1, 0, 0, 1)
+    Answers.of(model, known).fit(False).give_to(model)
+    assert model.predict(odd).max(1).min() > 0.9
+    model.familiarity = Familiarity(torch.tensor([[1.0, 0, 1, 0], [0, 1, 0, 1]]), torch.zeros(4))
+    others = logits_and_evidence(model, images(1, 0, 0, 1))[1]
+    answers = replace(Answers.of(model, known), outliers=others)
+    answers.fit(False).give_to(model)
+    return model, answers, known, odd
+
+
+def test_a_familiarity_lowers_the_confidence_in_other_things_and_changes_no_class(familiar):
+    model, answers, known, odd = familiar
+    assert model.predict(odd).max() < 0.5 and not model.predict(odd).argmax(1).any()
+    found = model.predict(known.images)
+    assert found.max(1).min() > 0.9 and (found.argmax(1) == known.labels).all()
+    assert found == pytest.approx(answers.probabilities(answers.fit(False)), abs=1e-5)
+
+
+def test_a_familiarity_is_saved_with_its_model(tmp_path):
+    model, images = Classifier("stroke-net", (1, 8, 8), ["a", "b"]), np.zeros((1, 1, 8, 8), "u1")
+    model.familiarity = Familiarity(torch.ones(2, 96), torch.tensor([0, 0, 0, -1.0]))
+    model.temperature = 0.3
+    model.save(tmp_path)
+    assert Classifier.load(tmp_path).predict(images).sum() == pytest.approx(1 / (1 + np.e))
 
 
 def test_calibration_error_by_hand():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,17 +11,23 @@ from figureground.model.pooling import BINS, product_features
 from figureground.support.seeding import Streams
 from figureground.synthesis import templates
 from figureground.synthesis.products.catalogue import as_product
-from figureground.synthesis.products.composites import views
+from figureground.synthesis.products.logos import as_logo
+from figureground.synthesis.products.views import views
 
 
 def fitted(points, labels, synthetic, **options):
-    """Points (N, 2) are the class tokens."""
+    """Points (N, 2) are the embeddings."""
 
     def padded(values):
-        return torch.nn.functional.pad(torch.tensor(values), (0, 2 + BINS))[..., None, None]
+        return torch.nn.functional.pad(torch.tensor(values), (0, BINS))[..., None, None]
 
     given = TrainingData(padded(points), torch.tensor(labels), ("a", "b"), synthetic=synthetic)
-    method = build("product", options, given, Streams(0, torch.device("cpu")))
+    method = build(
+        "product",
+        options | {"real_weight": 0.5, "shrinkage": 2},
+        given,
+        Streams(0, torch.device("cpu")),
+    )
     method.step(0)
     return lambda point: int(method.classifier(padded([point])).argmax())
 
@@ -36,6 +44,60 @@ def test_a_photo_counts_for_more_than_a_composite():
     for is_real, expected in ((True, 0), (False, 1)):
         synthetic = torch.tensor([True] * 8 + [not is_real, False])
         assert fitted(points, labels, synthetic, composites=8, whiten=False)([0, 1.0]) == expected
+
+
+def with_names(captions):
+    """The probabilities of three classes, the first two alike, for a photo that shows a hint of 4.
+
+    The captions are those of the classes and of one control.
+    """
+
+    def features(points):
+        points = torch.nn.functional.normalize(torch.tensor(points), dim=1)
+        return torch.cat([points, torch.ones(len(points), BINS) / BINS**0.5], 1)[..., None, None]
+
+    pictures = features([[1, 0.1, 0, 0], [1, -0.1, 0, 0], [0, 0, 1.0, 0]])
+    given = TrainingData(pictures, torch.arange(3), tuple("abc"), synthetic=torch.zeros(3) > 0)
+    given = replace(given, captions=None if captions is None else torch.tensor(captions))
+    method = build("product", {"scale": 5}, given, Streams(0, torch.device("cpu")))
+    method.step(0)
+    model = method.classifier
+    near, far = model.calibrated(model(features([[1, 0.02, 0.3, 0.3], [0, 1.0, 0, 0]])))
+    assert far.sum() < 0.01 < 0.9 < near.sum()
+    return (near / near.sum()).detach()
+
+
+def test_telling_names_decide_among_their_classes_and_meaningless_ones_change_nothing():
+    plain, control = with_names(None), [0.0, 0, 0, 0]
+    assert torch.allclose(with_names([[0, 0, 0, 0.9], control, control, control]), plain)
+    named = with_names([[0.2, 0, 0, 0], [0.2, 0, 0, 0.5], control, control])
+    assert (plain.argmax(), named.argmax()) == (0, 1)
+    assert float(named[2]) == pytest.approx(float(plain[2]), rel=1e-3)
+
+
+def word(text):
+    image = Image.new("RGBA", (200, 200))
+    ImageDraw.Draw(image).text((100, 100), text, "black", font_size=50, anchor="mm")
+    return image
+
+
+def test_logos_are_told_from_signs_letters_and_turned_symbols():
+    words = [word(text) for text in ("Figure", "Grounds", "Object")]
+    assert templates.guess_kind(list(map(pixels, words))) == "logo"
+    assert templates.guess_kind([pixels(word(letter)) for letter in "ABC"]) == "stroke"
+    mirrored = words[0].transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    assert templates.guess_kind(list(map(pixels, [*words, mirrored]))) != "logo"
+    plates = [Image.alpha_composite(Image.new("RGBA", (200, 200), "gold"), w) for w in words]
+    assert templates.guess_kind(list(map(pixels, plates))) == "sign"
+
+
+def test_a_logo_without_colours_is_printed_in_any_ink():
+    black = pixels(word("Figure"))
+    white = np.concatenate([np.full_like(black[:3], 255), black[3:]])
+    assert np.array_equal(as_logo(white), as_logo(black))
+    crops = np.stack(views(as_logo(black), None, 32, 8, 20, 0, "logo")[1:])
+    assert np.ptp(crops.mean((2, 3)), axis=1).max() > 60
+    assert crops.std((2, 3)).max(1).min() > 5
 
 
 def test_colours_go_by_the_attended_patches_and_not_by_shade():

@@ -10,7 +10,6 @@ import onnxruntime
 import pytest
 import safetensors.torch
 import timm
-import tokenizers
 import torch
 import transformers
 from PIL import Image
@@ -37,20 +36,12 @@ PATCHES = {"image_size": 64, "patch_size": 16}
 
 
 @pytest.fixture(scope="module")
-def published(tmp_path_factory, tiny_backbone):
+def published(tmp_path_factory, tiny_backbone, tiny_siglip):
     """Tiny models with random weights, each in a folder as the hub would have it."""
     torch.manual_seed(0)
     root = tmp_path_factory.mktemp("published")
     shutil.copytree(tiny_backbone, root / "dinov2")
-
-    words = {"<pad>": 0, "<unk>": 1, "a": 2, "dot": 3, "ruler": 4}
-    text = SIZES | {"vocab_size": 5, "max_position_embeddings": 8, "projection_size": 32}
-    config = transformers.SiglipConfig(text_config=text, vision_config=SIZES | PATCHES)
-    transformers.SiglipModel(config).save_pretrained(root / "siglip", max_shard_size="100KB")
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "<unk>"))
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>")
-    tokenizer.save_pretrained(root / "siglip")
+    shutil.copytree(tiny_siglip, root / "siglip")
 
     for name in ("test_resnet", "test_vit"):
         timm.models._hub.save_for_hf(timm.create_model(name), root / name, safe_serialization=True)

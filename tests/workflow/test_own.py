@@ -140,7 +140,7 @@ def test_from_drawings_to_an_onnx_file(installed, tmp_path, drawings):
     assert report["false_accepts"] is None
     assert "cannot be known" in done.stdout
     assert "may refuse many real photos" in done.stdout
-    assert "well below the accuracy" in done.stdout
+    assert "low for unrelated things" in done.stdout
     card = (tmp_path / out / "model-card.md").read_text(encoding="utf-8")
     assert "- blue\n" in card
     assert "has not been scored on real photos" in card

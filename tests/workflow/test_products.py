@@ -61,6 +61,17 @@ def test_from_catalogue_pictures_to_an_onnx_file(learn, tmp_path):
     assert (results["images"], results["passed"]) == (28, 7)
 
 
+def test_logos_with_their_names_and_a_threshold_without_photos(learn, tmp_path, tiny_siglip):
+    for n in range(6):
+        ball(tmp_path / "others" / f"{n}.png", (128, 128, 128), n)
+    plan, report = learn(kind="logo", backbone=str(tiny_siglip), size=32, unknown="others")
+    assert any(label.startswith("captions") for label in plan.ran)
+    assert report["false_accepts"]["images"] == 6
+    assert {row["label"] for row in figureground.predict("out", "others")} == {"none of these"}
+    model = figureground.Classifier.load("out")
+    assert model.familiarity and not any("text" in name for name in model.frozen.weights)
+
+
 def test_photos_that_are_trained_on_are_scored_by_cross_validation(learn, tmp_path):
     for n in range(4):
         ball(tmp_path / "others" / f"{n}.png", (128, 128, 128), n)
@@ -108,6 +119,7 @@ def test_the_study_of_groceries(run_here, tmp_path, tiny_backbone):
     files = [{"path": "set.zip"}]
     parts = {part: {"files": files, "options": {"listing": n}} for part, n in listings.items()}
     study = {"data": "balls", "templates": "balls", "backbone": str(tiny_backbone), "shards": 1}
+    method = {"size": 56, "composites": 3}
     plan = run_here(
         "figures",
         preset="paper",
@@ -116,7 +128,7 @@ def test_the_study_of_groceries(run_here, tmp_path, tiny_backbone):
         seeds=0,
         experiments="product,1-photo-alone,half-known",
         sources={"balls": {"reader": "grocery", "options": {"size": 48}, "parts": parts}},
-        overrides={"grocery": study | {"methods": {"product": {"size": 56, "composites": 3}}}},
+        overrides={"grocery": study | {"methods": {"product": method}}},
     )
     product, alone, half = plan.rows
     assert (float(product["accuracy"]), product["test_images"]) == (100, "12")

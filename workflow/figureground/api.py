@@ -21,7 +21,7 @@ Model: TypeAlias = "Classifier | Place"
 Images: TypeAlias = "Place | Photo | Iterable[Place | Photo]"
 Effort: TypeAlias = Literal["quick", "standard", "long"]
 Crop: TypeAlias = Literal["whole", "centre"]
-Kind: TypeAlias = Literal["sign", "stroke", "product"]
+Kind: TypeAlias = Literal["sign", "stroke", "product", "logo"]
 
 
 def learn(
@@ -56,7 +56,7 @@ def learn(
         templates: A folder of drawings, as `NAME.png` or `NAME/*`, or a font.
         output: A new or empty folder, or an earlier output, for the model and its report.
         kind: `sign` for coloured artwork, `stroke` for line glyphs, `product` for catalogue
-            photos. By default it is guessed.
+            photos, `logo` for brand logos. By default it is guessed.
         effort: How long to train: `quick`, `standard` or `long`.
         scenes: Also learn to find the objects in whole photos, for `detect`.
         fresh: Train from scratch, even if the drawings only add classes to the model in `output`.
@@ -64,8 +64,8 @@ def learn(
         backgrounds: Photos of the places where the objects will be, without the objects.
         photos: Real photos in class folders, to score and calibrate on. With `scenes` they may
             instead be whole photos with COCO or YOLO boxes, which score the detector.
-        train_on_photos: For products, also learn from `photos`.
-        backbone: For products, the pretrained encoder, by name or folder.
+        train_on_photos: For products and logos, also learn from `photos`.
+        backbone: For products and logos, the pretrained encoder, by name or folder.
         preview: Write preview.html, and stop before training.
         reject: Let the model answer "none of these" when it is unsure.
         unknown: Photos of other things, which set the threshold for "none of these".

@@ -134,7 +134,44 @@ studies:
         pgd_steps: 1
 
   grocery:
-    backbone: facebook/dinov2-small
+    templates: grocery-third
+    data: grocery-third
+
+  logos:
+    kind: template
+    title: Brand logos from one drawing a class
+    about: >-
+      The method for products learns 14 logos from black icons, some of another version than the photographs
+      show, and is scored on crops of them.
+    templates: logo-drawings
+    artwork: logo
+    backbone: google/siglip2-base-patch16-224
+    data: flickr-logos
+    analyses: []
+    snapshots: 1
+    experiments:
+      nearest:
+        about: The nearest drawing, by the cosine of embeddings.
+        method: product
+        composites: 0
+        whiten: false
+        patch_weight: 0
+        colour_weight: 0
+        names: none
+        familiarity: false
+      product:
+        about: What `learn` does. Composites, colours, whitening and names.
+      codes: {about: With names such as sku-2001., base: product, names: codes}
+      no-composites: {about: Without composites., base: product, composites: 0}
+      no-colour: {about: Without the colour histogram., base: product, colour_weight: 0}
+      no-whitening: {about: Without whitening., base: product, whiten: false}
+      half-known:
+        about: It learns half of the classes, and is shown all.
+        base: product
+        known: 0.5
+        calibrate: true
+        reject: true
+        analyses: [rejection]
 
   unknown-signs:
     kind: template
@@ -163,6 +200,11 @@ studies:
         decoy_drawings: 1080
         reconstruction: 3
         label_smoothing: 0.3
+      shipped:
+        about: That model as `learn --reject` delivers it, calibrated on synthetic images.
+        base: decoys
+        calibrate: true
+        reject: true
 
   scenes:
     kind: template

@@ -96,28 +96,35 @@ studies:
     kind: template
     title: Groceries from one catalogue picture a class
     about: >-
-      A frozen transformer describes 81 catalogue pictures and composites of them, and is scored on
-      photographs from shops.
+      A frozen image-text encoder describes 81 catalogue pictures, composites of them and their
+      names, and is scored on photographs from shops.
     templates: grocery
     artwork: product
-    backbone: facebook/dinov2-base
+    backbone: google/siglip2-base-patch16-224
     data: grocery
     analyses: []
     snapshots: 1
     experiments:
       nearest:
-        about: The nearest catalogue picture, by the cosine of class tokens.
+        about: The nearest picture, by the cosine of embeddings.
         method: product
         composites: 0
         whiten: false
         patch_weight: 0
         colour_weight: 0
+        names: none
+        familiarity: false
       product:
-        about: What `learn` does. Composites, colours, attended patches and whitening.
-      no-composites: {about: From the catalogue pictures alone., base: product, composites: 0}
+        about: What `learn` does. Composites, colours, whitening and names.
+      codes: {about: With names such as sku-2001., base: product, names: codes}
+      no-composites: {about: Without composites., base: product, composites: 0}
       no-colour: {about: Without the colour histogram., base: product, colour_weight: 0}
-      no-patches: {about: Without the attended patches., base: product, patch_weight: 0}
       no-whitening: {about: Without whitening., base: product, whiten: false}
+      dinov2:
+        about: What `learn --backbone facebook/dinov2-small` does, with attended patches.
+        method: product
+        backbone: facebook/dinov2-small
+      no-patches: {about: DINOv2 without the attended patches., base: dinov2, patch_weight: 0}
       1-photo: {about: With one real photo a class too., base: product, photos: 1}
       1-photo-alone: {about: That photo without the picture., base: 1-photo, pictures: false}
       5-photos: {about: With five real photos a class too., base: product, photos: 5}
@@ -126,6 +133,8 @@ studies:
         about: It learns half of the classes, and is shown all.
         base: product
         known: 0.5
+        calibrate: true
+        reject: true
         analyses: [rejection]
 
   omniglot:

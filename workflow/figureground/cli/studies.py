@@ -68,8 +68,8 @@ def learn(
     kind: Annotated[
         str | None,
         Option(
-            metavar="sign|stroke|product",
-            help="Coloured artwork, line glyphs or catalogue photos. By default, guessed.",
+            metavar="sign|stroke|product|logo",
+            help="Signs, line glyphs, catalogue photos or brand logos. By default, guessed.",
         ),
     ] = None,
     effort: Effort = "standard",
@@ -88,10 +88,10 @@ def learn(
         Option(help="Real photos to score on: in class folders or, with --scenes, with boxes."),
     ] = None,
     train_on_photos: Annotated[
-        bool, Option("--train-on-photos", help="For products, also learn from --photos.")
+        bool, Option("--train-on-photos", help="For products and logos, also learn from --photos.")
     ] = False,
     backbone: Annotated[
-        str | None, Option(help="For products, a DINOv2 by name or folder.")
+        str | None, Option(help="For products and logos, the encoder by name or folder.")
     ] = None,
     preview: Preview = False,
     reject: Reject = False,

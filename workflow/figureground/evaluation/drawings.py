@@ -7,19 +7,25 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 from figureground.data.store import Store
-from figureground.methods._base import build
+from figureground.methods._base import Method, build
 from figureground.model import networks
+from figureground.model.classifier import Classifier
 from figureground.support.seeding import Streams, derive
-from figureground.synthesis.products.composites import views
+from figureground.synthesis.products.views import views
 from figureground.synthesis.renderer import is_sign, observe
+from figureground.synthesis.signs.scenery import scenery
 from figureground.training.loading import load_data
 
 #: The distances under which two drawings count as the same, and as one turned or mirrored.
 #: They are shares of the drawings' own contrast.
 SAME, TURNED = 0.12, 0.3
+
+#: A transparent drawing, with which `scenery` shows none.
+NO_ARTWORK = torch.zeros(1, 4, 8, 8, dtype=torch.uint8)
 
 ADVICE = {
     "near-identical": "They will be confused. Merge them, or draw what sets them apart.",
@@ -76,33 +82,59 @@ def lookalikes(templates: Store) -> dict[str, list[tuple[str, str]]]:
     return pairs
 
 
+def _method(
+    inputs: Mapping[str, Path], training: Mapping[str, Any], decoys: int, device: torch.device
+) -> Method[Any]:
+    """A training's method with other random streams, and with that many decoys if it has any."""
+    templates, options = Store.open(inputs["templates"]), training["options"]
+    if classes := training.get("classes"):
+        templates = templates.only(classes)
+    backgrounds = {key: folder for key, folder in inputs.items() if key == "backgrounds"}
+    data = load_data(templates, backgrounds, {}, device)
+    fewer = dict.fromkeys(options.keys() & {"decoy_drawings"}, decoys)  # they take long to make
+    return build(training["method"], options | fewer, data, Streams(derive(0, "held out"), device))
+
+
+def outliers(
+    model: Classifier,
+    inputs: Mapping[str, Path],
+    training: Mapping[str, Any],
+    count: int,
+    device: torch.device,
+) -> list[NDArray[np.uint8]]:
+    """Batches of images of no class: `count` of scenery, and more of new decoys if it had any."""
+    found = [model.prepare(list(scenery(count, 0, NO_ARTWORK).numpy()))]
+    if model.abstains:
+        method: Any = _method(inputs, training, 3 * count // 2, device)
+        found.append(method.decoy_sample().cpu().numpy())
+    return found
+
+
 def synthetic(
     inputs: Mapping[str, Path], training: Mapping[str, Any], least: int, device: torch.device
 ) -> Store:
     """Synthesise at least that many images as a method does, from streams that no training uses.
 
-    `inputs` hold the `templates` and any `backgrounds`, and `training` the `method` and `options`.
+    `inputs` hold the `templates` and any `backgrounds`, and `training` the `method`, its `options`
+    and perhaps the `classes` that it learned.
     """
-    templates, options = Store.open(inputs["templates"]), training["options"]
-    scenery = {key: folder for key, folder in inputs.items() if key == "backgrounds"}
-    data = load_data(templates, scenery, {}, device)
-    unused = dict.fromkeys(options.keys() & {"decoy_drawings"}, 1)  # which take long to make
-    method = build(training["method"], options | unused, data, Streams(0, device))
+    method = _method(inputs, training, 1, device)
     batches: list[tuple[torch.Tensor, torch.Tensor]] = []
     while sum(len(labels) for _, labels in batches) < least:
         method.streams = Streams(derive(0, "held out", len(batches)), device)
         batches.append(method.training_sample())
     images, labels = (torch.cat(each).cpu().numpy() for each in zip(*batches, strict=True))
-    return Store(images, labels, templates.classes)
+    return Store(images, labels, method.data.classes)
 
 
-def composites(inputs: Mapping[str, Path], options: Mapping[str, Any]) -> Store:
-    """Synthetic photos of the first picture of each product, one or two in each layout."""
+def composites(inputs: Mapping[str, Path], options: Mapping[str, Any], artwork: str) -> Store:
+    """A few synthetic photos of the first picture of each product or logo."""
     templates = Store.open(inputs["templates"])
-    scenery = Store.open(inputs["backgrounds"]).images if "backgrounds" in inputs else None
+    backgrounds = Store.open(inputs["backgrounds"]).images if "backgrounds" in inputs else None
     labels, rows = np.unique(templates.labels, return_index=True)
     count = 6 if len(rows) <= 200 else 3
-    shown = [views(templates.images[r], scenery, 96, count, options["rotation"], 0) for r in rows]
+    how = backgrounds, 96, count, options["rotation"], 0, artwork
+    shown = [views(templates.images[row], *how) for row in rows]
     return Store(
         np.concatenate([each[1:] for each in shown]), labels.repeat(count), templates.classes
     )

@@ -50,6 +50,7 @@ class TrainingData:
     masks: Tensor | None = None
     synthetic: Tensor | None = None
     backgrounds: Tensor | None = None  # uint8 (M, 3, S, S): the user's own, for signs
+    captions: Tensor | None = None  # (K, D): embeddings of the classes' names, then of controls
     groups: Tensor | None = None  # (N,): each image's context or domain
     sides: Tensor | None = None  # (N, C): 1 where an image has a cue that is to be removed
     items: Tensor | None = None  # (N,): with those, a number that the images of one item share

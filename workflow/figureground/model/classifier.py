@@ -16,7 +16,8 @@ from torch import Tensor, nn
 from figureground.data.images.cropping import fit_one
 from figureground.data.layouts.names import NONE_OF_THESE
 from figureground.errors import FiguregroundError, suggest
-from figureground.model import networks
+from figureground.model import familiarity, networks
+from figureground.model.familiarity import Familiarity
 from figureground.model.frozen import FeatureExtractor, Frozen
 from figureground.model.photos import Photo, as_array, as_pixels, is_several, unprepared
 from figureground.specs.network import NetworkSpec
@@ -83,6 +84,7 @@ class Classifier(nn.Module):
     `equalise` (which also flattens their histograms), or `centre-ink` for line glyphs.
 
     One that `abstains` has also learned the answer "none of these", whose logit is zero.
+    So has one with a `familiarity`, which then sets the probability of that answer.
     """
 
     def __init__(
@@ -109,6 +111,8 @@ class Classifier(nn.Module):
         self.crop: tuple[Any, ...] = ("ink" if self.shape[0] == 1 else "whole", 1)
         #: Logits are divided by it, which calibrates the probabilities.
         self.temperature = 1.0
+        #: If it has one, it estimates whether an image shows any of the classes.
+        self.familiarity: Familiarity | None = None
         #: The confidence below which the answer is "none of these", if there is one.
         self.threshold: float | None = None
         #: The side of a prepared photograph, where training images had another than `shape`.
@@ -139,17 +143,35 @@ class Classifier(nn.Module):
             return np.stack([self.prepare(each) for each in several])
         return fit_one(as_pixels(cast(Photo, photo)), self.side, *self.crop)
 
-    def forward(self, images: Tensor) -> Tensor:
+    @property
+    def has_none(self) -> bool:
+        """Whether its probabilities leave room for "none of these"."""
+        return self.abstains or self.familiarity is not None
+
+    def _inputs(self, images: Tensor) -> Tensor:
         if self.framing:
             images = FRAMINGS[self.framing](images, self.shape[1:])
-        if self.backbone:
-            images = self.backbone(images)
-        logits = self.network(images)
+        return self.backbone(images) if self.backbone else images
+
+    def _of_classes(self, logits: Tensor) -> Tensor:
         return logits[:, :-1] - logits[:, -1:] if self.abstains else logits
 
+    def read(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits before any `familiarity`, and the features (N, V, F) that this reads."""
+        logits, features = familiarity.read(self.network, self._inputs(images))
+        return self._of_classes(logits), features
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.familiarity is None:
+            return self._of_classes(self.network(self._inputs(images)))
+        logits, features = self.read(images)
+        shares = (logits / self.temperature).log_softmax(1)
+        # `calibrated` divides by the temperature again, which must not soften the familiarity.
+        return self.temperature * (shares + self.familiarity(logits, features))
+
     def calibrated(self, logits: Tensor) -> Tensor:
-        """Class probabilities. If the model abstains, the rest is that of none of them."""
-        return class_probabilities(logits / self.temperature, self.abstains)
+        """Class probabilities. If the model `has_none`, the rest is that of none of them."""
+        return class_probabilities(logits / self.temperature, self.has_none)
 
     def answer(self, probabilities: NDArray[np.float32]) -> str:
         """For one row of `predict`: the likeliest class, or "none of these"."""
@@ -195,6 +217,8 @@ class Classifier(nn.Module):
             else:
                 weights |= _prefixed(frozen.weights, "backbone")
             backbone = frozen.document() | {"linked": LINKED in checksums}
+        if self.familiarity:
+            weights |= _prefixed(self.familiarity.state_dict(), "familiarity")
         content = _serialised(weights)
         checksums[WEIGHTS] = hashlib.sha256(content).hexdigest()
         spec = NetworkSpec(
@@ -221,6 +245,8 @@ class Classifier(nn.Module):
             spec, classes, frozen = NetworkSpec.of(saved), saved["classes"], None
             path = Path(folder, WEIGHTS)
             weights, inputs = _verified_weights(path, saved), spec.shape
+            familiar = _part(weights, "familiarity")
+            weights = {k: v for k, v in weights.items() if not k.startswith("familiarity.")}
             if backbone := saved.get("backbone"):
                 published = _part(weights, "backbone")
                 if backbone["linked"]:
@@ -231,6 +257,7 @@ class Classifier(nn.Module):
                 weights, inputs = _part(weights, "head"), (frozen.features, 1, 1)
             model = cls(spec.network, inputs, classes, spec.framing, abstains=spec.abstains)
             model.network.load_state_dict(weights)
+            model.familiarity = Familiarity.of(familiar) if familiar else None
             if frozen:
                 model.frozen, model.backbone = frozen, frozen.build()
         except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:

@@ -11,7 +11,7 @@ import safetensors.torch
 from torch import Tensor, nn
 
 from figureground.model.encoders._base import Encoder, Weights, build_encoder
-from figureground.model.pooling import BINS, FigurePooling, product_features
+from figureground.model.pooling import BINS, FigurePooling, embedding_features, product_features
 from figureground.specs import backbones
 from figureground.specs.network import EncoderSpec
 from figureground.support.jobs import read_record
@@ -27,6 +27,8 @@ class FeatureExtractor(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if self.pooling == "pooled":
             return self.encoder.pooled(images)[..., None, None]
+        if self.pooling == "embedding":
+            return embedding_features(images, self.encoder.pooled(images))
         encoded = self.encoder(images)
         if self.figure:
             return self.figure(encoded.tokens)
@@ -40,7 +42,7 @@ class Frozen:
     encoder: EncoderSpec
     #: The encoder's weights under their published names, or their file.
     published: Weights | Path
-    #: "figure", "product" or "pooled", as the stage `features` takes it.
+    #: "figure", "product", "embedding" or "pooled", as the stage `features` takes it.
     pooling: str
     #: What the pooling "figure" has learned.
     figure: FigurePooling | None
@@ -79,7 +81,7 @@ class Frozen:
         if "family" not in saved:
             saved = _upgraded(saved["config"])
         pooling = saved["pooling"]
-        if pooling not in ("figure", "product", "pooled"):
+        if pooling not in ("figure", "product", "embedding", "pooled"):
             raise KeyError(pooling)
         return cls(
             EncoderSpec.of(saved["family"], saved["config"], saved.get("mean"), saved.get("std")),

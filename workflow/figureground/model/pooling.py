@@ -3,7 +3,7 @@
 The pooling "figure" learns what the objects' patches look like, from the encoder's attention and no
 label, and so tells the figure from the ground. The pooling "product" joins the first token, the
 attended patches and their colours: encoders are trained to ignore colour, which is often all that
-tells two products apart.
+tells two products apart. The pooling "embedding" does without the patches.
 """
 
 from pathlib import Path
@@ -167,6 +167,8 @@ REDS, YELLOWS, WIDTH = (-0.5, 0.8, 12), (-0.6, 0.5, 10), 0.07
 BINS = REDS[2] * YELLOWS[2]
 #: How fast a patch's weight falls away from the middle.
 CENTRAL = 4
+#: The side of the grid of those weights, where there are no patches.
+CENTRAL_GRID = 14
 
 
 def _histogram(images: Tensor, weights: Tensor) -> Tensor:
@@ -191,4 +193,14 @@ def product_features(images: Tensor, tokens: Tensor, attention: Tensor) -> Tenso
     weights = attention.clamp_min(1e-8).sqrt().view(-1, 1, grid, grid) * central
     patches = (weights.flatten(2) @ tokens[:, 1:])[:, 0]
     parts = tokens[:, 0], patches, _histogram(images, weights).clamp_min(1e-12).sqrt()
+    return torch.cat([F.normalize(part, dim=1) for part in parts], 1)[..., None, None]
+
+
+def embedding_features(images: Tensor, pooled: Tensor) -> Tensor:
+    """(N, F + BINS, 1, 1): the encoder's own vector, and the colours of the image's middle.
+
+    Both parts have length 1.
+    """
+    central = (-CENTRAL * from_centre(CENTRAL_GRID, images.device)).exp()[None, None]
+    parts = pooled, _histogram(images, central).clamp_min(1e-12).sqrt()
     return torch.cat([F.normalize(part, dim=1) for part in parts], 1)[..., None, None]

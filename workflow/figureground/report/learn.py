@@ -20,6 +20,7 @@ from figureground.specs.artwork import ARTWORK, FEWEST_PHOTOS
 from figureground.support.jobs import JobContext, read_record
 
 REAL = "real photos"
+ROOM_FOR_NONE = "It leaves room for 'none of these', and so is low for unrelated things. "
 PASSES_OVER = "It passes over objects that differ from their drawing, as many real logos do."
 
 
@@ -33,12 +34,14 @@ def write(job: JobContext, device: torch.device) -> None:
         scored, scored_on = Store.open(model.folder / "synthetic"), SYNTHETIC
     scores = model.scores(scored, [entry.context for entry in entries]) if scored else None
     basis = SYNTHETIC if model.basis == "synthetic" else "your photos"
+    threshold_basis = basis if model.basis else None
 
     classes = len(templates.store.classes)
     warnings = read_record(job.inputs["preview"])["results"]["warnings"]
-    if ARTWORK[templates.settings["artwork"]].pooling:
-        finding = _of_products(model, classes, scores, is_trained)
-        page = Page("A classifier learned from catalogue pictures", finding, warnings)
+    if ARTWORK[kind := templates.settings["artwork"]].backbone:
+        finding = _of_products(model, classes, scores, is_trained, kind)
+        pictures = "logos" if kind == "logo" else "catalogue pictures"
+        page = Page(f"A classifier learned from {pictures}", finding, warnings)
     else:
         assert scores and scored_on
         finding = _of_drawings(model, classes, scores, scored_on, basis)
@@ -47,7 +50,7 @@ def write(job: JobContext, device: torch.device) -> None:
     report |= {"scored_on": scored_on, "scores": scores}
     if model.threshold is not None:
         report["false_accepts"] = model.false_accepts
-        report["explanation"] = _rejection(model.threshold, model.false_accepts, basis)
+        report["explanation"] = _rejection(model.threshold, model.false_accepts, threshold_basis)
         page.remarks.append(report["explanation"])
     if "boxes" in job.settings:
         _add_detection(job, model, page, report, device)
@@ -91,7 +94,7 @@ def _of_drawings(
         text += "That is no measure of real photos: to get one, give a few with --photos. "
     text += f"Its confidence is calibrated on {basis}. "
     if model.abstains:
-        text += "It leaves room for 'none of these', and so can be well below the accuracy. "
+        text += ROOM_FOR_NONE
     if model.detects:
         return text + (
             "Those are crops. `figureground detect` searches whole photos: to measure that, give "
@@ -101,7 +104,7 @@ def _of_drawings(
 
 
 def _of_products(
-    model: Evaluated, classes: int, scores: dict[str, Any] | None, is_trained: bool
+    model: Evaluated, classes: int, scores: dict[str, Any] | None, is_trained: bool, kind: str
 ) -> str:
     """Only real photos give a figure, as composites are read far better than those."""
     if scores is None:
@@ -117,15 +120,22 @@ def _of_products(
             "a class with one photo, and too much if your photos are more alike than later ones. "
         )
     text += "Its confidence is " + ("calibrated on them. " if model.basis else "not calibrated. ")
-    return text + "It names the one product that a photo mostly shows."
+    if model.abstains:
+        text += ROOM_FOR_NONE
+    return text + f"It names the one {kind} that a photo mostly shows."
 
 
-def _rejection(threshold: float, false_accepts: dict[str, Any] | None, basis: str) -> str:
+def _rejection(threshold: float, false_accepts: dict[str, Any] | None, basis: str | None) -> str:
+    """`basis` names the images of its classes that set the threshold, if any did."""
     text = f"It answers 'none of these' below a confidence of {threshold:g}, "
     if false_accepts is None:
+        if basis:
+            text += f"which at least {KEPT:.0%} of its right answers on {basis} reach. "
+        else:
+            text += "which is the default. "
         text += (
-            f"which {KEPT:.0%} of its right answers on {basis} reach. How often it accepts other "
-            "things cannot be known without photos of some: give them with --unknown."
+            "How often it accepts other things cannot be known without photos of some: give them "
+            "with --unknown."
         )
     else:
         rate = percent(*(false_accepts[key] for key in ("rate", "low", "high")))
@@ -133,7 +143,7 @@ def _rejection(threshold: float, false_accepts: dict[str, Any] | None, basis: st
             f"set to refuse at least {REFUSED:.0%} of things like your unknown images. Of those "
             f"{false_accepts['images']:,} it accepts {rate}, by cross-validation."
         )
-    if basis == SYNTHETIC:
+    if basis in (SYNTHETIC, None):
         text += (
             " It may refuse many real photos of its own classes: to set the threshold by those, "
             f"give {FEWEST_PHOTOS} or more with --photos."

@@ -15,6 +15,7 @@ from figureground.errors import FiguregroundError
 from figureground.evaluation.drawings import ADVICE, composites, lookalikes, synthetic
 from figureground.report.page import Gallery, Page, Picture, table
 from figureground.report.table import Table
+from figureground.specs.artwork import ARTWORK
 from figureground.support.jobs import JobContext, log
 
 FLAWS_SHOWN = 200
@@ -90,14 +91,15 @@ def learn(job: JobContext) -> None:
     parts, warnings = _readable(job)
     templates, kind = parts["templates"].store, parts["templates"].settings["artwork"]
     alike = lookalikes(templates)
-    if kind == "product":  # whose model sees colour, and far more detail than this comparison
+    is_encoded = ARTWORK[kind].backbone is not None
+    if is_encoded:  # whose model sees colour, and far more detail than this comparison
         alike = {key: pairs for key, pairs in alike.items() if key == "near-identical"}
     for relation, pairs in alike.items():
         named = "; ".join(f"'{one}' and '{other}'" for one, other in pairs[:PAIRS])
         more = f"; {len(pairs) - PAIRS} more pairs" if len(pairs) > PAIRS else ""
         warnings.append(f"These classes are {relation}: {named}{more}. {ADVICE[relation]}")
-    if kind == "product":
-        samples = composites(job.inputs, job.settings["options"])
+    if is_encoded:
+        samples = composites(job.inputs, job.settings["options"], kind)
     else:
         count = min(12 * len(templates.classes), 3000)
         samples = synthetic(job.inputs, job.settings, count, torch.device("cpu"))
@@ -107,8 +109,10 @@ def learn(job: JobContext) -> None:
     ]
     reading = {
         "sign": "signs: coloured artwork. The chequer shows what is cut away; to correct a mask, "
-        "save the drawing with transparency. For brand logos, which come in many versions, try "
-        "--kind product",
+        "save the drawing with transparency. If they are brand logos, give --kind logo",
+        "logo": "logos, which a pretrained network describes. The chequer shows what is cut away; "
+        "to correct a mask, save the drawing with transparency. If they are symbols that differ "
+        "in details, give --kind sign",
         "product": "products: photographs, which a pretrained network describes. The chequer shows "
         "what is cut away; to correct a mask, save the picture with transparency",
         "stroke": "strokes: lines that a pen could draw, shown light on dark",

@@ -201,6 +201,8 @@ def _given(experiment: Experiment, rule: str) -> str:
         given.append(catalogue()[study.templates].drawings)
     if count := recipe.options.get("photos"):
         given.append(f"{count} real photos a class" if count > 1 else "1 real photo a class")
+    if recipe.options.get("names") == "own":
+        given.append("the classes' names")
     if kind.labels:
         given.append(f"{str(study.labels).removesuffix('s')} labels")
     is_balanced = isinstance(study, BiasStudy) and study.balanced_validation

@@ -192,8 +192,13 @@ def rejection_table(summary: Summary, name: str) -> Table:
         "False accepts": "per cent of the other classes' images above the confidence that 95% of "
         "the learned classes' images reach.",
         "AUROC": "of the confidence, between the two kinds of image.",
-        "Seeds": "",
     }
+    runs, keys = pd.DataFrame(study["rejection"]), ["false_accepts", "auroc"]
+    if "known_accepted" in runs:
+        keys += ["known_accepted", "unknown_accepted"]
+        legend["Known accepted"] = "per cent at the model's own threshold, which no photo set."
+        legend["Unknown accepted"] = ""
+    legend["Seeds"] = ""
     note = "Each model learns a share of the classes, drawn by its seed, and is shown all."
-    rows = _by_experiment(pd.DataFrame(study["rejection"]), ["false_accepts", "auroc"])
+    rows = _by_experiment(runs, keys)
     return Table(f"{study['title']}: none of these", note, legend, list(rows.values()))

@@ -1,10 +1,10 @@
 """The kinds of picture that a model can be learned from, and what `learn` does with each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-Kind = Literal["sign", "stroke", "product"]
+Kind = Literal["sign", "stroke", "product", "logo"]
 
 #: The real photos that it takes to calibrate a model.
 FEWEST_PHOTOS = 30
@@ -29,8 +29,8 @@ class Artwork:
     enlarged: int
     #: The analyses that a study can ask for.
     analyses: tuple[str, ...]
-    #: If the method reads the features of a frozen encoder, how those are pooled.
-    pooling: str | None = None
+    #: If the method reads the features of a frozen encoder, the one that `learn` takes by default.
+    backbone: str | None = None
 
 
 SIGN = Artwork(
@@ -59,12 +59,13 @@ PRODUCT = Artwork(
     method="product",
     detector=None,
     options=("backbone", "train_on_photos", "backgrounds"),
-    crop="centre",
+    crop="whole",
     enlarged=1,
     analyses=("rejection",),
-    pooling="product",
+    backbone="google/siglip2-base-patch16-224",
 )
-ARTWORK = {each.name: each for each in (SIGN, STROKE, PRODUCT)}
+LOGO = replace(PRODUCT, name="logo", files="drawings")
+ARTWORK = {each.name: each for each in (SIGN, STROKE, PRODUCT, LOGO)}
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,18 @@ class Request:
     rotation: float | None
     blur: float | None
     colour: float | None
+    #: For products and logos: whether their encoder also embeds text.
+    reads_text: bool = True
 
     def updates(self, by_effort: Mapping[str, int]) -> int:
         """Scale the updates that suit `USUAL_CLASSES` to this number of classes."""
         least, most = SCALES[self.effort]
         return round(by_effort[self.effort] * min(max(self.classes / USUAL_CLASSES, least), most))
+
+
+def pooling_for(patch_weight: float) -> str:
+    """The pooling of an encoder's output for products and logos. Patches are kept only if used."""
+    return "product" if patch_weight else "embedding"
 
 
 def without_none(**values: Any) -> dict[str, Any]:

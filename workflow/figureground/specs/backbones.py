@@ -92,6 +92,12 @@ class Located:
     folder: Path | None = None
 
     @property
+    def reads_text(self) -> bool:
+        """Whether it is known to be a whole SigLIP, with its text tower's tokenizer."""
+        has_tokenizer = not self.folder or (self.folder / "tokenizer.json").is_file()
+        return self.family == "siglip" and has_tokenizer
+
+    @property
     def modules(self) -> tuple[str, ...]:
         """The code that a job may load to run it."""
         names = [self.family] if self.family else families()

@@ -80,6 +80,8 @@ class MethodSettings(Section):
     #: Changes to its defaults on an encoder's features, and on the pixels of a user's images.
     on_features: ClassVar[dict[str, Any]] = {}
     on_pixels: ClassVar[dict[str, Any]] = {}
+    #: Further changes, on the features of an encoder that embeds no text.
+    without_text: ClassVar[dict[str, Any]] = {}
     #: For `learn`: the keys of its learning rates, if it can continue from an earlier model.
     rates: ClassVar[tuple[str, ...]] = ()
     #: For the need `fallback`: ever milder changes to its settings, down to ordinary training.

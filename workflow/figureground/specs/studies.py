@@ -114,9 +114,10 @@ class Study(Section):
 class TemplateStudy(Study):
     #: An entry of sources.yaml.
     templates: str
-    #: `stroke` for line glyphs, `sign` for coloured artwork, `product` for catalogue pictures.
+    #: `stroke` for line glyphs, `sign` for signs and pictograms, `product` for catalogue
+    #: pictures, `logo` for brand logos.
     artwork: Kind = "stroke"
-    #: For products, the frozen encoder that gives their features, and how many jobs share its pass.
+    #: For products and logos, the frozen encoder, and how many jobs share its pass.
     backbone: str | None = None
     shards: PositiveInt = 2
     #: How signs are told from their paper: by all that they enclose, or as in Jin and Rinard.
@@ -142,8 +143,8 @@ class TemplateStudy(Study):
     @property
     def rendering(self) -> dict[str, Any]:
         """The settings of the job that prepares its templates."""
-        if self.artwork == "product":
-            return {"product": True}
+        if self.kind_of_artwork.backbone:
+            return {self.artwork: True}
         return self.model_dump(include={"mask" if self.artwork == "sign" else "stroke_width"})
 
     @property

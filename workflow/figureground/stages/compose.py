@@ -1,4 +1,4 @@
-"""Make a store of catalogue pictures, each followed by synthetic photographs of its product."""
+"""Make a store of catalogue pictures or logos, each followed by synthetic photographs of it."""
 
 from typing import TypedDict
 
@@ -10,7 +10,7 @@ from figureground.data.store import Store
 from figureground.specs.stage import SEEDED, STORE, Stage
 from figureground.support.jobs import JobContext
 from figureground.support.messages import Progress
-from figureground.synthesis.products.composites import views
+from figureground.synthesis.products.views import views
 
 
 class Settings(TypedDict):
@@ -18,6 +18,7 @@ class Settings(TypedDict):
     composites: int
     rotation: float
     seed: int
+    artwork: str
 
 
 STAGE = Stage(f"cache/compose/{SEEDED}", Settings, ("data", "backgrounds"), outputs=(STORE,))
@@ -38,4 +39,4 @@ def run(job: JobContext[Settings]) -> None:
         store.append(images, labels, {"done": row + 1})
         progress.update(row + 1)
     is_composite = np.tile(kinds, len(templates))
-    job.results |= store.finish(templates.classes, ("centre", 1), synthetic=is_composite)
+    job.results |= store.finish(templates.classes, ("whole", 1), synthetic=is_composite)

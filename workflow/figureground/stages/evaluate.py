@@ -28,6 +28,8 @@ class Calibration(TypedDict):
     reject: bool
     #: Whether it was trained on the test images too, which are then scored by cross-validation.
     trained_on_test: bool
+    #: Whether the test images must not calibrate it.
+    held_out: NotRequired[bool]
 
 
 class Settings(TypedDict):
@@ -46,7 +48,7 @@ STAGE = Stage(
     Settings,
     inputs=(
         *("train*", "trial*", "select", "refit", "backbone", "features"),
-        *("test", "validation", "unknown", "templates", "backgrounds"),
+        *("test", "validation", "unknown", "templates", "backgrounds", "captions"),
     ),
     follows=("train", "select"),
     threads="configured",
@@ -88,6 +90,8 @@ def _evaluate(job: JobContext[Settings], choice: Choice, device: torch.device) -
         calibrated = calibrate(selected[0], job.inputs, training, **calibration, device=device)
         _keep_answers(job, selected[0], calibrated, is_synthetic=test is None)
         scored, probabilities = calibrated.scored, calibrated.probabilities
+        if calibration.get("held_out"):  # those include the images of classes that it lacks
+            probabilities = None
     for model, folder in zip(selected, model_folders(job.folder, training), strict=True):
         _save(job, model, test, folder / "model")
     _keep_choices(job, choice.trial)
@@ -145,7 +149,7 @@ def _keep_answers(
         "basis": calibrated.basis,
         "threshold": model.threshold,
         "false_accepts": calibrated.false_accepts,
-        "abstains": model.abstains,
+        "abstains": model.has_none,
         "detects": model.detects,
     }
 

@@ -14,7 +14,14 @@ from figureground.data.store import Store
 from figureground.data.tokens import Arrays, Tokens
 from figureground.model import networks
 from figureground.model.classifier import save_weights
-from figureground.model.pooling import FILE, FigurePooling, fit_pooling, overlap, product_features
+from figureground.model.pooling import (
+    FILE,
+    FigurePooling,
+    embedding_features,
+    fit_pooling,
+    overlap,
+    product_features,
+)
 from figureground.specs.stage import SEEDED, STORE, Stage
 from figureground.stages.tokens import pass_images, read_images, source_rows, way_of_passing
 from figureground.support import mps
@@ -23,7 +30,7 @@ from figureground.support.messages import Progress
 
 BATCH = 64
 #: The side of the thumbnails, which probes read and pages show, for each pooling.
-THUMBNAIL = {"figure": 56, "product": 56, "pooled": 64}
+THUMBNAIL = {"figure": 56, "product": 56, "embedding": 56, "pooled": 64}
 #: A background crop is clear of the object if no patch in it is likelier than this to be figure.
 CLEAR = 0.2
 
@@ -34,8 +41,8 @@ Pool = Callable[[Arrays, Tensor], dict[str, Tensor]]
 class Settings(TypedDict):
     #: "figure" is the first token and the object's patches under a learned mask, with features of
     #: the background beside them. "product" is the first token, the attended patches and their
-    #: colours. "pooled" is the encoder's own vector.
-    pooling: Literal["figure", "product", "pooled"]
+    #: colours. "pooled" is the encoder's own vector, and "embedding" is that with the colours.
+    pooling: Literal["figure", "product", "embedding", "pooled"]
     #: Whether each image is flipped from left to right first.
     mirror: NotRequired[bool]
 
@@ -76,6 +83,11 @@ def _product(batch: Arrays, images: Tensor) -> dict[str, Tensor]:
     tokens, attention = (torch.from_numpy(batch[name]).float() for name in ("tokens", "attention"))
     features = product_features(images, tokens, attention).half()
     return {"images": _thumbnails(images, THUMBNAIL["product"]), "features": features}
+
+
+def _embedding(batch: Arrays, images: Tensor) -> dict[str, Tensor]:
+    features = embedding_features(images, torch.from_numpy(batch["pooled"]).float()).half()
+    return {"images": _thumbnails(images, THUMBNAIL["embedding"]), "features": features}
 
 
 def _pooled(batch: Arrays, images: Tensor) -> dict[str, Tensor]:
@@ -128,10 +140,10 @@ def run(job: JobContext[Settings]) -> None:
     if pooling == "figure":
         found = _pool_figures(job, store, tokens, way["mirror"])
     else:
-        pool = _product if pooling == "product" else _pooled
+        pool = {"product": _product, "embedding": _embedding, "pooled": _pooled}[pooling]
         found = _pool_all(pool, store, tokens, way["mirror"])
     arrays: dict[str, Any] = {name: values.numpy() for name, values in found.items()}
-    if pooling == "product" and store.synthetic is None:
+    if pooling in ("product", "embedding") and store.synthetic is None:
         arrays["synthetic"] = np.zeros(len(store), bool)
     job.results |= replace(store, **arrays, rows=None).save(job.folder)
     job.results |= {"pooling": pooling, "side": store.images.shape[-1]}

@@ -53,14 +53,11 @@ STAGE = Stage(
 
 def _template(entry: Entry, kind: str) -> NDArray[np.uint8]:
     from figureground.synthesis import templates
-    from figureground.synthesis.products.catalogue import as_product
 
     drawing = drawings.open_drawing(entry)
     if templates.is_blank(drawing):
         raise Broken("it is blank")
-    if kind == "product":
-        return as_product(drawing)
-    return templates.as_sign(drawing) if kind == "sign" else templates.as_glyph(drawing)
+    return templates.AS_TEMPLATE[kind](drawing)
 
 
 def _photo(entry: Entry, settings: Settings) -> NDArray[np.uint8]:

@@ -5,12 +5,13 @@ from typing import TypedDict
 from figureground.data.store import Store
 from figureground.specs.stage import STORE, Stage
 from figureground.support.jobs import JobContext
-from figureground.synthesis.templates import prepare_glyphs, prepare_products, prepare_signs
+from figureground.synthesis.templates import prepare_glyphs, prepare_pictures, prepare_signs
 
 
 class Settings(TypedDict, total=False):
     mask: str
     product: bool
+    logo: bool
     stroke_width: int | None
 
 
@@ -22,7 +23,9 @@ def run(job: JobContext[Settings]) -> None:
     if "mask" in settings:
         templates = prepare_signs(drawings, settings["mask"])
     elif "product" in settings:
-        templates = prepare_products(drawings)
+        templates = prepare_pictures(drawings, "product")
+    elif "logo" in settings:
+        templates = prepare_pictures(drawings, "logo")
     else:
         templates = prepare_glyphs(drawings, settings["stroke_width"])
     job.results |= templates.save(job.folder)

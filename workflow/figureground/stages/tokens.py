@@ -36,7 +36,7 @@ CHUNK, CPU_BATCH, GPU_BATCH = 128, 4, 64
 class Settings(TypedDict):
     shard: int
     shards: int
-    #: Those of the `features` jobs that will read it. All poolings but "pooled" read the same.
+    #: Those of the `features` jobs that will read it. "figure" and "product" read the same.
     pooling: NotRequired[str]
     mirror: NotRequired[bool]
 
@@ -94,7 +94,8 @@ def _encode(encoder: Encoder, images: Tensor, device: torch.device, pooled: bool
 
 def way_of_passing(settings: Mapping[str, Any]) -> dict[str, bool]:
     """Whether only the pooled vectors are kept, and whether the images are mirrored first."""
-    return {"pooled": settings.get("pooling") == "pooled", "mirror": bool(settings.get("mirror"))}
+    is_pooled = settings.get("pooling") in ("pooled", "embedding")
+    return {"pooled": is_pooled, "mirror": bool(settings.get("mirror"))}
 
 
 def source_rows(store: Store) -> NDArray[np.int64]:

@@ -24,7 +24,7 @@ STAGE = Stage(
     RUN + "{key}",
     Settings,
     inputs=(
-        *("data*", "backgrounds", "balanced", "control", "earlier"),
+        *("data*", "backgrounds", "captions", "balanced", "control", "earlier"),
         *("score", "context", "probe", "audition", "fallback", "removal", "need *"),
     ),
     threads="configured",

@@ -43,7 +43,7 @@ def data_of(run: Run, experiment: Experiment, validates: bool) -> Data:
 def _templates(run: Run, study: TemplateStudy, experiment: Experiment) -> Data:
     drawings = {"data": _decoded(study.templates, "templates")}
     templates = Job("render", {"source": study.templates}, study.rendering, drawings)
-    if not study.kind_of_artwork.pooling:
+    if not study.kind_of_artwork.backbone:
         scoring = {"test": _decoded(study.data, study.scored_part), "templates": templates}
         return Data(_decoded(study.data, "train") if experiment.method.real else templates, scoring)
 

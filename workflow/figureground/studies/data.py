@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from figureground.engine.job import Job
+from figureground.errors import FiguregroundError
+from figureground.specs import backbones
+from figureground.specs.artwork import pooling_for
 from figureground.specs.studies import TemplateStudy
 from figureground.studies.experiments import Experiment
 from figureground.studies.needs import backbone_job, network_sources
@@ -102,11 +105,12 @@ class Encoding:
     def tokens(self, images: Job, shards: int, **way: bool) -> dict[str, Job]:
         """The jobs that share the pass of a store. `way` may ask for a `mirror` image."""
         source = "-".join(map(str, images.names.values()))
+        pooling = {"pooling": self.pooling} if self.pooling == "embedding" else {}
         return {
             f"tokens{shard}": self._job(
                 "tokens",
                 {"source": source, "shard": f"{shard + 1}-of-{shards}"},
-                {"shard": shard, "shards": shards, **way},
+                {"shard": shard, "shards": shards, **pooling, **way},
                 {"data": images},
             )
             for shard in range(shards)
@@ -169,15 +173,16 @@ def with_composites(data: Data, run: Run, experiment: Experiment) -> Data:
     `data.more` holds any real photos to train on.
     """
     study, options = experiment.study, experiment.recipes["train"].options
-    assert isinstance(study, TemplateStudy) and study.backbone and study.kind_of_artwork.pooling
+    assert isinstance(study, TemplateStudy) and study.backbone
     backbone = backbone_job(study.backbone)
-    encoding = Encoding(backbone, study.kind_of_artwork.pooling, after=data.after)
+    encoding = Encoding(backbone, pooling_for(options["patch_weight"]), after=data.after)
 
     def features(images: Job) -> Job:
         return encoding.features(images, encoding.shared(images, study.shards))
 
     seed = run.seed if options["composites"] else 0  # without any, nothing is random
     settings = {name: options[name] for name in COMPOSING} | {"seed": seed}
+    settings["artwork"] = study.artwork
     pictures = {"data": data.train} | data.given
     composed = Job("compose", run.shared | {"seed": seed}, settings, pictures, after=data.after)
     stores = (composed, *data.more) if options["pictures"] else data.more
@@ -189,7 +194,24 @@ def with_composites(data: Data, run: Run, experiment: Experiment) -> Data:
         data,
         train=train,
         more=tuple(more),
-        given={},
+        given=_captions(data, study, options["names"]),
         scoring=data.scoring | photos,
         encoder={"backbone": backbone, "features": train},
     )
+
+
+def _captions(data: Data, study: TemplateStudy, names: str) -> dict[str, Job]:
+    """The job that embeds the classes' names, as the input `captions`, if they are used."""
+    if names == "none":
+        return {}
+    assert study.backbone
+    found = backbones.locate(study.backbone)
+    if not found.reads_text:
+        raise FiguregroundError(
+            f"names: {study.backbone} has no text tower and tokenizer to read them with. Set "
+            f"names to none, or the backbone to {study.kind_of_artwork.backbone}."
+        )
+    settings = {"encoder": found.identity, "artwork": study.artwork, "own": names == "own"}
+    places = {"encoder": str(found.folder or study.backbone)}
+    inputs = {"data": data.train}
+    return {"captions": Job("captions", {}, settings, inputs, found.modules, places, data.after)}

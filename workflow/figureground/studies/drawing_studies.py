@@ -22,7 +22,6 @@ from figureground.studies import graph, pages
 from figureground.studies.data import Data, Run, with_composites
 from figureground.studies.experiments import Experiment
 from figureground.studies.folders import Parts, Workspace
-from figureground.studies.needs import backbone_job
 from figureground.studies.options import Learn
 from figureground.support.jobs import RECORD, read_record
 
@@ -79,6 +78,9 @@ class DrawingFolder:
         method = artwork.detector if options.scenes and artwork.detector else artwork.method
         rejects = options.reject or bool(options.unknown)
         chosen = options.model_dump(include={"effort", "size", "rotation", "blur", "colour"})
+        backbone = artwork.backbone and (options.backbone or artwork.backbone)
+        if options.backbone:
+            chosen["reads_text"] = _reads_text(self.workspace, options)
         request = Request(classes=len(self.classes), rejects=rejects, **chosen)
         settings = merge(settings_class(method).for_learn(request), options.settings)
         settings = merge(settings, self.shortened or {})
@@ -87,7 +89,7 @@ class DrawingFolder:
             "title": self.workspace.name,
             **dict.fromkeys(("data", "templates"), f"own/{self.workspace.name}"),
             "artwork": artwork.name,
-            "backbone": (options.backbone or backbones.DEFAULT) if artwork.pooling else None,
+            "backbone": backbone,
             "shards": 1,
             "experiments": {artwork.name: pages.checked(self.workspace, method, settings)},
             "seeds": [options.seed],
@@ -99,8 +101,6 @@ class DrawingFolder:
             "train_on_photos": options.train_on_photos,
             "may_diverge": False,
         }
-        if options.backbone:  # so that a mistake is named as the user wrote it
-            backbone_job(options.backbone, f"{self.workspace.where}backbone")
         return validate(TemplateStudy, values)
 
     def experiment(self) -> Experiment:
@@ -114,7 +114,7 @@ class DrawingFolder:
         shapes: dict[str, dict[str, Any]] = {
             "templates": {"artwork": artwork.name, "classes": self.classes},
             "backgrounds": {
-                "side": size if artwork.pooling else background,
+                "side": size if artwork.backbone else background,
                 "crop": ["centre", 1],
                 "classes": [""],
             },
@@ -133,7 +133,12 @@ class DrawingFolder:
             given=given | ({"earlier": self.earlier} if self.earlier else {}),
             after=self.after,
         )
-        return with_composites(data, run, experiment) if self.artwork.pooling else data
+        return with_composites(data, run, experiment) if self.artwork.backbone else data
+
+
+def _reads_text(workspace: Workspace, options: Learn) -> bool:
+    """Whether the backbone that the user named embeds text too."""
+    return backbones.locate(str(options.backbone), f"{workspace.where}backbone").reads_text
 
 
 def _artwork(options: Learn, templates: Sequence[Entry]) -> Artwork:
@@ -147,8 +152,8 @@ def _artwork(options: Learn, templates: Sequence[Entry]) -> Artwork:
         with suppress(Broken):  # `ingest` reports broken files
             opened.append(drawings.open_drawing(templates[index]))
     opened = [drawing for drawing in opened if not is_blank(drawing)]
-    guess = ARTWORK[guess_kind(opened)] if opened else SIGN
-    if guess.pooling:  # a sign can look like a catalogue picture
+    guess = ARTWORK[guess_kind(opened, bool(options.characters))] if opened else SIGN
+    if guess.backbone:  # a sign can look like a catalogue picture or a logo
         of_signs, of_guess = (settings_class(each.method).model_fields for each in (SIGN, guess))
         settings = (of_signs.keys() - of_guess.keys()) & options.settings.keys()
         if settings or options.blur is not None or options.colour is not None:
@@ -166,7 +171,7 @@ def _check_options(options: Learn, artwork: Artwork, where: str) -> None:
             )
     if options.train_on_photos and not options.photos:
         raise FiguregroundError(f"{where}train_on_photos: name them too, as photos.")
-    if artwork.pooling and (keys := sorted(options.settings.keys() & {"photos", "pictures"})):
+    if artwork.backbone and (keys := sorted(options.settings.keys() & {"photos", "pictures"})):
         raise FiguregroundError(
             f"{where}settings.{keys[0]}: it is for studies. Use train_on_photos."
         )
@@ -195,11 +200,12 @@ def _parts(workspace: Workspace, options: Learn, artwork: Artwork, templates: li
     if options.unknown:
         parts["unknown"] = photos.scan_unlabelled(options.unknown, *places)
     rejects = options.reject or options.unknown
-    if artwork.pooling and rejects and len(parts.get("photos", ())) < FEWEST_PHOTOS:
+    is_unsupported = artwork.backbone and options.backbone and not _reads_text(workspace, options)
+    if is_unsupported and rejects and len(parts.get("photos", ())) < FEWEST_PHOTOS:
         raise FiguregroundError(
-            f"{workspace.where}{'unknown' if options.unknown else 'reject'}: a threshold from "
-            f"composites would refuse most real photos of products. Give {FEWEST_PHOTOS} or more "
-            "of those as photos, leave it out, or set the kind to sign."
+            f"{workspace.where}{'unknown' if options.unknown else 'reject'}: with this backbone, "
+            f"only real photos can set a threshold. Give {FEWEST_PHOTOS} or more as photos, or "
+            "leave out one of the two options."
         )
     return parts
 

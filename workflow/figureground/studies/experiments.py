@@ -33,6 +33,8 @@ class Scope(Section):
     analyses: tuple[str, ...] | None = None
     episodes: PositiveInt | None = None
     known: float | None = None
+    calibrate: bool | None = None
+    reject: bool | None = None
     #: If the study has no backbone, giving one here drops its `training`, `methods` and `size`.
     backbone: str | None = None
     ratios: tuple[float, ...] | None = None
@@ -136,7 +138,10 @@ def _of_method(study: Study, method: str) -> dict[str, Any]:
     for stage in kind.alike:
         values[stage] = {key: value for key, value in values.items() if key != "epochs"}
     own = study.methods.get(method, {})
-    values = merge(head_settings(method) if getattr(study, "backbone", None) else {}, values)
+    if backbone := getattr(study, "backbone", None):
+        values = merge(head_settings(method), values)
+        if kind.without_text and not backbones.locate(backbone).reads_text:
+            values = merge(kind.without_text, values)
     return merge(values, {key: value for key, value in own.items() if value != "shared"})
 
 
@@ -196,7 +201,7 @@ def _check_cached(study: Study, recipe: Recipe, where: str) -> None:
     cached, options = getattr(study, key, None), recipe.options
     heads = ["feature-head", "mlp"]
     if key == "backbone":
-        heads = ["token-head", "cosine-head", *heads]
+        heads = ["token-head", "cosine-head", "captioned-head", *heads]
     if cached and options["network"] not in heads:
         raise FiguregroundError(
             f"{where}.network: the study trains on the cached features of {cached}. Use "
@@ -249,7 +254,7 @@ def _check_artwork(study: Study, method: str, where: str) -> None:
             f"{where}.method: {method} does not take {study.artwork} artwork. Choose another."
         )
     artwork = study.kind_of_artwork
-    if artwork.pooling and not study.backbone:
+    if artwork.backbone and not study.backbone:
         raise FiguregroundError(
             f"{where}: a study of {artwork.name}s needs a `backbone`. Name one."
         )

@@ -37,6 +37,9 @@ def evaluation(run: Run, experiment: Experiment, selection: str, source: Source)
     if study.calibrate:
         is_trained = isinstance(study, TemplateStudy) and study.train_on_photos
         settings["calibration"] = {"reject": study.reject, "trained_on_test": is_trained}
+        if isinstance(study, TemplateStudy):  # with fewer classes, some test images have none
+            settings["calibration"]["held_out"] = study.known < 1
+        inputs |= {key: job for key, job in data.given.items() if is_trained and key == "captions"}
         inputs |= {"validation": data.validation} if data.validation else {}
     if study.standalone:
         settings["standalone"] = True

@@ -78,7 +78,7 @@ class Photos(OwnStudy):
 class Learn(Training):
     templates: Place
     kind: Kind | None = None
-    #: For products: the frozen encoder, and whether `photos` are trained on too.
+    #: For products and logos: the frozen encoder, and whether `photos` are trained on too.
     backbone: str | None = None
     train_on_photos: bool = False
     #: Also learn to find them in whole photos.

@@ -4,23 +4,34 @@
 `prepare_` functions take a whole store, whose drawings already have one size.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from scipy import ndimage
-from skimage import morphology
+from skimage import morphology, transform
 
 from figureground.data.store import Store
 from figureground.specs.artwork import Kind
 from figureground.synthesis.masks import Mask, Picture, bright_flood, cut_out, ink_map
 from figureground.synthesis.products.catalogue import as_product, is_photograph
+from figureground.synthesis.products.logos import as_logo
 
 SIGN_SIDE = 128
 #: The side of a glyph's template, and the longer side of the ink in it.
 GLYPH_SIDE, GLYPH_INK = 112, 96
 WIDEST_LINE = 0.24  # the widest line of a stroke glyph, as a share of its extent
+#: A drawing is ornate from this many pieces of ink, or this ratio of its widest line to its median.
+MANY_PIECES, UNEVEN = 6, 2.5
+#: The least share of ornate drawings in a set of logos.
+LEAST_ORNATE = 0.25
+#: The share of its convex hull that a plate fills, and the share of plates that makes a set signs.
+SOLID, MOST_PLATES = 0.93, 0.7
+#: Two drawings are alike if the ink in which they differ is under this share of all their ink.
+ALIKE = 0.04
 
 
 def is_blank(drawing: Picture) -> bool:
@@ -48,6 +59,14 @@ def as_glyph(drawing: Picture) -> Picture:
     return np.asarray(ImageOps.autocontrast(_fitted(image, GLYPH_INK, GLYPH_SIDE)))[None]
 
 
+AS_TEMPLATE: dict[str, Callable[[Picture], Picture]] = {
+    "sign": as_sign,
+    "stroke": as_glyph,
+    "product": as_product,
+    "logo": as_logo,
+}
+
+
 def _fitted(image: Image.Image, extent: int, side: int) -> Image.Image:
     """`image` with its longer side scaled to `extent`, in the middle of an empty square."""
     width, height = (max(2, round(length * extent / max(image.size))) for length in image.size)
@@ -56,15 +75,58 @@ def _fitted(image: Image.Image, extent: int, side: int) -> Image.Image:
     return square
 
 
-def guess_kind(drawings: Sequence[Picture]) -> Kind:
+def guess_kind(drawings: Sequence[Picture], are_characters: bool = False) -> Kind:
     """The recipe that suits these drawings.
 
-    It is `stroke` if nearly all are thin lines in one ink, `product` if most are photographs, and
-    else `sign`.
+    It is `product` if most are photographs, `logo` if they look like brand logos, `stroke` if
+    nearly all are thin lines in one ink, and else `sign`.
     """
-    if np.mean([_is_line_art(each) for each in drawings]) >= 0.75:
-        return "stroke"
-    return "product" if np.mean([is_photograph(each) for each in drawings]) > 0.5 else "sign"
+    are_lines = np.mean([_is_line_art(each) for each in drawings]) >= 0.75
+    if not are_lines and np.mean([is_photograph(each) for each in drawings]) > 0.5:
+        return "product"
+    if not are_characters and _are_logos(drawings):
+        return "logo"
+    return "stroke" if are_lines else "sign"
+
+
+def _are_logos(drawings: Sequence[Picture]) -> bool:
+    """Whether some drawings are ornate, few are plates, and none is another one turned.
+
+    Signs share a few plates and differ in the symbols on them, or in the direction of an arrow, and
+    letters are plain. A pretrained encoder tells neither apart well. But it knows a logo in
+    versions that were never drawn.
+    """
+    if np.mean([_is_ornate(each) for each in drawings]) < LEAST_ORNATE:
+        return False
+    signs = [as_sign(each) for each in drawings]
+    if np.mean([_is_plate(each[3] > 127) for each in signs]) >= MOST_PLATES:
+        return False
+    for one, other in permutations(map(_ink, signs), 2):
+        turned = [np.rot90(side, turns) for side in (one, one[::-1]) for turns in range(4)]
+        gap = min(np.abs(each - other).sum() for each in turned[1:])
+        if gap < min(ALIKE * (one + other).sum(), np.abs(one - other).sum() / 2):
+            return False
+    return True
+
+
+def _is_ornate(drawing: Picture) -> bool:
+    """Whether its ink is in many pieces, as a word is, or varies in width more than a pen's."""
+    ink = as_glyph(drawing)[0] > 127
+    widths = ndimage.distance_transform_edt(ink)[morphology.skeletonize(ink)]
+    if ndimage.label(ink, np.ones((3, 3)))[1] >= MANY_PIECES:
+        return True
+    return bool(widths.size and widths.max() >= UNEVEN * np.median(widths))
+
+
+def _is_plate(mask: Mask) -> bool:
+    """Whether an outline is convex, as a disc, a triangle or a rectangle is."""
+    return bool(mask.sum() >= SOLID * morphology.convex_hull_image(mask).sum())
+
+
+def _ink(template: Picture) -> NDArray[np.float64]:
+    """A thumbnail of how far a template is from white paper."""
+    darkness = (255.0 - template[:3].min(0)) * template[3]
+    return transform.downscale_local_mean(darkness, SIGN_SIDE // 32)
 
 
 def _is_line_art(drawing: Picture) -> bool:
@@ -85,8 +147,8 @@ def prepare_signs(drawings: Store, mask: str = "enclosed") -> Store:
     return replace(drawings, images=images)
 
 
-def prepare_products(pictures: Store) -> Store:
-    return replace(pictures, images=np.stack([as_product(each) for each in pictures.images]))
+def prepare_pictures(pictures: Store, kind: Kind) -> Store:
+    return replace(pictures, images=np.stack([AS_TEMPLATE[kind](each) for each in pictures.images]))
 
 
 def prepare_glyphs(drawings: Store, stroke_width: int | None = None) -> Store:

@@ -1,13 +1,14 @@
 """Reads what a method is given from the folders of the jobs before it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from figureground.data.store import Rows, Store
@@ -15,6 +16,7 @@ from figureground.methods._base import TrainingData
 from figureground.model import networks
 from figureground.support.disk_images import DiskImages
 from figureground.support.jobs import read_record
+from figureground.synthesis.products import captions
 from figureground.training.folds import Folds
 
 #: The most bytes of images that a job holds in main memory.
@@ -40,6 +42,8 @@ def load_data(
         arrays["synthetic"] = store.synthetic
     if "backgrounds" in inputs:
         arrays["backgrounds"] = Store.open(inputs["backgrounds"]).images
+    if "captions" in inputs:
+        arrays["captions"] = _captions(inputs["captions"], store.classes)
     given: dict[str, Any] = {key: torch.tensor(a, device=device) for key, a in arrays.items()}
     given["images"] = _images(store.inputs, device)
     given["needs"] = {
@@ -57,6 +61,13 @@ def load_data(
         kept = Folds.open(inputs["probe"]).kept(settings["fold"], len(store))
         return data.take(torch.tensor(kept, device=device))
     return data
+
+
+def _captions(folder: Path, classes: Sequence[str]) -> NDArray[np.float32]:
+    """The embedded captions of those classes, and then of the controls."""
+    embedded, listed = np.load(folder / captions.FILE), read_record(folder)["results"]["classes"]
+    rows = {name: row for row, name in enumerate(listed)}
+    return embedded[[*(rows[name] for name in classes), *range(len(listed), len(embedded))]]
 
 
 def _cues(store: Store, folder: Path) -> dict[str, Any]:

@@ -112,10 +112,11 @@ def _as_stored(paths: Sequence[Path], batches: str) -> Store:
     return Store(records[:, 1:].reshape(-1, 3, 32, 32), records[:, 0].astype(np.int64), classes)
 
 
-def read_grocery(paths: Sequence[Path], listing: str, size: int) -> Store:
+def read_grocery(paths: Sequence[Path], listing: str, size: int, every: int = 1) -> Store:
     """The Grocery Store set: a catalogue picture of each class, and photographs from shops.
 
-    `listing` is `classes.csv` for the catalogue pictures, or else the list of a split.
+    `listing` is `classes.csv` for the catalogue pictures, or else the list of a split, of which
+    one photo in `every` is taken.
     """
     with zipfile.ZipFile(paths[0]) as archive:
         top = archive.namelist()[0].partition("/")[0] + "/dataset/"
@@ -125,7 +126,7 @@ def read_grocery(paths: Sequence[Path], listing: str, size: int) -> Store:
 
         classes = rows("classes.csv")[1:]
         pictures = [[row[4].lstrip("/"), row[1]] for row in classes]
-        listed = pictures if listing == "classes.csv" else rows(listing)
-        images = squares(archive, [top + row[0] for row in listed], size, ("centre", 1))
+        listed = pictures if listing == "classes.csv" else rows(listing)[::every]
+        images = squares(archive, [top + row[0] for row in listed], size, ("whole", 1))
     labels = np.array([int(row[1]) for row in listed])
-    return Store(images, labels, tuple(row[0] for row in classes), crop=("centre", 1))
+    return Store(images, labels, tuple(row[0] for row in classes), crop=("whole", 1))

@@ -29,7 +29,12 @@ def analyse_rejection(subject: Subject) -> dict[str, Any]:
         raise FiguregroundError("analyses: rejection needs unknown classes. Set `known: 0.5`.")
     confidence = model.predict(test.inputs).max(1)
     threshold = float(np.quantile(confidence[is_known], 1 - ACCEPTED, method="lower"))
-    return {
+    shipped = {}
+    if model.threshold is not None:
+        is_accepted = accepts(confidence, model.threshold)
+        shipped["known_accepted"] = percent(is_accepted[is_known])
+        shipped["unknown_accepted"] = percent(is_accepted[~is_known])
+    return shipped | {
         "false_accepts": percent(accepts(confidence[~is_known], threshold)),
         "auroc": round(100 * roc_auc_score(is_known, confidence), 3),
         "known": int(is_known.sum()),

@@ -1,8 +1,9 @@
-"""Our recipe for catalogue pictures: linear discriminant analysis on a frozen encoder.
+"""Our recipe for catalogue pictures and logos: linear discriminant analysis on a frozen encoder.
 
 A class's prototype is the mean of its picture, of composites of it, and of any real photos. What
 varies among those is context, so the features are whitened by that covariance before they are
-compared. It is solved in one step.
+compared. An encoder that embeds text is also given the names that fit their pictures. It is solved
+in one step.
 """
 
 from typing import Any, ClassVar, Literal, Self
@@ -13,44 +14,71 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, mod
 from torch import Tensor
 
 from figureground.methods._base import Method, Metrics, TrainingData
+from figureground.model.familiarity import Familiarity
 from figureground.model.pooling import BINS
 from figureground.specs.artwork import Request, without_none
 from figureground.specs.settings import MethodSettings
 from figureground.support.seeding import Streams
 
+#: A name is used if its cosine with its own class is this far above that of every control name.
+TELLING = 0.02
+#: For the familiarity: a caption's weight beside its prototype's, and how far a photo's cosine with
+#: its caption falls short of that with its prototype, as a ratio.
+CAPTION_WEIGHT, CAPTION_RATIO = 2, 0.19
+#: The familiarity's weight on its nearness and on the best whitened cosine, and its intercept.
+NEARNESS, WHITENED, INTERCEPT = 2, 12, -16
+
 
 class Settings(MethodSettings):
-    study: ClassVar[str | None] = "template"
-    artwork: ClassVar[tuple[str, ...]] = ("product",)
-    needs: ClassVar[tuple[str, ...]] = ("composites",)
-    on_features: ClassVar[dict[str, Any]] = {"network": "cosine-head"}
+    """The defaults were chosen with SigLIP 2, on development photos of groceries and of logos."""
 
-    network: Literal["cosine-head"] = "cosine-head"
+    revision: ClassVar[int] = 2
+    study: ClassVar[str | None] = "template"
+    artwork: ClassVar[tuple[str, ...]] = ("product", "logo")
+    needs: ClassVar[tuple[str, ...]] = ("composites",)
+    on_features: ClassVar[dict[str, Any]] = {"network": "captioned-head"}
+    #: These were chosen with DINOv2.
+    without_text: ClassVar[dict[str, Any]] = {
+        "names": "none",
+        "familiarity": False,
+        "composites": 24,
+        "patch_weight": 1.5,
+        "colour_weight": 1.5,
+        "real_weight": 0.5,
+        "shrinkage": 2,
+    }
+
+    network: Literal["captioned-head"] = "captioned-head"
     size: int = Field(224, ge=28)
     #: Whether the catalogue pictures are used, and how many composites are made of each.
     pictures: bool = True
-    composites: NonNegativeInt = 24
+    composites: NonNegativeInt = 3
     #: The standard deviation of a composite's rotation, in degrees.
     rotation: NonNegativeFloat = 20
     #: In a study, how many real training photos of each class it also gets.
     photos: NonNegativeInt = 0
     #: The weight of a picture or photo. All the composites of a picture together weigh 1.
-    real_weight: PositiveFloat = 0.5
-    #: The weights of the attended patches and of the colours. The class token weighs 1.
-    patch_weight: NonNegativeFloat = 1.5
-    colour_weight: NonNegativeFloat = 1.5
+    real_weight: PositiveFloat = 1.5
+    #: The weights of the attended patches and of the colours. The embedding weighs 1.
+    patch_weight: NonNegativeFloat = 0
+    colour_weight: NonNegativeFloat = 0.5
+    #: Whether the classes' names are read. `codes` reads product codes instead, for comparison.
+    names: Literal["own", "codes", "none"] = "own"
+    #: The weight of the cosine with a name, beside the whitened cosine with a prototype.
+    name_weight: NonNegativeFloat = 3
+    #: Whether the confidence is lowered for an image that is far from every class.
+    familiarity: bool = True
     whiten: bool = True
     #: What is added to each variance, in multiples of their mean.
-    shrinkage: PositiveFloat = 2
+    shrinkage: PositiveFloat = 4
     #: The factor from a cosine to a logit, chosen to calibrate on Grocery's training photos.
     scale: PositiveFloat = 28
 
     @classmethod
     def for_learn(cls, request: Request) -> dict[str, Any]:
-        composites = {"quick": 6, "standard": 24, "long": 72}[request.effort]
-        return without_none(size=request.size, rotation=request.rotation) | {
-            "composites": composites
-        }
+        counts = (1, 3, 12) if request.reads_text else (6, 24, 72)
+        composites = dict(zip(("quick", "standard", "long"), counts, strict=True))[request.effort]
+        return without_none(size=request.size, rotation=request.rotation, composites=composites)
 
     @model_validator(mode="after")
     def _learns_from_something(self) -> Self:
@@ -63,13 +91,33 @@ class Product(Method[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams)
         self.steps, self.classifier = 1, self.new_classifier()
+        #: The embedding's width. Any attended patches follow it, as wide, and then the colours.
+        self.width = (data.images.shape[1] - BINS) // (2 if settings.patch_weight else 1)
 
-    def _gains(self, width: int) -> Tensor:
-        """The weight of each feature: the class token, then attended patches, then colours."""
-        gains, tokens = torch.ones(width, device=self.streams.device), (width - BINS) // 2
-        gains[tokens:] = self.settings.patch_weight
-        gains[2 * tokens :] = self.settings.colour_weight
+    def _gains(self, count: int) -> Tensor:
+        """The weight of each feature."""
+        gains = torch.ones(count, device=self.streams.device)
+        gains[self.width :] = self.settings.patch_weight
+        gains[-BINS:] = self.settings.colour_weight
         return gains
+
+    def _captions(self, prototypes: Tensor) -> tuple[Tensor, Tensor]:
+        """Each class's caption, and 1 where that tells something of its prototype, or else 0."""
+        if self.data.captions is None:
+            return torch.zeros_like(prototypes), torch.zeros_like(prototypes[:, 0])
+        own, controls = self.data.captions.tensor_split([len(prototypes)])
+        leads = (prototypes * own).sum(1) - (prototypes @ controls.T).amax(1)
+        return own, (leads > TELLING).float()
+
+    def _familiarity(self, prototypes: Tensor, captions: Tensor, named: Tensor) -> Familiarity:
+        """Its weights are fixed, as composites are much nearer to their class than photos are."""
+        moves = CAPTION_WEIGHT * (captions - CAPTION_RATIO * prototypes)
+        means = F.pad(
+            prototypes + named[:, None] * moves, (0, self.data.images.shape[1] - self.width)
+        )
+        parts = 3 if self.settings.patch_weight else 2  # of the features, each of length 1
+        weights = means.new_tensor([NEARNESS, WHITENED / self.settings.scale, 0, INTERCEPT])
+        return Familiarity(parts**0.5 * means, weights)
 
     def _whitening(self, residuals: Tensor, weights: Tensor) -> Tensor:
         """The matrix that whitens the weighted covariance of `residuals`, after shrinkage."""
@@ -92,8 +140,16 @@ class Product(Method[Settings]):
         if settings.whiten:
             matrix, centre = self._whitening(features - means[data.labels], weights), means.mean(0)
 
-        network: Any = self.classifier.network
-        network[1].weight.copy_(matrix * gains)
-        network[1].bias.copy_(-matrix @ centre)
-        network[3].weight.copy_(settings.scale * F.normalize((means - centre) @ matrix.T, dim=1))
-        return {"loss": F.cross_entropy(self.classifier(data.images.float()), data.labels)}
+        head: Any = self.classifier.network
+        layers = head.pictures
+        layers[1].weight.copy_(matrix * gains)
+        layers[1].bias.copy_(-matrix @ centre)
+        layers[3].weight.copy_(settings.scale * F.normalize((means - centre) @ matrix.T, dim=1))
+        prototypes = F.normalize(means[:, : self.width], dim=1)
+        captions, named = self._captions(prototypes)
+        head.named.copy_(named)
+        head.captions.weight[:, : self.width] = settings.scale * settings.name_weight * captions
+        if settings.familiarity:
+            self.classifier.familiarity = self._familiarity(prototypes, captions, named)
+        metrics = {"loss": F.cross_entropy(self.classifier(data.images.float()), data.labels)}
+        return metrics | {"named": named.sum()}

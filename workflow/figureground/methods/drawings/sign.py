@@ -257,17 +257,24 @@ class Sign(Method[SignSettings]):
         miss = self._finding_loss(self.streams("loose", step))
         return reading + miss, {"accuracy": correct, "miss": miss}
 
-    def training_sample(self) -> tuple[Tensor, Tensor]:
-        """Loose crops, to try finder and reader together, in milder conditions."""
-        rng, count = self.streams("sample"), 256
-        rows = self.chances.multinomial(count, replacement=True, generator=rng)
-        size = self.settings.size
+    def _loose_crops(self, rows: Tensor, rng: torch.Generator) -> Tensor:
+        """uint8 crops of some drawings, to try finder and reader together, in milder conditions."""
         boxes = scenes.loose_boxes(self.large.proportions[rows], rng)
-        backdrops = self._clutter(count, size, rng)
+        backdrops = self._clutter(len(rows), self.settings.size, rng)
         strength = CALIBRATION_WITH_DECOYS if self.abstains else CALIBRATION
         conditions = self.finder_conditions.milder(strength)
-        images = scenes.shoot(self.large, rows, boxes, backdrops, conditions, rng)
-        return to_bytes(images), self.data.labels[rows]
+        return to_bytes(scenes.shoot(self.large, rows, boxes, backdrops, conditions, rng))
+
+    def training_sample(self) -> tuple[Tensor, Tensor]:
+        rng = self.streams("sample")
+        rows = self.chances.multinomial(256, replacement=True, generator=rng)
+        return self._loose_crops(rows, rng), self.data.labels[rows]
+
+    def decoy_sample(self) -> Tensor:
+        """An image of each decoy, like those of `training_sample`."""
+        rng = self.streams("decoy sample")
+        rows = torch.arange(len(self.reading_chances), len(self.labels), device=rng.device)
+        return self._loose_crops(rows, rng)
 
     def examples(self) -> tuple[Tensor, Tensor]:
         rng = self.streams("examples")

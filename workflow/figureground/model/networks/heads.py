@@ -45,6 +45,36 @@ def build_cosine_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
     )
 
 
+class CaptionedHead(nn.Module):
+    """A cosine head, whose answer among the `named` classes is also moved by their captions.
+
+    The named classes keep the probability that the pictures gave them together. So a class without
+    a telling name has just the probability that it would have if no class had one.
+    """
+
+    named: Tensor
+
+    def __init__(self, shape: tuple[int, ...], outputs: int) -> None:
+        super().__init__()
+        self.pictures = build_cosine_head(shape, outputs)
+        self.captions = nn.Linear(math.prod(shape), outputs, bias=False)
+        nn.init.zeros_(self.captions.weight)
+        self.register_buffer("named", torch.zeros(outputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        seen, left_out = self.pictures(features), 1e4 * (self.named - 1)
+        read = self.captions(features.flatten(1))
+        before, after = ((each + left_out).logsumexp(1, True) for each in (seen, seen + read))
+        return seen + self.named * (read + before - after)
+
+    def with_features(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        return self(features), features.flatten(1)[:, None]
+
+
+def build_captioned_head(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    return CaptionedHead(shape, outputs)
+
+
 class RunningScale(nn.Module):
     """Standardises by all the training features so far.
 

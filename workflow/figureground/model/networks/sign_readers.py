@@ -180,13 +180,18 @@ class SignReader(nn.Module):
         return [view(images, boxes, fill, self.side) for boxes, fill in fills]
 
     def forward(self, images: Tensor) -> Tensor:
-        """The logarithm of each answer's highest probability among the views.
+        return self.with_features(images)[0]
+
+    def with_features(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The logarithm of each answer's highest probability among the views, and their features.
 
         A real symbol is seldom as large as it was drawn, so only some views fit it. With a
         `Regressor` the probabilities are summed instead.
         """
-        answers = torch.stack([self.reader(each).log_softmax(1) for each in self.views(images)])
-        return answers.amax(0) if isinstance(self.finder, Spotter) else answers.logsumexp(0)
+        maps, logits = zip(*map(self.read, self.views(images)), strict=True)
+        answers = torch.stack([each.log_softmax(1) for each in logits])
+        best = answers.amax(0) if isinstance(self.finder, Spotter) else answers.logsumexp(0)
+        return best, torch.stack([each.flatten(1) for each in maps], 1)
 
 
 def build_sign_reader(shape: tuple[int, ...], outputs: int) -> nn.Module:

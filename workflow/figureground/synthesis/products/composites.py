@@ -10,7 +10,6 @@ import torch
 from numpy.random import Generator
 from PIL import Image, ImageEnhance, ImageFilter
 
-from figureground.support.seeding import derive
 from figureground.synthesis import textures
 from figureground.synthesis.masks import Picture
 
@@ -69,18 +68,18 @@ def _alone(scene: Image.Image, product: Image.Image, tilt: float, rng: Generator
     _put(scene, product, rng.normal(0.5, 0.07, 2).tolist(), min(extent, 0.75), rng.normal(0, tilt))
 
 
-def _backdrop(size: int, backgrounds: Picture | None, rng: Generator) -> Image.Image:
+def backdrop(size: int, backgrounds: Picture | None, rng: Generator) -> Image.Image:
     """A random backdrop. If the user gave backgrounds, half are taken from those."""
     if backgrounds is not None and rng.random() < 0.5:
         pixels = backgrounds[rng.integers(len(backgrounds))]
     else:
         generator = torch.Generator().manual_seed(int(rng.integers(2**31)))
         pixels = (255 * textures.backdrops(generator, 1, size)[0]).byte().numpy()
-    backdrop = Image.fromarray(pixels.transpose(1, 2, 0)).resize((size, size), BILINEAR)
-    return ImageEnhance.Brightness(backdrop).enhance(rng.uniform(0.4, 1))
+    scene = Image.fromarray(pixels.transpose(1, 2, 0)).resize((size, size), BILINEAR)
+    return ImageEnhance.Brightness(scene).enhance(rng.uniform(0.4, 1))
 
 
-def _photographed(scene: Image.Image, rng: Generator) -> Picture:
+def photographed(scene: Image.Image, rng: Generator) -> Picture:
     """The scene as a phone would take it: softer, dimmer, warmer and duller than in a studio."""
     pixels = np.asarray(scene.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8)))) / 255
     warmth = rng.normal(0.06, 0.1)
@@ -91,7 +90,7 @@ def _photographed(scene: Image.Image, rng: Generator) -> Picture:
     return (255 * pixels.clip(0, 1)).round().astype(np.uint8).transpose(2, 0, 1)
 
 
-def _composite(
+def scene_of_product(
     template: Picture,
     layout: str,
     size: int,
@@ -99,8 +98,9 @@ def _composite(
     backgrounds: Picture | None,
     rng: Generator,
 ) -> Picture:
+    """One photograph in one of the `LAYOUTS`. `tilt` is a standard deviation in degrees."""
     product = Image.fromarray(template.transpose(1, 2, 0))
-    product, scene = product.crop(product.getbbox()), _backdrop(size, backgrounds, rng)
+    product, scene = product.crop(product.getbbox()), backdrop(size, backgrounds, rng)
     if layout == "shelf" or rng.random() < 0.6:
         _shelf(scene, product, rng)
     if layout == "heap":
@@ -110,24 +110,4 @@ def _composite(
         scene = scene.rotate(rng.normal(0, tilt), BILINEAR).resize(scene.size, BILINEAR, inside)
     if layout == "alone":
         _alone(scene, product, tilt, rng)
-    return _photographed(scene, rng)
-
-
-def views(
-    template: Picture,
-    backgrounds: Picture | None,
-    size: int,
-    composites: int,
-    rotation: float,
-    seed: int,
-) -> list[Picture]:
-    """The picture itself, and then composites, which are seeded by its content.
-
-    `template` is RGBA, and `rotation` a standard deviation in degrees.
-    """
-    picture = Image.fromarray(template[:3].transpose(1, 2, 0)).resize((size, size))
-    found, key = [np.asarray(picture).transpose(2, 0, 1)], derive(seed, template.tobytes())
-    for number in range(composites):
-        layout, rng = LAYOUTS[number % len(LAYOUTS)], np.random.default_rng([key, number])
-        found.append(_composite(template, layout, size, rotation, backgrounds, rng))
-    return found
+    return photographed(scene, rng)
