@@ -34,10 +34,15 @@ def test_the_kept_record_of_those_digits_is_current_and_as_good():
 
 @on_request("colored-mnist")
 def test_the_demo_learns_past_the_colour(run_here):
-    run_here(studies="colored-mnist", experiments="erm,irmcon-ipw")
-    plan = run_here("figures", studies="colored-mnist", experiments="context-swap", settings=98)
-    accuracy = accuracies(plan.root)
-    lead = accuracy["irmcon-ipw"] - accuracy["erm"]
-    assert min(lead[95], lead[98], lead[99]) >= 10
-    assert accuracy["context-swap"][98] > accuracy["irmcon-ipw"][98]
+    methods = "erm,irmcon-ipw,context-swap"
+    plan = run_here("figures", studies="colored-mnist", experiments=methods, settings=98)
+    accuracy = accuracies(plan.root).loc[98]
+    assert accuracy["context-swap"] > accuracy["irmcon-ipw"] >= accuracy["erm"] + 10
     assert (plan.root / "figures" / "colored-mnist-swaps.png").is_file()
+
+
+def test_the_kept_records_of_its_other_ratios_are_current_and_as_good():
+    runs = pd.DataFrame(records.kept("demo")["runs"]).query("experiment in ('erm', 'irmcon-ipw')")
+    accuracy = runs.pivot_table("accuracy", "setting", "experiment")
+    lead = accuracy["irmcon-ipw"] - accuracy["erm"]
+    assert min(lead["95"], lead["98"], lead["99"]) >= 10 and not runs["stale"].any()

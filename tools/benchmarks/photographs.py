@@ -14,6 +14,7 @@ import json
 import shutil
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ import photo_sets
 import size
 import torch
 from joblib import cpu_count
+from onnxruntime.quantization import quantize_dynamic
 from PIL import Image
 from safetensors import safe_open
 from sklearn.metrics import roc_auc_score
@@ -31,6 +33,8 @@ from sklearn.metrics import roc_auc_score
 from figureground import Classifier
 from figureground.data import tokens
 from figureground.data.images.pictures import open_photo
+from figureground.model import networks
+from figureground.model.encoders._base import open_encoder
 from figureground.specs import backbones
 from figureground.support import files, layout, provenance
 from figureground.synthesis.contexts import planting
@@ -133,20 +137,54 @@ def audit(given, out, sets):
 
 
 def plain_pass(paths):
-    """Seconds in a float32 network alone, and with loading it and decoding the files."""
+    """The seconds to load a float32 network, and to decode the files and pass them."""
     from transformers import AutoModel
 
-    start, inside, name = time.monotonic(), 0.0, backbones.DEFAULT
+    start, name = time.monotonic(), backbones.DEFAULT
     network = AutoModel.from_pretrained(name, revision=backbones.pinned()[name]).eval()
+    loaded = time.monotonic()
     for first in range(0, len(paths), 16):
         photos = [Image.open(path).convert("RGB") for path in paths[first : first + 16]]
         squares = np.stack([photo.resize((backbones.SIDE,) * 2) for photo in photos])
         batch = (torch.tensor(squares).permute(0, 3, 1, 2).contiguous() / 255 - 0.45) / 0.226
-        began = time.monotonic()
         with torch.inference_mode():
             network(batch)
-        inside += time.monotonic() - began
-    return {"network_seconds": round(inside, 1), "seconds": round(time.monotonic() - start, 1)}
+    return {"loading": round(loaded - start, 1), "passing": round(time.monotonic() - loaded, 1)}
+
+
+def faster_passes(given, out):
+    """The seconds an image of other ways to run the backbone, and how far they move its output."""
+    name, paths = backbones.DEFAULT, photo_sets.birds(given.data, 0)["file"][::150]
+    encoder = open_encoder(backbones.download(name, backbones.pinned()[name]))
+    photos = [Image.open(path).convert("RGB").resize((backbones.SIDE,) * 2) for path in paths]
+    batches = (torch.tensor(np.stack(photos)).permute(0, 3, 1, 2).contiguous() / 255).split(4)
+    pixels = encoder.normalised(batches[0])
+    torch.onnx.export(encoder.body, (pixels,), path := out.with_suffix(".onnx"), dynamo=False)
+    quantize_dynamic(path, out.with_suffix(".int8.onnx"), ["MatMul"], per_channel=True)
+
+    def runtime(path):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        session = onnxruntime.InferenceSession(path, options)
+        name = session.get_inputs()[0].name
+        return lambda batch: session.run(None, {name: encoder.normalised(batch).numpy()})[0][:, 0]
+
+    ways = {
+        "torch": encoder.pooled,
+        "onnxruntime": runtime(path),
+        "onnxruntime, INT8": runtime(out.with_suffix(".int8.onnx")),
+        "torch, 196 pixels": lambda batch: encoder.pooled(networks.resize(batch, (196, 196))),
+    }
+    seconds, outputs = dict.fromkeys(ways, 0.0), {way: [] for way in ways}
+    for batch, (way, encode) in product(batches, ways.items()):  # in turn, as machines drift
+        began = time.monotonic()
+        outputs[way].append(torch.as_tensor(encode(batch)))
+        seconds[way] += (time.monotonic() - began) / len(photos)
+    exact = torch.cat(outputs["torch"])
+    cosines = {way: torch.cosine_similarity(torch.cat(outputs[way]), exact).mean() for way in ways}
+    return {
+        w: {"seconds": round(seconds[w], 3), "cosine": round(float(cosines[w]), 4)} for w in ways
+    }
 
 
 def speed(given, out):
@@ -154,7 +192,9 @@ def speed(given, out):
     folder = photo_sets.written(out.with_name("speed-images"), train)
     result = {"debias": run(given, out, "debias", folder, reuse=False), "stages": size.stages(out)}
     result["second_method"] = run(given, out, "debias", folder, "--method", "lff", reuse=False)
-    result["plain"] = plain_pass(list(train["file"]))
+    # The plain pass is timed on every fourth file. It loads its network once, whatever the count.
+    plain = plain_pass(list(train["file"][::4]))
+    result["plain"] = plain | {"seconds": plain["loading"] + 4 * plain["passing"]}
     return result | {"ratio": result["debias"]["seconds"] / result["plain"]["seconds"]}
 
 
@@ -197,6 +237,7 @@ CASES = {
         for name in ("waterbirds", "bar", "equal_groups")
     },
     "speed": speed,
+    "faster-passes": faster_passes,
     **{f"scale-{count}": partial(scale, count=count) for count in (2000, 20_000)},
 }
 

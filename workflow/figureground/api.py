@@ -173,7 +173,7 @@ def debias(
             Only the default for photographs also finds and removes cues.
         ignore: What to remove besides the confirmed cues: the id of a cue, such as `cue-1`, a
             column of the metadata, or a phrase, such as "a watermark".
-        namer: The SigLIP that matches such a phrase with a cue, by its name or folder.
+        namer: The SigLIP that names the cues and matches such a phrase with one, or `none`.
         effort: How long to train: `quick`, `standard` or `long`.
         metadata: A CSV of `path` and further columns, such as `context` or `item`.
         preview: Write preview.html, and stop before training.

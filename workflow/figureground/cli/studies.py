@@ -179,7 +179,7 @@ def debias(
         ),
     ] = None,
     namer: Annotated[
-        str | None, Option(help="The SigLIP that matches a phrase with a cue: a name or folder.")
+        str | None, Option(help="The SigLIP that names cues and matches phrases, or none.")
     ] = None,
     effort: Effort = "standard",
     metadata: Metadata = None,
