@@ -70,7 +70,7 @@ def test_it_scores_the_removal_of_a_cue_that_was_found_without_test_images(
     ordinary, ours = plan.rows
     assert float(ours["worst_group_accuracy"]) > float(ordinary["worst_group_accuracy"]) + 20
     behind = needed([plan.evaluations[1].inputs["train"]]).values()
-    assert [job.names["part"] for job in behind if job.stage == "decode"] == ["faces-train"]
+    assert [job.names["part"] for job in behind if job.stage == "decode"] == ["train"]
     assert "context labels" not in ours["given"]
 
     answers = pd.read_csv(plan.root / ordinary["folder"] / "predictions.csv")

@@ -532,3 +532,10 @@ studies:
         embed_views: false
         score: {network: tiny-cnn, epochs: 4, frozen_norm: false}
         context: {network: tiny-cnn, steps: 60, frozen_norm: false}
+
+  shortcuts:
+    note: >-
+      Every method trains one linear layer on a frozen DINOv2-small, at 224 pixels. A group has 60
+      to 80 test images, and all seeds share the images, so ten points of a worst group can be noise.
+    backbone: facebook/dinov2-small
+    shards: 1

@@ -633,14 +633,14 @@ studies:
       a person's sex, a hospital, a date stamp or a watermark. The test images are balanced. The
       last three sets have no shortcut, and show what a method costs where it is not needed.
     note: >-
-      Every method trains one linear layer on a frozen DINOv2-small, at 224 pixels. A group has 60
+      Every method trains one linear layer on a frozen DINOv2-base, at 224 pixels. A group has 60
       to 80 test images, and all seeds share the images, so ten points of a worst group can be noise.
     data: shortcuts
     sets:
       [ink, faces, xray, stamp, three-classes, two-cues, watermark, isic, even-watermark, even-faces,
        wrong-labels]
-    backbone: facebook/dinov2-small
-    shards: 1
+    backbone: facebook/dinov2-base
+    shards: 2
     snapshots: 1
     experiments:
       erm: {about: "Ordinary training, which is free to take the shortcut."}

@@ -63,7 +63,7 @@ def _set(run: Run, study: SetsStudy) -> Data:
 
     def part(split: str) -> Job:
         options = whole.settings["options"] | {"split": split}
-        names = whole.names | {"part": f"{run.setting}-{split}"}
+        names = {"source": f"{study.data}-{run.setting}", "part": split}
         return replace(whole, names=names, settings=whole.settings | {"options": options})
 
     photos, encoding = part("train"), Encoding(backbone_job(study.backbone), "figure")
