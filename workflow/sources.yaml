@@ -496,6 +496,20 @@ shortcuts:
           members_sha256: f7fa237f0471fe121e7f17a1f74714492191b59e75471f914542414901830f9b
         - *diagnoses
 
+celeba:
+  title: CelebA
+  credit: Ziwei Liu, Ping Luo, Xiaogang Wang and Xiaoou Tang; for non-commercial research
+  reader: celeba
+  options: {size: 224, label: Blond_Hair, context: Male}
+  domains: *waterbirds-splits
+  own_copy: https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html
+  parts:
+    all:
+      files:
+        - {path: celeba/img_align_celeba.zip, upstream_md5: 00d2c5bc6d35e252742224ab0c1e8fcb}
+        - {path: celeba/list_attr_celeba.txt, upstream_md5: 75e246fa4810816ffd6ee81facbd244c}
+        - {path: celeba/list_eval_partition.txt, upstream_md5: d32c9cbf5e040fd4025c592c306e6668}
+
 gtsdb:
   title: the German Traffic Sign Detection Benchmark, as JPEGs in Tracer1337/praxisprojekt-fom
   credit: &gtsdb-credit >-

@@ -96,7 +96,7 @@ def test_irmcon_weights_conflicting_images_most_from_the_contexts_that_it_learne
 
 
 def test_lff_keeps_a_running_loss_that_starts_at_the_first(make_method):
-    method = make_method("lff", batch_size=None)
+    method = make_method("lff", batch_size=None, memory=0.7)
     seen = []
     for step in range(2):
         losses = cross_entropy(method.classifier(method.data.images / 255), method.data.labels)

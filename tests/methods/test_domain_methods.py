@@ -261,3 +261,15 @@ def test_coral_penalises_differences_in_mean_and_covariance(make_method):
     added = [slope(each.loss(0)[0], each.classifier.network[:-1]) for each in (on, off)]
     assert expected.norm() > 1e-2
     torch.testing.assert_close(added[0] - added[1], expected, atol=1e-5, rtol=1e-3)
+
+
+def test_sgd_steps_along_the_gradient_with_momentum_and_weight_decay(make_method):
+    method = make_method("erm", optimiser={"name": "sgd", "lr": 0.1, "weight_decay": 0.01})
+    velocity = 0
+    for step in range(2):
+        before = flat(method.classifier.parameters()).detach()
+        velocity = 0.9 * velocity + slope(method.loss(step)[0], method.classifier) + 0.01 * before
+        method.step(step)
+        torch.testing.assert_close(flat(method.classifier.parameters()), before - 0.1 * velocity)
+    with pytest.raises(ValueError, match="trains by AdamW and Muon"):
+        make_method("sign", optimiser={"name": "sgd"})

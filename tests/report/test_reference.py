@@ -1,10 +1,12 @@
 import copy
 import json
+from dataclasses import replace
 
 import pytest
 
 from figureground.engine.job import needed
 from figureground.errors import FiguregroundError
+from figureground.report.summary import summarise
 from figureground.specs.config import Config
 from figureground.studies.runs import Runs
 from figureground.support import files, layout
@@ -28,7 +30,7 @@ def test_the_results_page_and_the_readme_are_what_the_kept_records_give():
 def test_a_headline_says_how_far_its_gain_exceeds_the_noise(ours, gain, monkeypatch):
     runs = [
         {"study": "s", "setting": "99", "experiment": name, "seed": seed, "accuracy": accuracy}
-        | {"stale": False}
+        | {"stale": False, "diverged": False}
         for name, scores in {"plain": [50, 60, 70], "new": ours}.items()
         for seed, accuracy in enumerate(scores)
     ]
@@ -74,6 +76,7 @@ def test_a_mark_names_the_settings_that_are_current():
     states = {"old": [1, 1, 1, 1], "new": [0, 0, 0, 0], "mixed": [0, 1, 0, 0]}
     runs = [
         {"study": "s", "experiment": name, "setting": setting, "stale": bool(stale)}
+        | {"diverged": False}
         for name, each in states.items()
         for setting, stale in zip(["99", "99", "95", "95"], each, strict=True)
     ]
@@ -96,3 +99,17 @@ def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):
 
 def test_the_costs_are_what_the_kept_records_give():
     assert pages.costs() == layout.COSTS.read_text(encoding="utf-8"), "run: make reference"
+
+
+def test_captions_and_budgets_follow_what_was_run():
+    runs = Runs(Config(experiments="irmcon-ipw", settings=95))
+    (run,) = runs.requested()
+    record = files.read_document(records.record_path(run, "demo"), "record")
+    summary = summarise(runs, {run: record})
+    assert summary["about"].endswith("Each figure is of one seed.")
+    assert summary["runs"][0]["budget"] == (
+        "mlp; 10 epochs; batches of 256; Adam at 0.001; rate times 0.2 at 60%; "
+        "a score stage of 5 epochs; a context stage of 200 steps"
+    )
+    both = {run: record, replace(run, seed=1): record}
+    assert summarise(runs, both)["about"].endswith("Each figure is of 2 seeds.")

@@ -4,9 +4,11 @@ import pytest
 
 from figureground.report.choices import recovery_table
 from figureground.report.comparisons import grids, groups_table
+from figureground.report.latex import latex
 from figureground.report.study_page import headline, render
 from figureground.report.summary import counterpart
-from figureground.report.tables import prior_work_table, study_table, theory_table
+from figureground.report.tables import prior_work_table, rejection_table, study_table, theory_table
+from figureground.report.writing import terminal_text
 from figureground.specs.config import Config
 from figureground.studies.presets import load_preset
 
@@ -24,6 +26,7 @@ def summary():
         "scored_on": "test",
         "device": "cpu",
         "diverged": False,
+        "budget": "mlp; 10 epochs",
         "last_accuracy": 41,
         "aligned_accuracy": 99,
         "conflicting_accuracy": None,
@@ -31,7 +34,15 @@ def summary():
     }
     results = [("99", "erm", 40), ("99", "erm", 44), ("99", "lff", 70), ("95", "lff", 90)]
     runs = [
-        shared | {"setting": s, "experiment": e, "seed": n, "accuracy": a, "oracle_accuracy": a + 1}
+        shared
+        | {
+            "setting": s,
+            "experiment": e,
+            "method": e,
+            "seed": n,
+            "accuracy": a,
+            "oracle_accuracy": a + 1,
+        }
         for n, (s, e, a) in enumerate(results)
     ]
     study = {"kind": "bias", "title": TRICKY, "about": TRICKY, "note": TRICKY, "credits": [TRICKY]}
@@ -71,7 +82,7 @@ def test_a_users_text_stays_text(summary, tmp_path):
     page = render(summary, [], tmp_path)
     assert "<script>" not in page
     assert "&lt;script&gt;50% &amp; more" in page
-    assert r"50\% \& more\_\{x\}\textbackslash{}" in study_table(summary, "s").latex()
+    assert r"50\% \& more\_\{x\}\textbackslash{}" in latex(study_table(summary, "s"))
 
 
 def test_published_figures_are_matched_by_ratio_and_name():
@@ -95,7 +106,7 @@ def test_prior_work_is_ranked_with_our_headline_rows(summary):
     summary["studies"]["s"]["prior_work"] = rows
     assert [row[1] for row in prior_work_table(summary, "s").rows] == [
         "human",
-        "full (ours)",
+        "full (our run of their method)",
         "older",
     ]
 
@@ -124,15 +135,45 @@ def test_a_grid_has_a_column_a_setting_and_takes_in_unlisted_experiments(summary
     ]
 
 
-def test_a_diverged_run_is_named_and_left_out_of_the_mean(summary):
+def test_a_diverged_run_is_named_and_never_raises_a_mean(summary):
     for run in summary["runs"][1:3]:
         run |= {"diverged": True, "accuracy": None, "oracle_accuracy": None}
     assert [row[2] for row in study_table(summary, "s").rows] == [
-        "40.0, 1 diverged",
+        "20.0 ± 28.3, 1 diverged",
         "diverged",
         "90.0",
     ]
-    assert "erm, gets 40.0%" in headline(summary, "s")
+    assert "erm, with 20.0%" in headline(summary, "s")
+    assert "counts as 0" in grids(summary, "s")["methods"].legend["Experiment"]
+    survivor = {"setting": "99", "experiment": "erm", "false_accepts": 10, "auroc": 90}
+    summary["studies"]["s"]["rejection"] = [survivor]
+    assert rejection_table(summary, "s").rows == [["erm", "55.0 ± 63.6", "45.0 ± 63.6", "2"]]
+
+
+def test_every_table_shows_a_difference_in_budget_and_else_states_the_budget(summary):
+    for table in (study_table(summary, "s"), grids(summary, "s")["methods"]):
+        assert "Budget" not in table.legend
+        assert "the same budget: mlp; 10 epochs" in table.markdown()
+    for run in summary["runs"][2:]:
+        run["budget"] = "mlp; 50 epochs"
+    for table in (study_table(summary, "s"), grids(summary, "s")["methods"]):
+        cells = [dict(zip(table.legend, row, strict=True)) for row in table.rows]
+        assert {c["Experiment"]: c["Budget"] for c in cells} == {"erm": "same", "lff": "50 epochs"}
+        assert "The budget of erm is: mlp; 10 epochs" in table.legend["Budget"]
+        assert r"\textsuperscript{a}Budget: 50 epochs" in latex(table)
+    assert "lff differs: 50 epochs" in terminal_text(summary)
+
+
+def test_a_grid_in_latex_has_one_figure_a_cell(summary):
+    summary["studies"]["s"]["citation"] = "Qi et al."
+    summary["runs"][3]["published"] = 86.8
+    text = latex(grids(summary, "s")["methods"], "s")
+    assert re.findall(r"\\label{(.*)}", text) == ["tab:s", "tab:s-oracle", "tab:s-published"]
+    assert [line for line in text.splitlines() if line.startswith("LfF")] == [
+        r"LfF & \textbf{70.0} & 90.0 & 1 \\",
+        r"LfF & \textbf{71.0} & 91.0 \\",
+        r"LfF & 86.8 \\",
+    ]
 
 
 def test_differences_from_erm_are_paired_by_seed(summary):
@@ -158,9 +199,9 @@ def test_the_recovered_share_of_the_gap_to_the_oracle(summary):
 
 
 def test_latex_has_a_label_a_short_caption_the_best_in_bold_and_no_empty_column(summary):
-    latex = study_table(summary, "s").latex("s")
-    assert r"\label{tab:s}" in latex
-    assert re.findall(r"\\textbf{(.*?)}", latex) == ["70.0"]  # at 95, lff has no rival
-    assert "Published" not in latex
-    (caption,) = (line for line in latex.splitlines() if line.startswith(r"\caption"))
+    text = latex(study_table(summary, "s"), "s")
+    assert r"\label{tab:s}" in text
+    assert re.findall(r"\\textbf{(.*?)}", text) == ["70.0"]  # at 95, lff has no rival
+    assert "Published" not in text
+    (caption,) = (line for line in text.splitlines() if line.startswith(r"\caption"))
     assert "per cent" not in caption

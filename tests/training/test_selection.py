@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -7,7 +9,7 @@ from figureground.support import files
 from figureground.training.folds import Folds
 from figureground.training.jobs import snapshot_folder
 from figureground.training.loading import load_data
-from figureground.training.selection import cross_fitted, select
+from figureground.training.selection import cross_fitted, select, validation, worst_group
 
 CPU = torch.device("cpu")
 OBJECT, CONTEXT = 0, 1
@@ -31,6 +33,15 @@ def run(folder, pixels):
     results = {"snapshots": [{"step": step} for step in range(len(pixels))]}
     files.write_document(folder / "record.json", "record", {"results": results})
     return folder
+
+
+def test_the_worst_group_is_one_class_in_one_context(tmp_path):
+    replace(TRAIN, contexts=CONTEXTS).save(tmp_path)
+    inputs = {"validation": tmp_path, "train": run(tmp_path / "train", [OBJECT, CONTEXT])}
+    for judge, scores in ((validation, [100, 90]), (worst_group, [100, 0])):
+        (choice,) = select({"train": inputs["train"]}, "worst-group", judge(inputs, CPU))
+        assert [row["validation_accuracy"] for row in choice.snapshots] == scores
+        assert choice.index == 0
 
 
 def test_rare_contexts_pick_the_trial_and_checkpoint_that_read_the_object(tmp_path):

@@ -10,7 +10,6 @@ studies:
     ratios: [95]
     analysed: [95]
     snapshots: 2
+    training: {epochs: 1}
     methods:
-      erm: {epochs: 1}
-      lff: {epochs: 1}
-      irmcon-ipw: {epochs: 1, score: {epochs: 1}, context: {steps: 3}}
+      irmcon-ipw: {score: {epochs: 1}, context: {steps: 3}}

@@ -88,14 +88,14 @@ def costs() -> str:
     jobs = {}
     for path in sorted(layout.PUBLISHED.parent.glob("*/*/*/*-seed*.json")):
         record = files.read_document(path, "record")
-        names = record["job"]["names"]
+        study, experiment = path.parts[-3], path.stem.rpartition("-seed")[0]
         for folder, job in record["upstream"].items():
             if job["stage"] in FITTED:
                 jobs[folder] = {
                     "preset": path.parts[-4],
-                    "study": names["study"],
+                    "study": study,
                     "stage": job["stage"],
-                    "experiment": names["experiment"] if job["stage"] == "train" else "",
+                    "experiment": experiment if job["stage"] == "train" else "",
                     "seconds": job["provenance"]["cpu_seconds"],
                 }
     means = pd.DataFrame(jobs.values()).groupby(["preset", "study", "stage", "experiment"]).mean()

@@ -1,13 +1,15 @@
 # The methods of both papers in a few minutes, on data that comes with the dependencies.
 base: paper
 about: >-
-  A demonstration on a small sample of real digits, with one seed. Its figures are not comparable
-  with the published ones.
+  A demonstration on a small sample of real digits. Its figures are not comparable with the published
+  ones.
 seeds: [0]
 
 studies:
   signs: null
   grocery: null
+  unknown-signs: null
+  scenes: null
   omniglot: null
   balanced-mnist: null
   mnist-checkpoints: null
@@ -18,12 +20,15 @@ studies:
   corrupted-cifar: null
   bar: null
   bar-pretrained: null
+  waterbirds: null
+  waterbirds-resnet50: null
+  celeba: null
   pacs: null
   pacs-scratch: null
   shortcuts: null
 
   digits:
-    note: A smaller network than the published one, trained for 1,200 updates instead of 6,000.
+    note: The published training has a larger network and 6,000 updates.
     templates: font-digits
     data: mnist-5k-whole
     snapshots: 10
@@ -36,8 +41,7 @@ studies:
 
   colored-mnist:
     note: >-
-      4,000 training digits instead of 60,000, each coloured three times, so a fifth as many images
-      have an unusual colour; and shorter schedules.
+      The published training has 60,000 digits, and so more in unusual colours, and 50 epochs.
     data: mnist-5k
     # Reweighting needs unusual images: at 99, one copy has four a class, and gains under 10 points.
     # With far more epochs, plain training catches up at 95.
@@ -46,13 +50,8 @@ studies:
     oracle_holdout: 0
     analysed: [98]
     only: [erm, lff, irmcon-ipw, context-swap]
+    training: {epochs: 10, optimiser: {decay_at: [0.6]}}
     methods:
-      erm: &schedule
-        epochs: 10
-        optimiser: {decay_at: [0.6]}
-      lff: *schedule
-      context-swap: *schedule
       irmcon-ipw:
-        <<: *schedule
         score: {epochs: 5, batch_size: 256}
         context: {steps: 200}

@@ -4,9 +4,7 @@ about: The full data sets, with smaller networks and shorter schedules than the 
 
 studies:
   digits:
-    note: >-
-      The paper's five variants have a smaller network than the published one, trained for 2,000
-      updates instead of 6,000, at a higher and decaying learning rate.
+    note: As published, the paper's five variants have a larger network and 6,000 updates.
     snapshots: 10
     methods:
       context-agnostic:
@@ -23,7 +21,7 @@ studies:
         base: tuned
         templates: handwriting-fonts
       short:
-        about: The tuned recipe at a third of its length, and the control for the rows below.
+        about: A shorter training by the tuned recipe, and the control for the rows below.
         base: tuned
         updates: 1000
         seeds: [0]
@@ -59,9 +57,8 @@ studies:
 
   signs:
     note: >-
-      The paper's five variants and real2sim have a far smaller network than the published one, at
-      32 pixels instead of 64. The variants get 2,400 updates of 1 image a class instead of 6,000
-      of 5, with a higher and decaying learning rate and milder augmentation.
+      As published, the paper's five variants have a far larger network at 64 pixels, 6,000 updates
+      of 5 images a class, and stronger augmentation.
     seeds: [0]
     snapshots: 2
     methods:
@@ -95,7 +92,7 @@ studies:
         analyses: [theory]
         seeds: [0]
       short:
-        about: The tuned recipe at a fifth of its length, and the control for the rows below.
+        about: A shorter training by the tuned recipe, and the control for the rows below.
         base: tuned
         updates: 480
         analyses: [theory]
@@ -174,61 +171,19 @@ studies:
         analyses: [rejection]
 
   unknown-signs:
-    kind: template
-    title: Traffic signs, half of them unknown
-    about: >-
-      The classifier is trained on the drawings of half the classes, and should answer "none of
-      these" to photographs of the others.
-    note: Accuracy is on the classes that were learned.
-    templates: pictograms
-    artwork: sign
-    data: gtsrb
-    known: 0.5
-    analyses: [rejection]
-    snapshots: 1
     experiments:
-      plain:
-        about: The recipe of `learn`, which can only refuse by a low confidence.
-        method: sign
-        updates: 720
-      decoys:
-        about: That of `learn --reject`, which also trains on altered drawings as no class.
-        method: sign
-        updates: 1080
-        batch_size: 48
-        decoys: 32
-        decoy_drawings: 1080
-        reconstruction: 3
-        label_smoothing: 0.3
-      shipped:
-        about: That model as `learn --reject` delivers it, calibrated on synthetic images.
-        base: decoys
-        calibrate: true
-        reject: true
+      plain: {updates: 720}
+      decoys: {updates: 1080}
 
   scenes:
-    kind: template
-    title: Traffic signs in whole scenes, from one pictogram a class
-    about: >-
-      A detector is trained on 43 drawings before synthetic backgrounds, and sees no street until
-      it is scored.
-    note: Accuracy is here the mean average precision at an IoU of 0.5.
-    templates: pictograms
-    artwork: sign
-    data: gtsdb
-    analyses: [scenes]
     seeds: [0]
-    snapshots: 1
     experiments:
-      detector:
-        about: A small network proposes boxes of any class, and the sign reader names or refuses each.
-        method: sign-detector
-        updates: 2100  # as `learn --scenes` has for 43 classes
+      detector: {updates: 2100}  # as `learn --scenes` has for 43 classes
 
   omniglot:
     note: >-
-      The paper's five variants have a far smaller network than the published one, and 400 updates
-      of 2 images a class instead of 3,000 of 5.
+      As published, the paper's five variants have a far larger network, and 3,000 updates of 5
+      images a class.
     snapshots: 3
     methods:
       context-agnostic:
@@ -248,9 +203,7 @@ studies:
       tuned: {about: *tuned, method: stroke}
 
   colored-mnist:
-    note: >-
-      The published network. Every method gets 25 epochs (published: 50) and the rate decay
-      of irmcon-ipw, whose sampling scores come from 2 epochs of minibatches.
+    note: The published training has 50 epochs.
     oracle_holdout: 0
     # The same schedule for all, so that the last checkpoint is a settled one.
     training: &mnist-training
@@ -267,6 +220,9 @@ studies:
       logit-correction: *once
       dfr: *once
       groupdro: *once
+      group-reweighting: *once
+      lisa: *once
+      lff-memory: {settings: [99.9, 99.8, 99.5]}
       lambda-0: *once
       lambda-2: *once
       lambda-5: *once
@@ -281,7 +237,7 @@ studies:
       lff-high-floor: *once
       lff-long:
         <<: *once
-        about: With the schedule of its own paper, of 100 epochs at a constant rate.
+        about: With the longer schedule of its own paper.
         base: lff
         epochs: 100
         optimiser: {decay_at: []}
@@ -295,13 +251,12 @@ studies:
         settings: [99.9]
 
   balanced-mnist:
-    note: &as-mnist With the schedule of colored-mnist.
     training: *mnist-training
     methods: {irmcon-ipw: *quick-scores}
     experiments: {lff: *once, irmcon-ipw: *once}
 
   mnist-checkpoints:
-    note: 25 epochs at a constant rate, so that the last checkpoint is not a settled one.
+    note: Without a decay of the learning rate, the last checkpoint is not a settled one.
     seeds: [0]
     ratios: [99.5]
     training: {epochs: 25, optimiser: {decay_at: []}}
@@ -309,7 +264,6 @@ studies:
     experiments: {erm: null, lff: null}
 
   mnist-search:
-    note: *as-mnist
     seeds: [0]
     ratios: [99.9, 95]
     search: {trials: 2, space: {lambda_w: [1e-3]}}  # the two ends of the published range
@@ -317,16 +271,13 @@ studies:
     methods: {irmcon-ipw: *quick-scores}
 
   colour-classes:
-    note: Two epochs.
     training: {epochs: 2}
 
   cloudy-mnist:
-    note: *as-mnist
     seeds: [0]
     training: *mnist-training
 
   stamped-cifar:
-    note: With the network and schedule of corrupted-cifar.
     data: cifar10-png
     seeds: [0]
     snapshots: 4
@@ -336,9 +287,8 @@ studies:
 
   corrupted-cifar:
     note: >-
-      Frost is drawn, where the original blends in photographs. Every method trains a network of
-      three small convolutions for 8 epochs (published: a ResNet-18, for 50). The context
-      encoder gets 500 steps instead of 6,400, and its views are not cropped.
+      Frost is drawn, where the original blends in photographs. The published training has a
+      ResNet-18 for 50 epochs, and a context stage of 6,400 steps on cropped views.
     data: cifar10-png
     seeds: [0]
     snapshots: 4
@@ -346,10 +296,10 @@ studies:
     training: *cifar-training
     experiments:
       context-swap: {seeds: [0, 1, 2]}
+      context-swap-constant: null
       swap-colour: *once
     methods:
-      erm: {optimiser: shared}
-      feat-aug: {code: 32}
+      feat-aug: {code: 32, optimiser: {decay: 0.5}}  # its own factor, which the cosine leaves unused
       irmcon-ipw:
         embed_views: false
         head_width: 128
@@ -365,9 +315,8 @@ studies:
 
   bar:
     note: >-
-      But for the experiments on DINOv2: 48 pixels instead of 224, and a network of three small
-      convolutions for 60 epochs instead of a ResNet-18 for 250. Crops show at least 30% of an image
-      instead of 8%.
+      The published training has a ResNet-18 at 224 pixels for 250 epochs, on crops down to 8% of
+      an image.
     seeds: [0]
     size: 48
     snapshots: 5
@@ -414,58 +363,22 @@ studies:
           - no-adjustment
 
   bar-pretrained:
-    note: 128 pixels instead of 224, and only the last layer is trained, for 2 epochs.
+    note: Later papers fine-tune the whole network, at 224 pixels.
     size: 128
     snapshots: 1
     training: {network: frozen/timm/resnet18.a1_in1k, epochs: 2, optimiser: {lr: 1e-2}}
 
   waterbirds:
-    kind: bias
-    title: Waterbirds
-    about: >-
-      Photographs of birds are pasted on land or water. In training, 95% stand where their kind
-      lives, and in scoring half do. The worst of the four groups is the figure to read.
-    note: Every method trains one linear layer on a frozen DINOv2-small, at 224 pixels.
-    data: waterbirds
-    context: labelled
-    ratios: [95]
+    note: Every method trains one linear layer on a frozen DINOv2-small.
     backbone: facebook/dinov2-small
-    snapshots: 4
-    experiments:
-      erm: {about: "Ordinary training, which is free to take the shortcut."}
-      lff: {about: Learning from Failure stresses the images that a shortcut-taking head gets wrong.}
-      jtt: {about: Just Train Twice repeats the images that a brief first training gets wrong.}
-      irmcon-ipw: {about: Stresses the images whose learned context does not give their class away.}
-      figure-ground:
-        about: >-
-          Ours. Finds the object without labels for it, measures what the surround gives away, and
-          trains past that.
-      groupdro: {about: Shifts weight to the groups of images with the highest loss.}
-      dfr: {about: "Fits the layer on the validation split, whose groups are balanced and labelled."}
-      no-figure:
-        about: The head reads the class token alone, and no patch of the object.
-        <<: &ablated {base: figure-ground, fallback: false}
-        figure: 0
-      no-invariance:
-        about: The logits are free to move with the surround.
-        <<: *ablated
-        invariance: 0
-      no-adjustment:
-        about: Without logit adjustment.
-        <<: *ablated
-        adjust: false
-    tables:
-      worst-group:
-        title: worst group
-        measure: worst_group_accuracy
-        experiments:
-          [erm, lff, jtt, irmcon-ipw, figure-ground, groupdro, dfr, no-figure, no-invariance, no-adjustment]
+
+  waterbirds-resnet50: null
+  celeba: null
 
   pacs:
     note: >-
-      But for the experiments on DINOv2: the ResNet-18 is frozen, where the paper fine-tunes it. Each
-      method trains one hidden layer on its cached features, of the image and of a small grey copy,
-      for 6 epochs.
+      The paper fine-tunes the ResNet-18. Here it is frozen, and each method trains one hidden layer
+      on its cached features, of the image and of a small grey copy.
     seeds: [0]
     cached: timm/resnet18.a1_in1k
     snapshots: 3
@@ -510,10 +423,9 @@ studies:
 
   pacs-scratch:
     note: >-
-      32 pixels instead of 224, and a network of three small convolutions for 8 epochs instead of a
-      ResNet-18 for 100. So small a training collapses under the published irm, rsc and trm: here
-      the penalty of irm rises at 70% of it, rsc hides 5% of the features instead of a third, and
-      the heads of trm learn at a tenth of their rate.
+      The published training has a ResNet-18 at 224 pixels for 100 epochs. A far shorter one
+      collapses under the published irm, rsc and trm, so here the penalty of irm rises later, rsc
+      hides fewer features, and the heads of trm learn more slowly.
     seeds: [0]
     size: 32
     snapshots: 3

@@ -79,7 +79,7 @@ studies:
         <<: *full
         analyses: &all [theory, attack, saliency]
       full-quarter:
-        about: As full, at a quarter of the width and with one image a class in an update, for a CPU.
+        about: As full, with a narrower network and fewer images in an update, for a CPU.
         base: full
         network: quarter-sign-net
         rounds: 1
@@ -137,6 +137,57 @@ studies:
         reject: true
         analyses: [rejection]
 
+  unknown-signs:
+    kind: template
+    title: Traffic signs, half of them unknown
+    about: >-
+      The classifier is trained on the drawings of half the classes, and should answer "none of
+      these" to photographs of the others.
+    note: Accuracy is on the classes that were learned.
+    templates: pictograms
+    artwork: sign
+    data: gtsrb
+    known: 0.5
+    analyses: [rejection]
+    snapshots: 1
+    experiments:
+      plain:
+        about: The recipe of `learn`, which can only refuse by a low confidence.
+        method: sign
+        updates: 2400
+      decoys:
+        about: That of `learn --reject`, which also trains on altered drawings as no class.
+        method: sign
+        updates: 3600
+        batch_size: 48
+        decoys: 32
+        decoy_drawings: 1080
+        reconstruction: 3
+        label_smoothing: 0.3
+      shipped:
+        about: That model as `learn --reject` delivers it, calibrated on synthetic images.
+        base: decoys
+        calibrate: true
+        reject: true
+
+  scenes:
+    kind: template
+    title: Traffic signs in whole scenes, from one pictogram a class
+    about: >-
+      A detector is trained on 43 drawings before synthetic backgrounds, and sees no street until
+      it is scored.
+    note: Accuracy is here the mean average precision at an IoU of 0.5.
+    templates: pictograms
+    artwork: sign
+    data: gtsdb
+    analyses: [scenes]
+    snapshots: 1
+    experiments:
+      detector:
+        about: A small network proposes boxes of any class, and the sign reader names or refuses each.
+        method: sign-detector
+        updates: 6000
+
   omniglot:
     kind: template
     title: Omniglot from one font glyph a character
@@ -173,7 +224,7 @@ studies:
       study: Qi22
       dataset: cmnist
       citation: &qi Qi et al. 2022
-      names: {feat-aug: DFA, lambda-0: lam=0, lambda-2: lam=2, lambda-5: lam=5}
+      names: {feat-aug: DFA, lff-memory: LfF, lambda-0: lam=0, lambda-2: lam=2, lambda-5: lam=5}
     data: mnist
     context: colour
     ratios: [99.9, 99.8, 99.5, 99, 98, 95]
@@ -181,13 +232,16 @@ studies:
     oracle_holdout: 0.2
     analyses: [diagnostics]
     analysed: [99.5]
-    training: {epochs: 50}
+    training: &schedule
+      epochs: 50
+      optimiser: {decay_at: [0.6], decay: 0.2}  # at epoch 30
     methods:
-      erm: &decay {optimiser: {decay_at: [0.6]}}  # by 0.2 at epoch 30
-      lff: &floor
+      irmcon-ipw: &floor
         lambda_w:
           per_setting: {99.9: 2e-5, 99.8: 2e-5, 99.5: 2e-5, 99: 1e-4, 98: 2e-4, 95: 1e-3}
-      irmcon-ipw: *floor
+      lff:
+        <<: *floor
+        optimiser: {decay_at: []}  # as in its own paper, and where it matches the published figures
       feat-aug: *floor
       groupdro: {by_class: true}
     experiments:
@@ -217,6 +271,10 @@ studies:
         about: Ordinary training, then a new last layer from held-out images with balanced contexts.
       groupdro: &groupdro
         about: Shifts weight to the groups of images with the highest loss.
+      group-reweighting: &reweighting
+        about: Draws every group, of one class in one context, equally often.
+      lisa: &lisa
+        about: Blends images of one class across contexts, or of one context across classes.
       lambda-0: {about: Without the IRM penalty., base: irmcon-ipw, context: {lambda_irm: 0}}
       lambda-2: {about: With twice the penalty., base: irmcon-ipw, context: {lambda_irm: 2}}
       lambda-5: {about: With five times the penalty., base: irmcon-ipw, context: {lambda_irm: 5}}
@@ -225,11 +283,11 @@ studies:
         base: irmcon-ipw
         context: {penalty: scalar}
         settings: &ablated [99.5]
-      lff-no-memory:
-        about: Weights come from each image's latest losses, and not from their moving averages.
+      lff-memory:
+        about: Weights come from moving averages of each image's losses, as in the code of Nam et al.
         base: lff
-        memory: 0
-        settings: [99.9, 99.8]
+        memory: 0.7
+      lff-no-memory: {about: The same as lff., base: lff, settings: [99.9, 99.8], optional: true}
       irmcon-ipw-cosine:
         about: >-
           The context encoder's learning rate decays to nothing, and an environment has one
@@ -269,8 +327,8 @@ studies:
         title: the IRM penalty (Table 4)
         experiments: [lambda-0, irmcon-ipw, lambda-2, lambda-5, scalar-penalty]
       encoder:
-        title: variants at the strongest biases
-        experiments: [lff, lff-no-memory, irmcon-ipw, irmcon-ipw-cosine]
+        title: variants of the two reweighting methods
+        experiments: [lff, lff-memory, irmcon-ipw, irmcon-ipw-cosine]
       floor:
         title: the floor on the weights
         sweep: lambda_w
@@ -288,9 +346,8 @@ studies:
     context: colour
     ratios: [10]
     analyses: [diagnostics]
-    training: {epochs: 50}
+    training: *schedule
     methods:
-      erm: *decay
       lff: {lambda_w: 2e-5}
     experiments: {erm: *erm, lff: *lff, irmcon-ipw: *irmcon, context-swap: *swap}
 
@@ -304,6 +361,7 @@ studies:
     context: colour
     ratios: [99.9, 99.8, 99.5, 99, 98, 95]
     selection: rare-contexts
+    training: *schedule
     methods: {lff: *floor, irmcon-ipw: *floor, groupdro: {by_class: true}}
     experiments: {erm: *erm, lff: *lff, irmcon-ipw: *irmcon, groupdro: *groupdro}
 
@@ -325,6 +383,7 @@ studies:
     context: colour
     reverse: true
     ratios: [10]
+    training: {epochs: 50}
     experiments: &pair {erm: *erm, context-swap: *swap}
 
   cloudy-mnist:
@@ -334,6 +393,7 @@ studies:
     data: mnist
     context: clouds
     ratios: [99.5]
+    training: {epochs: 50}
     experiments: *pair
 
   stamped-cifar:
@@ -344,7 +404,7 @@ studies:
     context: stamp
     severity: 5
     ratios: [99.5]
-    training: {network: narrow-resnet18, flip: true}
+    training: {network: narrow-resnet18, epochs: 50, flip: true}
     experiments: *pair
 
   corrupted-cifar:
@@ -362,9 +422,8 @@ studies:
     oracle_holdout: 0.2
     analyses: [diagnostics]
     analysed: [95]
-    training: {network: narrow-resnet18, epochs: 50, flip: true}
+    training: {<<: *schedule, network: narrow-resnet18, flip: true}
     methods:
-      erm: *decay
       rebias: {bias_network: patch-net}
       lff: &cifar-floor
         lambda_w: &by-ratio {per_setting: {99.5: 1e-5, 99: 1e-5, 98: 5e-3, 95: 1e-2}}
@@ -406,6 +465,11 @@ studies:
       dfr: *dfr
       groupdro: *groupdro
       context-swap: *swap
+      context-swap-constant:
+        about: The same at a constant learning rate.
+        base: context-swap
+        optimiser: {decay_at: []}
+        settings: [95]
       swap-colour:
         about: Colour alone is swapped.
         base: context-swap
@@ -513,6 +577,99 @@ studies:
       flip: true
     experiments: *pair
 
+  waterbirds:
+    kind: bias
+    title: Waterbirds
+    about: &birds >-
+      Photographs of birds are pasted on land or water. In training, 95% stand where their kind
+      lives, and in scoring half do. The worst of the four groups is the figure to read.
+    note: Every method trains one linear layer on a frozen DINOv2-base.
+    data: waterbirds
+    context: labelled
+    ratios: [95]
+    backbone: facebook/dinov2-base
+    snapshots: 4
+    experiments:
+      erm: {about: "Ordinary training, which is free to take the shortcut."}
+      lff: {about: Learning from Failure stresses the images that a shortcut-taking head gets wrong.}
+      jtt: {about: Just Train Twice repeats the images that a brief first training gets wrong.}
+      irmcon-ipw: {about: Stresses the images whose learned context does not give their class away.}
+      figure-ground:
+        about: >-
+          Ours. Finds the object without labels for it, measures what the surround gives away, and
+          trains past that.
+      groupdro: {about: Shifts weight to the groups of images with the highest loss.}
+      group-reweighting: *reweighting
+      lisa: *lisa
+      dfr: {about: "Fits the layer on the validation split, whose groups are balanced and labelled."}
+      no-figure:
+        about: The head reads the class token alone, and no patch of the object.
+        <<: &part {base: figure-ground, fallback: false}
+        figure: 0
+      no-invariance:
+        about: The logits are free to move with the surround.
+        <<: *part
+        invariance: 0
+      no-adjustment:
+        about: Without logit adjustment.
+        <<: *part
+        adjust: false
+    tables:
+      worst-group:
+        title: worst group
+        measure: worst_group_accuracy
+        experiments:
+          [erm, lff, jtt, irmcon-ipw, figure-ground, groupdro, group-reweighting, lisa, dfr,
+           no-figure, no-invariance, no-adjustment]
+
+  waterbirds-resnet50: &resnet50
+    kind: bias
+    title: Waterbirds, with a fine-tuned ResNet-50
+    about: *birds
+    note: >-
+      The protocol of Sagawa et al. 2020, who crop each photograph's centre where we squeeze it,
+      check every epoch, and weight the mean accuracy by the training set's groups.
+    data: waterbirds
+    context: labelled
+    ratios: [95]
+    selection: worst-group
+    balanced_validation: true  # the published validation split
+    snapshots: 30
+    training: &sagawa
+      network: timm/resnet50.tv_in1k
+      epochs: 300
+      batch_size: 128
+      optimiser: {name: sgd, lr: 1e-3, weight_decay: 1e-4, decay_at: []}
+    methods:
+      group-reweighting: &regularised {optimiser: {lr: 1e-5, weight_decay: 1}}
+      groupdro: {<<: *regularised, by_class: true}
+      jtt: {<<: *regularised, repeats: 100, score: {<<: *regularised, epochs: 60}}
+    experiments: {erm: *erm, jtt: *jtt, group-reweighting: *reweighting, groupdro: *groupdro, lisa: *lisa, dfr: *dfr}
+    tables:
+      worst-group:
+        title: worst group
+        measure: worst_group_accuracy
+        experiments: [erm, jtt, group-reweighting, groupdro, lisa, dfr]
+
+  celeba:
+    <<: *resnet50
+    title: CelebA, with a fine-tuned ResNet-50
+    about: >-
+      The class is whether the hair is blond. Few blond faces in training are labelled male, so they
+      are the worst group.
+    note: The protocol of Sagawa et al. 2020, who check every epoch.
+    data: celeba
+    ratios: [55]  # blond and not male, or male and not blond
+    snapshots: 25
+    training:
+      <<: *sagawa
+      epochs: 50
+      optimiser: {name: sgd, lr: 1e-4, weight_decay: 1e-4, decay_at: []}
+    methods:
+      group-reweighting: &gentler {optimiser: {lr: 1e-5, weight_decay: 0.1}}
+      groupdro: {<<: *gentler, by_class: true}
+      jtt: {<<: *gentler, repeats: 50, score: {<<: *gentler, epochs: 1}}
+
   pacs: &pacs
     kind: domain
     title: PACS, pretrained
@@ -544,6 +701,7 @@ studies:
       mixup: *pooled
       mldg: *pooled
       dann: *pooled
+      coral: *pooled
       fish: *pooled
       irm: {<<: *pooled, weight_from: 0.4}  # 600 steps
       v-rex: {<<: *pooled, weight_from: 0.33}  # 500
@@ -586,6 +744,7 @@ studies:
       mixup: {about: Blends the images and labels of two domains.}
       mldg: {about: Asks that a step on one domain also helps on another.}
       dann: {about: Hides the domain from a discriminator.}
+      coral: {about: Gives the domains' features the same mean and covariance.}
       v-rex: {about: Penalises the variance of the domains' losses.}
       fish: {about: Steps through the domains in turn and keeps half of the way.}
       trm: {about: Asks that each domain's best last layer suits the other domains.}
@@ -597,7 +756,7 @@ studies:
       methods:
         title: methods (Table 3 of Qi et al.)
         experiments: &pacs-methods
-          [erm, irm, groupdro, mixup, mldg, dann, v-rex, fish, trm, sd, rsc, lff, irmcon-ipw]
+          [erm, irm, groupdro, mixup, mldg, dann, coral, v-rex, fish, trm, sd, rsc, lff, irmcon-ipw]
 
   pacs-scratch:
     <<: *pacs

@@ -161,9 +161,13 @@ class Method(nn.Module, Generic[S]):
         return model.to(self.streams.device)
 
     def add_optimiser(self, module: nn.Module, adam: Adam) -> None:
-        """Train `module` too, with an Adam of its own."""
+        """Train `module` too, with an optimiser of its own that has the settings `adam`."""
         weights = [weight for weight in module.parameters() if weight.requires_grad]
-        self.schedule(FusedAdam(weights, adam.lr, adam.momentum, adam.weight_decay), adam)
+        if adam.name == "sgd":
+            sgd = torch.optim.SGD(weights, adam.lr, adam.momentum, weight_decay=adam.weight_decay)
+            self.schedule(sgd, adam)
+        else:
+            self.schedule(FusedAdam(weights, adam.lr, adam.momentum, adam.weight_decay), adam)
 
     def schedule(self, optimiser: torch.optim.Optimizer | FusedAdam, rates: Adam) -> None:
         """Have `descend` run any optimiser, with the learning rates of `rates`.

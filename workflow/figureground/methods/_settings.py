@@ -3,7 +3,16 @@
 import math
 from typing import Any, ClassVar, Literal, get_args
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+)
 
 from figureground.specs.artwork import Request, without_none
 from figureground.specs.settings import MethodSettings, Section, Share
@@ -20,8 +29,9 @@ OPERATORS: tuple[Operator, ...] = get_args(Operator)
 
 
 class Adam(Section):
-    """The optimiser, and the schedule of its learning rate."""
+    """The optimiser, Adam by default, and the schedule of its learning rate."""
 
+    name: Literal["adam", "sgd"] = "adam"
     lr: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0
     #: The rate is multiplied by `decay` at each of these shares of the training.
@@ -31,8 +41,16 @@ class Adam(Section):
     cosine: bool = False
     #: The share of the training over which the rate first rises from zero.
     warm_up: Share = 0
-    #: Adam's first beta.
+    #: Adam's first beta, or SGD's momentum.
     momentum: float = Field(0.9, ge=0, lt=1)
+
+    @model_serializer(mode="wrap")
+    def _without_default_name(self, serialise: SerializerFunctionWrapHandler) -> Any:
+        """Stored records name no optimiser where it is Adam, and are compared with this."""
+        values = serialise(self)
+        if self.name == "adam":
+            values.pop("name", None)
+        return values
 
     def rate(self, progress: float) -> float:
         """The learning rate after the share `progress` of the training."""
@@ -95,6 +113,13 @@ class SignSettings(MethodSettings):
     finding: float = Field(0.5, ge=0.25, le=1)
     pgd_steps: NonNegativeInt = 0
     pgd_step_size: PositiveFloat = 0.002
+
+    @field_validator("optimiser")
+    @classmethod
+    def _only_adam(cls, optimiser: Adam) -> Adam:
+        if optimiser.name != "adam":
+            raise ValueError("this method trains by AdamW and Muon, so leave out the name")
+        return optimiser
 
     @classmethod
     def for_learn(cls, request: Request) -> dict[str, Any]:

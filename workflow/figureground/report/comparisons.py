@@ -1,14 +1,18 @@
 """The tables that set the methods of a bias or domain study side by side."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from scipy import stats
 
+from figureground.report import budgets
 from figureground.report.means import (
     SELECTIONS,
     accuracy_text,
+    analysed,
+    divergence_text,
     oracle_text,
     over_seeds,
     plus_minus,
@@ -47,42 +51,79 @@ def grid_rows(summary: Summary, name: str) -> dict[str, tuple[str, list[str]]]:
 def grids(summary: Summary, name: str) -> dict[str, Table]:
     """A study's grids: tables with a row for each experiment and a column for each setting."""
     study, means = summary["studies"][name], over_seeds(summary, name)
-    meaning = (
-        f"Each cell has the per cent correct at {SELECTIONS[study['selection']]}, as the mean ± "
-        "sample standard deviation over seeds; test images have no say in that choice. In square "
-        f"brackets is the oracle, {oracle_text(study)}."
-    )
-    if study["citation"]:
-        meaning += f" In round ones is the figure of {study['citation']}, at the full size."
-    heading = "{}% bias" if study["kind"] == "bias" else "{}"
     described = {grid["name"]: grid for grid in study["grids"]}
     tables: dict[str, Table] = {}
     for key, (title, experiments) in grid_rows(summary, name).items():
-        shown = means[means["experiment"].isin(experiments)]
+        shown = pd.concat(means[means["experiment"] == each] for each in experiments)
         # The settings of the rows that this grid adds, in the study's order.
         earlier = {row[0] for table in tables.values() for row in table.rows}
         own = set(shown[~shown["experiment"].isin(earlier)]["setting"])
         settings = [s for s in dict.fromkeys(means["setting"]) if s in own]
-        legend = {"Experiment": meaning} | {heading.format(setting): "" for setting in settings}
+        meanings = _meanings(study)
         if described[key].get("measure") == "worst_group_accuracy":
-            legend["Experiment"] = WORST_GROUP
+            meanings = {"accuracy": WORST_GROUP}
             shown = shown.assign(
                 accuracy=shown["worst_group_accuracy"],
                 spread=shown["worst_group_spread"],
                 oracle_accuracy=None,
             )
-        with_mean = study["kind"] == "domain" and len(settings) > 1
-        if with_mean:
-            legend["Mean"] = ""
-        legend |= {"Seeds": "", "Given": "what the method had beyond class labels."}
-        rows = [
-            grid_row(shown[shown["experiment"] == experiment], settings, with_mean)
-            for experiment in experiments
-        ]
-        ranked = (*map(heading.format, settings), "Mean")
         note = described[key].get("note") or study["note"]
-        tables[key] = Table(f"{study['title']}: {title}", note, legend, rows, ranked)
+        empty = Table(f"{study['title']}: {title}", note, {}, [])
+        tables[key] = _grid(empty, study["kind"], shown, settings, meanings)
     return tables
+
+
+def _meanings(study: dict[str, Any]) -> dict[str, str]:
+    """What each of the figures in a cell of a grid is."""
+    meanings = {
+        "accuracy": f"Each cell has the per cent correct at {SELECTIONS[study['selection']]}, as "
+        "the mean ± sample standard deviation over seeds; test images have no say in that choice.",
+        "oracle": f"the oracle, {oracle_text(study)}",
+    }
+    if study["citation"]:
+        meanings["published"] = f"the figure of {study['citation']}, at the full size"
+    return meanings
+
+
+def _grid(
+    empty: Table, kind: str, means: pd.DataFrame, settings: list[str], meanings: dict[str, str]
+) -> Table:
+    """Fill a grid. Its `parts` have one figure a cell, where it has up to three."""
+    with_mean = kind == "domain" and len(settings) > 1
+    columns = [f"{setting}% bias" if kind == "bias" else setting for setting in settings]
+    if with_mean:
+        columns.append("Mean")
+    budget, same_budget, differences = budgets.column(means)
+    last = {"Seeds": "", **budget, "Given": "what the method had beyond class labels."}
+
+    def filled(figures: pd.DataFrame, meaning: str) -> Table:
+        rows = []
+        for experiment, own in figures.groupby("experiment", sort=False):
+            row = grid_row(own, settings, with_mean)
+            if differences:
+                pairs = zip(means["experiment"], differences, strict=True)
+                row.insert(-1, " or ".join(dict.fromkeys(d for e, d in pairs if e == experiment)))
+            rows.append(row)
+        first = f"{meaning}{divergence_text(figures)} {same_budget}".strip()
+        legend = {"Experiment": first} | dict.fromkeys(columns, "") | last
+        return replace(empty, legend=legend, rows=rows, ranked=tuple(columns))
+
+    alone = means.assign(oracle_accuracy=None, published=None)
+    parts, whole = {"": filled(alone, meanings["accuracy"])}, meanings["accuracy"]
+    for key, brackets, mean, spread in (
+        ("oracle", "square brackets", "oracle_accuracy", "oracle_spread"),
+        ("published", "round ones", "published", "published_spread"),
+    ):
+        if key in meanings:
+            whole += f" In {brackets} is {meanings[key]}."
+        if key in meanings and means[mean].notna().any():
+            figures = alone.assign(accuracy=means[mean], spread=means[spread], diverged=0)
+            part = filled(figures[means[mean].notna()], "")
+            legend = {"Experiment": f"Each cell has {meanings[key]}."} | dict.fromkeys(columns, "")
+            rows = [row[: len(legend)] for row in part.rows]
+            title = f"{empty.title}, {key}"
+            parts[key] = replace(part, title=title, note="", legend=legend, rows=rows)
+    return replace(filled(means, whole), parts=parts)
 
 
 def grid_row(means: pd.DataFrame, settings: list[str], with_mean: bool) -> list[str]:
@@ -100,7 +141,7 @@ def grid_row(means: pd.DataFrame, settings: list[str], with_mean: bool) -> list[
 
 def _cell(text: str, row: Any) -> str:
     """Follow `text` with the [oracle] and the (published) figure, where `row` has them."""
-    if pd.notna(row["oracle_accuracy"]):
+    if pd.notna(row["oracle_accuracy"]) and text != "diverged":
         text += f" [{row['oracle_accuracy']:.1f}]"
     if pd.notna(row["published"]):
         text += f" ({row['published']:.1f})"
@@ -149,7 +190,7 @@ def groups_table(summary: Summary, name: str) -> Table:
 
 def auc_table(summary: Summary, name: str) -> Table:
     study = summary["studies"][name]
-    runs = pd.DataFrame(study["auc"])
+    runs = analysed(summary, name, "auc", auc=0)
     settings = list(dict.fromkeys(runs["setting"]))
     rows = []
     for experiment, own in runs.groupby("experiment", sort=False):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,7 +16,7 @@ from figureground.data.subsets import spread
 from figureground.errors import FiguregroundError
 from figureground.report import plots
 from figureground.report.comparisons import grid_rows
-from figureground.report.means import over_seeds
+from figureground.report.means import over_seeds, runs_of
 from figureground.report.sheets import headed, sheet, strips
 from figureground.report.summary import Summary
 from figureground.specs.studies import DEFAULT_SETTING
@@ -72,24 +73,29 @@ class Captioned:
     def save(self, folder: Path, study: str) -> list[Path]:
         paths = [folder / f"{study}-{self.name}.{kind}" for kind in ("png", "pdf")]
         for path in paths:
-            with files.atomic(path) as scratch:
+            # Publishers refuse matplotlib's Type 3 fonts. Type 42 is TrueType.
+            with files.atomic(path) as scratch, matplotlib.rc_context({"pdf.fonttype": 42}):
                 self.figure.savefig(scratch, dpi=200)
         return paths
 
 
 def study_figures(summary: Summary, study: str, root: Path) -> Iterator[Captioned]:
+    every = runs_of(summary, study).to_dict("records")
     runs = [run for run in summary["runs"] if run["study"] == study and not run["diverged"]]
     if not runs:
         return
-    records = [read_record(root / run["folder"]) for run in runs]
+    all_records = [read_record(root / run["folder"]) for run in every]
+    records = [record for record in all_records if "diverged" not in record["results"]]
     described, means = summary["studies"][study], over_seeds(summary, study)
     kind, diagnosed = described["kind"], described["diagnostics"]
     form = SETTING_FORMS.get(kind, "{}")
 
     grids = grid_rows(summary, study) or {"": ("", list(means["experiment"]))}
-    yield from _accuracies(described, grids, means, runs, records)
+    yield from _accuracies(described, grids, means, every, all_records)
     (_, first_grid), *_ = grids.values()
-    yield from _curves(first_grid, runs, records, form)
+    # A run that diverged has no curve, and a mean of the others alone would flatter its experiment.
+    unstable = {run["experiment"] for run in every if run["diverged"]}
+    yield from _curves([name for name in first_grid if name not in unstable], runs, records, form)
 
     # Each experiment's first seed, in the last setting that was analysed, or else the last.
     shown: dict[str, dict[str, Any]] = {}
@@ -112,7 +118,7 @@ def _accuracies(
     study: dict[str, Any],
     grids: dict[str, tuple[str, list[str]]],
     means: pd.DataFrame,
-    runs: list[dict[str, Any]],
+    runs: list[dict[Any, Any]],
     records: list[dict[str, Any]],
 ) -> Iterator[Captioned]:
     """One plot for each grid, of the kind that suits the study."""

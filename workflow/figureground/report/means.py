@@ -10,21 +10,45 @@ SELECTIONS = {
     "last": "the last checkpoint",
     "train-accuracy": "the checkpoint with the best training accuracy",
     "validation": "the checkpoint that is best on held-out training images",
+    "worst-group": "the checkpoint whose worst group is best on validation images",
     "rare-contexts": "the checkpoint that is best on held-out images with rare inferred contexts",
     "rare-validation": "the checkpoint that is best on validation images with rare contexts",
 }
 
 
+#: What tables say of a mean that holds a run which diverged.
+DIVERGED = "A run that diverged counts as 0."
+
+
 def runs_of(summary: Summary, study: str) -> pd.DataFrame:
+    """A study's runs. One that diverged scores 0 in each accuracy that the study measures.
+
+    Leaving it out would raise the mean of just those methods that fail on their hardest seeds.
+    """
     runs = pd.DataFrame(run for run in summary["runs"] if run["study"] == study)
-    return runs.astype({key: float for key in runs if str(key).endswith("accuracy")})
+    columns = [key for key in runs if str(key).endswith("accuracy")]
+    runs = runs.astype(dict.fromkeys(columns, float))
+    for key in columns:
+        if key == "accuracy" or runs[key].notna().any():
+            runs.loc[runs["diverged"], key] = 0
+    return runs
+
+
+def analysed(summary: Summary, study: str, analysis: str, **worst: float) -> pd.DataFrame:
+    """What `analysis` recorded of each run, and the `worst` figures for those that diverged."""
+    rows = summary["studies"][study][analysis]
+    cells = {(row["setting"], row["experiment"]) for row in rows}
+    failed = [
+        {"setting": run["setting"], "experiment": run["experiment"], **worst}
+        for run in summary["runs"]
+        if run["study"] == study and run["diverged"]
+        if (run["setting"], run["experiment"]) in cells
+    ]
+    return pd.DataFrame([*rows, *failed])
 
 
 def over_seeds(summary: Summary, study: str) -> pd.DataFrame:
-    """One row for each setting and experiment. Spreads are sample standard deviations.
-
-    Runs that diverged are counted, and have no part in the means.
-    """
+    """One row for each setting and experiment. Spreads are sample standard deviations."""
     groups = runs_of(summary, study).groupby(["study", "setting", "experiment"], sort=False)
     return groups.agg(
         seeds=("seed", "count"),
@@ -46,6 +70,8 @@ def over_seeds(summary: Summary, study: str) -> pd.DataFrame:
         given=("given", "first"),
         data=("data", "first"),
         scored_on=("scored_on", "first"),
+        method=("method", "first"),
+        budget=("budget", "first"),
     ).reset_index()
 
 
@@ -61,6 +87,11 @@ def accuracy_text(row: dict[Any, Any]) -> str:
         return "diverged"
     text = plus_minus(row["accuracy"], row["spread"])
     return f"{text}, {row['diverged']} diverged" if row["diverged"] else text
+
+
+def divergence_text(means: pd.DataFrame) -> str:
+    """A sentence to append to a legend, if any of the rows of `over_seeds` needs it."""
+    return f" {DIVERGED}" if means["diverged"].any() else ""
 
 
 def oracle_text(study: dict[str, Any]) -> str:

@@ -33,9 +33,11 @@ def accuracy_by_experiment(means: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     rows = range(len(means))
     spread = means["spread"].fillna(0)
-    axes.errorbar(means["accuracy"], rows, xerr=spread, fmt="o", capsize=3, label="ours")
+    axes.errorbar(means["accuracy"], rows, xerr=spread, fmt="o", capsize=3, label="measured here")
     hollow: dict[str, Any] = {"ls": "", "mfc": "none", "ms": 9}
-    axes.plot(means["oracle_accuracy"], rows, marker="o", label="ours, oracle", c="C0", **hollow)
+    axes.plot(
+        means["oracle_accuracy"], rows, marker="o", label="measured here, oracle", c="C0", **hollow
+    )
     if means["published"].notna().any():
         axes.plot(means["published"].astype(float), rows, "x", c=GREY, label="published (oracle)")
     prefix = means["setting"] + ": " if means["episodes"].any() else ""
@@ -59,7 +61,7 @@ def accuracy_by_ratio(means: pd.DataFrame) -> Figure:
     keys = [_legend_entry(experiment, colour, lw=3) for experiment, colour in palette.items()]
     if means["published"].notna().any():
         keys += [
-            _legend_entry("ours", marker="o"),
+            _legend_entry("measured here", marker="o"),
             _legend_entry("published (oracle)", marker="x", ls=":"),
         ]
     figure.legend(handles=keys, loc="outside right upper", frameon=False)
@@ -110,7 +112,7 @@ def accuracy_by_domain(means: pd.DataFrame, label: str = "accuracy (%)") -> Figu
     panels[0].set_ylim(len(experiments) - 0.5, -0.5)
     if means["published"].notna().any():
         keys = [
-            _legend_entry("ours", "C0", marker="o", ls=""),
+            _legend_entry("measured here", "C0", marker="o", ls=""),
             _legend_entry("published", marker="x", ls=""),
         ]
         figure.legend(handles=keys, loc="outside upper right", frameon=False, ncols=2)

@@ -76,9 +76,9 @@ def _footer(summary: Summary) -> str:
 
 def headline(summary: Summary, study: str) -> str:
     """A sentence on the best and the worst experiment, in the hardest setting that was run."""
-    means = over_seeds(summary, study).dropna(subset="accuracy")
+    means = over_seeds(summary, study)
     opening = "The"
-    if means.empty:
+    if (means["diverged"] == means["seeds"]).all():
         return "Every run diverged."
     if summary["studies"][study].get("scenes"):
         top = means.nlargest(1, "accuracy").iloc[0]

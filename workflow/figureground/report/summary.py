@@ -4,6 +4,7 @@ Each run stands beside its paper's figure, from `results/reference/published.csv
 """
 
 import csv
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 from figureground.data.benchmarks.sources import catalogue
 from figureground.engine.declarations import settings_class
 from figureground.engine.estimate import FITTED
+from figureground.report.budgets import budget
 from figureground.specs.studies import DEFAULT_SETTING, BiasStudy, Study, TemplateStudy
 from figureground.studies.data import Run
 from figureground.studies.experiments import Experiment
@@ -71,14 +73,29 @@ def summarise(runs: Runs, records: Mapping[Run, dict[str, Any]]) -> Summary:
     studies = dict.fromkeys(run.study for run in records)
     return {
         "preset": runs.preset.name if studies.keys() - runs.preset.theirs else "",
-        "about": "" if runs.preset.theirs & studies.keys() else runs.preset.about,
+        "about": "" if runs.preset.theirs & studies.keys() else _about(runs, records),
         "selection": runs.config.selection,
         "studies": {name: _describe(runs, name, records) for name in studies},
         "runs": [
-            _row(run, runs.experiment(run), record) | {"control": _control(runs, run)}
+            _row(run, runs.experiment(run), record)
+            | {"control": _control(runs, run)}
+            | {"budget": budget(_training(record), record["upstream"])}
             for run, record in records.items()
         ],
     }
+
+
+def _about(runs: Runs, finished: Iterable[Run]) -> str:
+    """What the preset says of itself, and how many seeds have finished."""
+    counts = Counter((run.study, run.setting, run.experiment) for run in finished).values()
+    if not counts:
+        return runs.preset.about
+    fewest, most = min(counts), max(counts)
+    if most == 1:
+        seeds = "one seed"
+    else:
+        seeds = f"{most} seeds" if fewest == most else f"{fewest} to {most} seeds"
+    return f"{runs.preset.about} Each figure is of {seeds}.".strip()
 
 
 def _control(runs: Runs, run: Run) -> str:
@@ -122,10 +139,9 @@ def _caveats(runs: Runs, name: str, beside_own_studies: bool) -> list[str]:
     study, caveats = runs.preset.studies[name], []
     if beside_own_studies and name not in runs.preset.theirs:
         caveats.append(runs.preset.about)  # which then cannot head the whole report
-    if name in (runs.config.overrides or {}):
-        caveats.append(
-            "The config's overrides change this study; each run's record has its settings."
-        )
+    if (copies := getattr(study, "copies", 1)) > 1:
+        caveats.append(f"Each training image is taken {copies} times, in a context drawn anew.")
+    caveats.append(runs.preset.changes.get(name, ""))
     if search := getattr(study, "search", None):
         is_validated = study.validates(runs.config.selection)
         judge = "validation images" if is_validated else "held-out rare contexts"
@@ -144,7 +160,9 @@ def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dic
     caveats = _caveats(runs, name, any(run.study in runs.preset.theirs for run in every))
 
     def noted(own: str = "") -> str:
-        return " ".join(filter(None, [*notes, own or study.note, *caveats]))
+        size = getattr(study, "size", None)  # a grid with its own note may have another
+        general = f"{study.note} Images have {size} pixels a side.".strip() if size else study.note
+        return " ".join(filter(None, [*notes, own or general, *caveats]))
 
     def results(key: str) -> list[dict[str, Any]]:
         """What each run that has `key` recorded under it, with the run's names."""
@@ -206,7 +224,9 @@ def _given(experiment: Experiment, rule: str) -> str:
     if kind.labels:
         given.append(f"{str(study.labels).removesuffix('s')} labels")
     is_balanced = isinstance(study, BiasStudy) and study.balanced_validation
-    if kind.balanced_set or (is_balanced and study.validates(rule)):
+    if rule == "worst-group" and study.labels:
+        given.append(f"validation images with {study.labels.removesuffix('s')} labels")
+    elif kind.balanced_set or (is_balanced and study.validates(rule)):
         given.append("held-out images with balanced contexts")
     if experiment.needs_timm or experiment.backbone:
         given.append("pretrained weights")
@@ -220,10 +240,15 @@ def _given(experiment: Experiment, rule: str) -> str:
     return "; ".join(filter(None, given)) or "nothing"
 
 
+def _training(record: dict[str, Any]) -> dict[str, Any]:
+    """The training job that an evaluation scored."""
+    return record["upstream"][record["job"]["inputs"][record["results"].get("trial", "train")]]
+
+
 def _row(run: Run, experiment: Experiment, record: dict[str, Any]) -> dict[str, Any]:
     """One run's row of runs.csv."""
     job, results, study = record["job"], record["results"], experiment.study
-    train = record["upstream"][job["inputs"][results.get("trial", "train")]]
+    train = _training(record)
     method, machine = train["settings"]["method"], train["provenance"]
     fitted = [up["provenance"] for up in record["upstream"].values() if up["stage"] in FITTED]
     mean, spread = counterpart(study, run.setting, run.experiment)

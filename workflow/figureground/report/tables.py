@@ -2,34 +2,47 @@
 
 import pandas as pd
 
-from figureground.report.means import SELECTIONS, accuracy_text, oracle_text, over_seeds, plus_minus
+from figureground.report import budgets
+from figureground.report.means import (
+    SELECTIONS,
+    accuracy_text,
+    analysed,
+    divergence_text,
+    oracle_text,
+    over_seeds,
+    plus_minus,
+)
 from figureground.report.summary import Summary
 from figureground.report.table import Table
 from figureground.specs.studies import DEFAULT_SETTING
 
-#: The experiments that stand beside prior work.
-HEADLINE = ("full", "tuned", "tuned-fonts", "tuned-long")
+#: The experiments that stand beside prior work, and whose method each is.
+HEADLINE = {"full": "our run of their method"} | dict.fromkeys(
+    ("tuned", "tuned-fonts", "tuned-long"), "ours"
+)
 
 
 def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
-    """A row for each setting and experiment. `brief` leaves out its cost and what it was given."""
+    """A row for each setting and experiment. `brief` leaves out its costs and what it had."""
     study, means = summary["studies"][name], over_seeds(summary, name)
     oracle = f"the same for {oracle_text(study)}. It is optimistic"
     if study["kind"] not in ("images", "sets"):
         oracle += "; the published checkpoints were also chosen on test images"
+    budget, same_budget, differences = budgets.column(means)
     legend = {
         "Bias": "per cent of training images that have the usual context of their class.",
         "Held out": "the domain that is scored, and never trained on.",
         "Set": "",
         "Task": "how many classes an episode has.",
-        "Experiment": "",
+        "Experiment": same_budget,
         "Accuracy": f"per cent correct at {SELECTIONS[study['selection']]}; test images have no "
-        "say in that choice. Mean ± sample standard deviation over seeds.",
+        f"say in that choice. Mean ± sample standard deviation over seeds.{divergence_text(means)}",
         "Oracle": f"{oracle}.",
         "Published": f"from {study['citation']}, at the full size." if study["citation"] else "",
         "Seeds": "",
         "Episodes": "random tasks in one run, each learned by a fresh model.",
         "CPU s": "CPU time of one run, with the stages that it builds on.",
+        **budget,
         "Given": "what the method had beyond class labels.",
     }
     rows = [
@@ -41,13 +54,16 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
             "Episodes": str(row["episodes"]),
             "Experiment": row["experiment"],
             "Accuracy": accuracy_text(row),
-            "Oracle": plus_minus(row["oracle_accuracy"], row["oracle_spread"]),
+            "Oracle": plus_minus(row["oracle_accuracy"], row["oracle_spread"])
+            if row["diverged"] < row["seeds"]
+            else "-",
             "Published": plus_minus(row["published"], row["published_spread"]),
             "Seeds": str(row["seeds"]),
             "CPU s": f"{row['cpu_seconds']:.0f}",
+            "Budget": differences[number] if differences else "",
             "Given": row["given"],
         }
-        for row in means.to_dict("records")
+        for number, row in enumerate(means.to_dict("records"))
     ]
     has_episodes = any(row["Episodes"] != "0" for row in rows)
     is_shown = {
@@ -58,6 +74,7 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
         "Task": has_episodes,
         "Episodes": has_episodes,
         "CPU s": not brief,
+        "Budget": not brief,
         "Given": not brief,
     }
     legend = {column: text for column, text in legend.items() if is_shown.get(column, True)}
@@ -71,14 +88,14 @@ def study_table(summary: Summary, name: str, brief: bool = False) -> Table:
 def prior_work_table(summary: Summary, name: str) -> Table:
     study, means = summary["studies"][name], over_seeds(summary, name)
     ours = [
-        {**row, "method": f"{row['experiment']} (ours)"}
+        {**row, "method": f"{row['experiment']} ({HEADLINE[row['experiment']]})"}
         for row in means.dropna(subset="accuracy").to_dict("records")
         if row["experiment"] in HEADLINE
     ]
     rows = sorted([*study["prior_work"], *ours], key=lambda row: (row["setting"], -row["accuracy"]))
     note = (
-        f"Other rows than ours are as quoted by {study['citation']}. Their methods learn from real "
-        "images, of the same data set or of another, and ours from none. "
+        f"The rows that we did not run are as quoted by {study['citation']}. Those methods learn "
+        "from real images, of the same data set or of another, and the ones we ran from none. "
         f"{study['prior_work_note']} {study['note']}"
     )
     cells = [
@@ -167,7 +184,8 @@ def _by_experiment(runs: pd.DataFrame, keys: list[str]) -> dict[str, list[str]]:
 
 def scenes_table(summary: Summary, name: str) -> Table:
     study = summary["studies"][name]
-    runs = pd.DataFrame(study["scenes"])
+    shares = ["ap", "map", "map_50_95", "precision", "recall"]
+    runs, first = analysed(summary, name, "scenes", **dict.fromkeys(shares, 0)), study["scenes"][0]
     legend = {
         "Experiment": "",
         "AP": "average precision in per cent at an IoU of 0.5, with all classes taken as one.",
@@ -179,8 +197,8 @@ def scenes_table(summary: Summary, name: str) -> Table:
         "s a scene": "the median time to search one decoded scene.",
     }
     seconds = runs.groupby("experiment")["seconds"].mean()
-    rows = _by_experiment(runs, ["ap", "map", "map_50_95", "precision", "recall"])
-    note = f"On {runs['objects'].iloc[0]:,} objects in {runs['images'].iloc[0]:,} scenes."
+    rows = _by_experiment(runs, shares)
+    note = f"On {first['objects']:,} objects in {first['images']:,} scenes."
     cells = [[*row, f"{seconds[key]:.2f}"] for key, row in rows.items()]
     return Table(f"{study['title']}: detection", note, legend, cells)
 
@@ -193,12 +211,13 @@ def rejection_table(summary: Summary, name: str) -> Table:
         "the learned classes' images reach.",
         "AUROC": "of the confidence, between the two kinds of image.",
     }
-    runs, keys = pd.DataFrame(study["rejection"]), ["false_accepts", "auroc"]
-    if "known_accepted" in runs:
+    keys = ["false_accepts", "auroc"]
+    if any("known_accepted" in run for run in study["rejection"]):
         keys += ["known_accepted", "unknown_accepted"]
         legend["Known accepted"] = "per cent at the model's own threshold, which no photo set."
         legend["Unknown accepted"] = ""
     legend["Seeds"] = ""
     note = "Each model learns a share of the classes, drawn by its seed, and is shown all."
-    rows = _by_experiment(runs, keys)
+    worst = {"false_accepts": 100, "auroc": 0, "known_accepted": 0, "unknown_accepted": 100}
+    rows = _by_experiment(analysed(summary, name, "rejection", **worst), keys)
     return Table(f"{study['title']}: none of these", note, legend, list(rows.values()))

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from figureground.report import choices, comparisons
-from figureground.report.means import SELECTIONS, over_seeds
+from figureground.report import budgets, choices, comparisons
+from figureground.report.latex import latex
+from figureground.report.means import DIVERGED, SELECTIONS, over_seeds
 from figureground.report.summary import Summary
 from figureground.report.table import Table
 from figureground.report.tables import (
@@ -62,12 +63,21 @@ def _brief(summary: Summary, name: str) -> Table:
     return Table(table.title, table.note, dict.fromkeys([first, *headings, "Seeds"], ""), rows)
 
 
+def _budgets(summary: Summary, name: str) -> str:
+    """Lines on a study's budget, and on each experiment that has another."""
+    means = over_seeds(summary, name)
+    sentence, differences = budgets.compare(means)
+    pairs = dict.fromkeys(zip(means["experiment"], differences, strict=False))
+    lines = [sentence, *(f"  {row} differs: {own}." for row, own in pairs if own != budgets.SAME)]
+    return "".join(f"{textwrap.fill(line, 100, subsequent_indent='    ')}\n" for line in lines)
+
+
 def terminal_text(summary: Summary) -> str:
     """What a run prints at its end: each study's results, and what the figures mean."""
     parts = []
     if summary["preset"]:
         parts.append(textwrap.fill(f"Preset {summary['preset']}. {summary['about']}", 100) + "\n")
-    parts += [_brief(summary, name).text() for name in summary["studies"]]
+    parts += [_brief(summary, name).text() + _budgets(summary, name) for name in summary["studies"]]
     rules = {name: study["selection"] for name, study in summary["studies"].items()}
     others = [
         f" In {n}, at {SELECTIONS[r]}." for n, r in rules.items() if r != summary["selection"]
@@ -79,6 +89,8 @@ def terminal_text(summary: Summary) -> str:
         f"Accuracy: per cent correct at {SELECTIONS[summary['selection']]}.{''.join(others)}\n"
         f"{oracle}.\n"
     ]
+    if any(run["diverged"] for run in summary["runs"]):
+        parts[-1] += f"{DIVERGED}\n"
     if count := len(summary["outdated"]):
         parts += [f"{count} earlier run(s) are out of date and left out; the report names them.\n"]
     return "\n" + "\n".join(parts)
@@ -99,11 +111,11 @@ def write_tables(summary: Summary, folder: Path) -> list[Path]:
         ).items():
             tables[f"{name}-{key}"] = table, pd.DataFrame(table.rows, columns=list(table.legend))
         for stem, (table, frame) in tables.items():
-            csv, markdown, latex = (folder / f"{stem}.{kind}" for kind in ("csv", "md", "tex"))
+            csv, markdown, tex = (folder / f"{stem}.{kind}" for kind in ("csv", "md", "tex"))
             write_csv(frame, csv)
             files.write_text(markdown, table.markdown())
-            files.write_text(latex, table.latex(stem))
-            written += [csv, markdown, latex]
+            files.write_text(tex, latex(table, stem))
+            written += [csv, markdown, tex]
     return written
 
 

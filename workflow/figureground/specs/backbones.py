@@ -24,6 +24,10 @@ CONFIG, PREPROCESSING = "config.json", "preprocessor_config.json"
 WEIGHTS, SHARDS = "model.safetensors", "model.safetensors.index.json"
 #: A network of timm -> its commit and its SHA-256, so that presets plan without a network.
 PINNED_TIMM = {
+    "timm/resnet50.tv_in1k": (
+        "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+        "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888",
+    ),
     "timm/resnet18.a1_in1k": (
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
         "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",

@@ -73,7 +73,7 @@ class MethodSettings(Section):
     real: ClassVar[bool] = False
     #: The method that runs its `score` or `context` stage, in place of that in `PREPARING`.
     stages: ClassVar[dict[str, str]] = {}
-    #: Those of its earlier stages that share the study's `training` settings, except the epochs.
+    #: Those of its earlier stages that share the study's `training` settings, except the length.
     alike: ClassVar[tuple[str, ...]] = ()
     #: What is computed for it beforehand, cached and shared. docs/extending.md lists the choices.
     needs: ClassVar[tuple[str, ...]] = ()

@@ -23,6 +23,9 @@ Name = Annotated[str, AfterValidator(folder_name)]
 Mask = Literal["enclosed", "bright-flood"]
 Analyses = tuple[Literal["theory", "attack", "saliency", "rejection", "scenes"], ...]
 Diagnoses = tuple[Literal["diagnostics", "attention"], ...]
+Selection = Literal[
+    "last", "train-accuracy", "validation", "worst-group", "rare-contexts", "rare-validation"
+]
 Seeds = Annotated[tuple[Seed, ...], Field(min_length=1)]
 
 
@@ -188,9 +191,8 @@ class RealStudy(Study):
     #: In place of the config's. `validation` takes the best checkpoint on held-out images, and
     #: `rare-contexts` the best on those whose inferred context is rare, by cross-fitting.
     #: `rare-validation`, the rule of `debias`, takes the best on the rare held-out images.
-    selection: (
-        Literal["last", "train-accuracy", "validation", "rare-contexts", "rare-validation"] | None
-    ) = None
+    #: `worst-group` takes the one whose worst class in any labelled context is best there.
+    selection: Selection | None = None
     search: Search | None = None
     #: The classes that are learned; by default, all. With `reject`, the others count as unknown.
     classes: tuple[str, ...] = ()
@@ -206,7 +208,7 @@ class RealStudy(Study):
     def validates(self, asked: str) -> bool:
         rule = self.rule(asked)
         is_searched = self.search is not None and rule != "rare-contexts"
-        return rule in ("validation", "rare-validation") or is_searched
+        return rule in ("validation", "worst-group", "rare-validation") or is_searched
 
 
 class CueStudy(RealStudy):

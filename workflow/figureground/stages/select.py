@@ -40,6 +40,8 @@ def run(job: JobContext[Settings]) -> None:
                 probabilities = probed.predictor(Store.open(inputs["data"]), device)(images)
             folds = Folds.draw(probabilities, images.labels, range(len(images)), seed=0)
             held = selection.rare_validation(inputs, folds, device)
+        elif rule == "worst-group":
+            held = selection.worst_group(inputs, device)
         else:
             held = selection.validation(inputs, device)
         choices = selection.select({k: inputs[k] for k in job.settings["trials"]}, rule, held)

@@ -47,6 +47,8 @@ class Scope(Section):
     control: str | None = None
     #: The settings in which it runs.
     settings: Names = None
+    #: Whether it runs only where `experiments` or `overrides` name it.
+    optional: bool = False
     #: What its trials vary, besides the space of the study's search.
     search: Space = {}
 
@@ -62,6 +64,8 @@ class Experiment:
     trials: tuple[tuple[dict[str, Any], dict[str, Recipe]], ...] = ()
     #: The name of the experiment that stands in if this one corrects nothing, and that experiment.
     control: "tuple[str, Experiment] | None" = None
+    #: Whether it runs only if the config names it.
+    optional: bool = False
 
     @property
     def method(self) -> type[MethodSettings]:
@@ -118,7 +122,7 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
                 for stage, recipe in each.items():
                     _check_cached(scoped, recipe, key if stage == "train" else f"{key}.{stage}")
             _check_sweeps(study, name, first["train"], where)
-            resolved[name] = Experiment(scope.about, scoped, first, trials)
+            resolved[name] = Experiment(scope.about, scoped, first, trials, optional=scope.optional)
             if scope.control:
                 controls[name] = scope.control
     for name, control in controls.items():
@@ -136,7 +140,8 @@ def _of_method(study: Study, method: str) -> dict[str, Any]:
     kind, shared = settings_class(method), getattr(study, "training", {})
     values = {key: value for key, value in shared.items() if key in kind.model_fields}
     for stage in kind.alike:
-        values[stage] = {key: value for key, value in values.items() if key != "epochs"}
+        lengths = ("epochs", "fewest_steps")
+        values[stage] = {key: value for key, value in values.items() if key not in lengths}
     own = study.methods.get(method, {})
     if backbone := getattr(study, "backbone", None):
         values = merge(head_settings(method), values)
@@ -226,7 +231,7 @@ def _check_sweeps(study: Study, name: str, recipe: Recipe, where: str) -> None:
 
 def _scoped(study: Study, scope: Scope, where: str) -> Study:
     changes = scope.model_dump(
-        exclude_none=True, exclude={"about", "settings", "search", "control"}
+        exclude_none=True, exclude={"about", "settings", "search", "control", "optional"}
     )
     for key in changes.keys() - type(study).model_fields:
         raise FiguregroundError(f"{where}.{key}: a {study.kind} study has none. Remove the key.")
@@ -287,7 +292,7 @@ def _inherit(study: Study, name: str, where: str, within: tuple[str, ...] = ()) 
     if (base := values.pop("base", None)) is not None:
         require(base, study.experiments, f"{key}.{name}.base", "experiment")
         inherited = _inherit(study, base, where, (*within, name))
-        return merge(inherited | {"about": f"A variant of {base}."}, values)
+        return merge(inherited | {"about": f"A variant of {base}.", "optional": False}, values)
     if "method" not in values:
         others = [other for other in study.experiments if other != name]
         try:

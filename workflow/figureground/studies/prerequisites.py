@@ -1,4 +1,4 @@
-"""Checks that runs have the fonts and packages that they need, and plans the `fetch` job.
+"""Checks that runs have the fonts, data and packages that they need, and plans the `fetch` job.
 
 That job gathers everything for which other jobs would need a network or a home folder.
 """
@@ -22,11 +22,14 @@ def runnable(runs: Runs) -> tuple[list[Run], str]:
 
     Losing a study or an experiment that the user named is an error instead.
     """
-    missing = {run: _missing(runs, run) for run in runs.requested()}
-    kept = [run for run, fonts in missing.items() if not fonts]
-    if len(kept) == len(missing):
+    requested = runs.requested()
+    fonts = {run: missing for run in requested if (missing := _missing(runs, run))}
+    copies = {run: advice for run in requested if (advice := _lacking_copy(runs, run))}
+    kept = [run for run in requested if run not in fonts and run not in copies]
+    if len(kept) == len(requested):
         return kept, ""
-    notice = _notice({run: fonts for run, fonts in missing.items() if fonts})
+    notices = [_notice(fonts)] if fonts else []
+    notice = "\n".join([*notices, *dict.fromkeys(copies.values())])
     named = {*(runs.config.studies or ()), *(runs.config.experiments or ())}
     if not kept or named - {name for run in kept for name in (run.study, run.experiment)}:
         raise FiguregroundError(notice)
@@ -56,6 +59,18 @@ def require_extras(runs: Runs, wanted: Sequence[Run]) -> None:
 def _missing(runs: Runs, run: Run) -> Sequence[File]:
     study = runs.experiment(run).study
     return catalogue()[study.templates].missing_fonts() if isinstance(study, TemplateStudy) else []
+
+
+def _lacking_copy(runs: Runs, run: Run) -> str:
+    """How to get the run's data set, if users must do that themselves and the mirror lacks it."""
+    source, mirror = catalogue()[runs.experiment(run).study.data], runs.config.mirror_folder
+    if not source.own_copy or (mirror and source.is_in(mirror)):
+        return ""
+    paths = dict.fromkeys(file.path for part in source.parts.values() for file in part.files)
+    return (
+        f"{run.study} needs your own copy of {source.title}, from {source.own_copy}. Put these "
+        f"files in {mirror or 'a folder named by FIGUREGROUND_MIRROR'}:\n  {' '.join(paths)}"
+    )
 
 
 def _notice(missing: dict[Run, Sequence[File]]) -> str:

@@ -21,6 +21,7 @@ from figureground.specs.studies import (
     TemplateStudy,
 )
 from figureground.specs.validation import require, validate
+from figureground.studies.overrides import apply, describe
 from figureground.support import layout
 
 CAPTIONS = ("note", "published")
@@ -42,6 +43,8 @@ class Preset:
     keys: dict[str, str]
     #: The studies on data that the user chose, which the preset's `about` does not describe.
     theirs: set[str]
+    #: For each study that the config overrides, a sentence on what that changes.
+    changes: dict[str, str]
 
 
 def load_preset(config: Config, own: Mapping[str, dict[str, Any]] | None = None) -> Preset:
@@ -60,7 +63,7 @@ def load_preset(config: Config, own: Mapping[str, dict[str, Any]] | None = None)
     for source in (*stand_ins, *stand_ins.values()):
         require(source, catalogue(), "sources", "source")
     studies, keys, theirs = {}, {}, set(own)
-    for name, values in _without_nulls(merge(defined, overrides)).items():
+    for name, values in _without_nulls(_applied(defined, overrides, "overrides")).items():
         named = list(values["experiments"]) if isinstance(values.get("experiments"), dict) else []
         if named:
             values["experiments"] = _without_nulls(values["experiments"])
@@ -78,7 +81,16 @@ def load_preset(config: Config, own: Mapping[str, dict[str, Any]] | None = None)
         for key, experiments in (listed | {"only": studies[name].only or ()}).items():
             for experiment in experiments:
                 require(experiment, named, f"{keys[name]}.{key}", "experiment")
-    return Preset(Path(config.preset).stem, file.about, file.seeds, studies, keys, theirs)
+    changes = {name: describe(defined.get(name), values) for name, values in overrides.items()}
+    return Preset(Path(config.preset).stem, file.about, file.seeds, studies, keys, theirs, changes)
+
+
+def _applied(studies: Mapping[str, Any], changes: Mapping[str, Any], where: str) -> dict[str, Any]:
+    changed = {
+        name: apply(studies.get(name), values, f"{where}.{name}")
+        for name, values in changes.items()
+    }
+    return {**merge({}, studies), **changed}
 
 
 def _without_nulls(named: dict[str, Any]) -> dict[str, Any]:
@@ -100,7 +112,11 @@ def _read(name: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
         raise FiguregroundError(f"{path} is its own base. Remove one `base:` line.")
     values = read_yaml(path)
     base = values.pop("base", None)
-    return merge(_read(str(base), (*within, path)) if base else {}, values)
+    earlier, values = _read(str(base), (*within, path)) if base else {}, merge({}, values)
+    merged = merge(earlier, values)
+    if all(isinstance(each.get("studies"), dict) for each in (earlier, values)):
+        merged["studies"] = _applied(earlier["studies"], values["studies"], "preset.studies")
+    return merged
 
 
 def _study(values: dict[str, Any], where: str) -> Study:

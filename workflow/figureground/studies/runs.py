@@ -86,19 +86,26 @@ class Runs:
 
     def _is_chosen(self, study: str, setting: str, experiment: str) -> bool:
         config = self.config
+        if config.experiments:
+            is_wanted = experiment in config.experiments
+        else:
+            is_wanted = self._is_usual(study, setting, experiment)
         # A study without settings stays beside `settings=95` if it was asked for in another way.
         exempt = setting == DEFAULT_SETTING and bool(config.studies or config.experiments)
         return (
             study in (config.studies or [study])
-            and experiment in (config.experiments or self._usual(study))
+            and is_wanted
             and (exempt or setting in (config.settings or [setting]))
         )
 
-    def _usual(self, name: str) -> list[str]:
-        """A study's default experiments: its `only` or else all, and any that overrides mention."""
-        study = self.preset.studies[name]
-        mentioned = ((self.config.overrides or {}).get(name) or {}).get("experiments") or {}
-        return [*(study.only or study.experiments), *mentioned]
+    def _is_usual(self, study: str, setting: str, experiment: str) -> bool:
+        """Whether an experiment runs where `experiments` names none."""
+        overrides = (self.config.overrides or {}).get(study) or {}
+        if experiment in (overrides.get("experiments") or {}):
+            return True
+        if only := self.preset.studies[study].only:
+            return experiment in only
+        return not self.cells[study, setting, experiment].optional
 
     def on_disk(self, root: Path) -> Iterator[tuple[Run, Job | None]]:
         """Each run that was ever finished under `root`, in the preset's order.

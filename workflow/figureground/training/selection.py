@@ -94,6 +94,17 @@ def validation(inputs: Mapping[str, Path], device: torch.device) -> HeldOut:
     )
 
 
+def worst_group(inputs: Mapping[str, Path], device: torch.device) -> HeldOut:
+    """Judge by the validation images' worst group: one class in one context or domain."""
+    every, store = validation(inputs, device), Store.open(inputs["validation"])
+    groups = np.array(store.labels)
+    for names in (store.contexts, store.domains):
+        if names is not None:
+            groups = groups * len(names) + np.unique(names, return_inverse=True)[1]
+    members = [groups == group for group in np.unique(groups)]
+    return HeldOut(every.answers, lambda correct: min(every.score(correct[m]) for m in members))
+
+
 def rare_validation(inputs: Mapping[str, Path], folds: Folds, device: torch.device) -> HeldOut:
     """Judge by the rare contexts among the validation images, or else by their worst class."""
     every, labels = validation(inputs, device), Store.open(inputs["validation"]).labels

@@ -1,9 +1,10 @@
-"""Readers of photograph archives: class folders, Waterbirds, CIFAR-10 and Grocery Store."""
+"""Readers of photograph archives: class folders, Waterbirds, CelebA, CIFAR-10 and Grocery Store."""
 
 import csv
 import hashlib
 import re
 import tarfile
+import tempfile
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,15 +16,28 @@ from PIL import Image
 
 from figureground.data.images.cropping import fit_one
 from figureground.data.store import Store
-from figureground.errors import FiguregroundError
+from figureground.errors import FiguregroundError, suggest
 from figureground.support.messages import Progress
 
 
 def squares(
-    archive: zipfile.ZipFile, names: Sequence[str], size: int, crop: tuple[str, float]
+    archive: zipfile.ZipFile,
+    names: Sequence[str],
+    size: int,
+    crop: tuple[str, float],
+    scratch: Path | None = None,
 ) -> NDArray[np.uint8]:
-    """The named photographs as (N, 3, size, size), cropped as a saved model crops its input."""
-    images, progress = np.empty((len(names), 3, size, size), np.uint8), Progress(len(names))
+    """The named photographs as (N, 3, size, size), cropped as a saved model crops its input.
+
+    With a `scratch` folder they are held in a nameless file there, and not in memory.
+    """
+    shape, progress = (len(names), 3, size, size), Progress(len(names))
+    images: NDArray[np.uint8]
+    if scratch:
+        with tempfile.TemporaryFile(dir=scratch) as spill:
+            images = np.memmap(spill, np.uint8, "w+", shape=shape)
+    else:
+        images = np.empty(shape, np.uint8)
     for row, name in enumerate(names):
         with archive.open(name) as file:
             photo = np.asarray(Image.open(file).convert("RGB"))
@@ -83,6 +97,52 @@ def read_waterbirds(paths: Sequence[Path], size: int) -> Store:
         images = squares(archive, names, size, ("whole", 1))
     labels, places, splits = (np.array([int(r[k]) for r in rows]) for k in ("y", "place", "split"))
     return Store(images, labels, CLASSES, places, np.array(SPLITS)[splits])
+
+
+def read_celeba(paths: Sequence[Path], size: int, label: str, context: str) -> Store:
+    """A zip of the aligned faces, with the lists of attributes and splits beside it or inside it.
+
+    `label` and `context` name attributes. The context is numbered so that in training, context k is
+    more common in class k than in the other. The store's domains are the published splits.
+    """
+    with zipfile.ZipFile(paths[0]) as archive:
+        header, attributes = _celeba_list(paths, archive, "list_attr_celeba")
+        _, partition = _celeba_list(paths, archive, "list_eval_partition")
+        for name in (label, context):
+            if name not in header:
+                raise FiguregroundError(
+                    f"CelebA has no attribute '{name}'. {suggest(name, header)}"
+                )
+        members = {PurePosixPath(name).name: name for name in archive.namelist()}
+        for name in attributes:
+            if name not in members or name not in partition:
+                raise FiguregroundError(
+                    f"{paths[0].name} or the list of splits lacks {name}. Get all of CelebA again."
+                )
+        names = [members[name] for name in attributes]
+        images = squares(archive, names, size, ("centre", 1), scratch=paths[0].parent)
+    labels, contexts = (
+        np.array([row[header.index(name)] == "1" for row in attributes.values()], np.int64)
+        for name in (label, context)
+    )
+    splits = np.array([SPLITS[int(partition[name][0])] for name in attributes])
+    if np.cov(labels[splits == "train"], contexts[splits == "train"])[0, 1] < 0:
+        contexts = 1 - contexts
+    return Store(images, labels, (f"not {label}", label), contexts, splits, crop=("centre", 1))
+
+
+def _celeba_list(
+    paths: Sequence[Path], archive: zipfile.ZipFile, stem: str
+) -> tuple[list[str], dict[str, list[str]]]:
+    """The headings of one of CelebA's lists, as text or as Kaggle's CSV, and each image's row."""
+    beside = (path.read_bytes() for path in paths if path.stem == stem)
+    inside = (archive.read(name) for name in archive.namelist() if PurePosixPath(name).stem == stem)
+    if not (content := next(beside, None) or next(inside, None)):
+        raise FiguregroundError(f"CelebA needs {stem}.txt or .csv. Add it to the source's files.")
+    rows = [line.replace(",", " ").split() for line in content.decode("utf-8-sig").splitlines()]
+    of_images = {row[0]: row[1:] for row in rows if row and row[0].endswith(".jpg")}
+    header = next((row for row in rows if len(row) > 1 and row[0] not in of_images), [])
+    return [name for name in header if name != "image_id"], of_images
 
 
 def read_cifar(paths: Sequence[Path], batches: str) -> Store:

@@ -144,6 +144,8 @@ class Source(Section):
     options: dict[str, Any] = {}
     #: Addresses that serve each file under its own name, in the order to try them.
     urls: tuple[str, ...] = ()
+    #: Where users get it themselves, to put in their mirror, if we may not download it.
+    own_copy: str = ""
     parts: dict[str, Part]
     #: For templates, how many drawings a class they hold, in words.
     drawings: str = "one drawing a class"

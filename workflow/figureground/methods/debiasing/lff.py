@@ -5,11 +5,14 @@ weights each sample by how much harder that network finds it.
 
 `lambda_w` is not in the original. Qi et al. 2022 found that their floor on the weights helps
 LfF too, so a fair comparison gives it to both.
+
+Nam et al. weight by moving averages of the losses, which is `memory: 0.7`. The default takes the
+latest losses, as that reproduces the figures of Qi et al. on Colored MNIST and the other does not.
 """
 
 from typing import Any, ClassVar
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
 from figureground.methods._base import Metrics, TrainingData, accuracy, cross_entropy
@@ -21,13 +24,16 @@ from figureground.support.seeding import Streams
 
 class Settings(MinibatchSettings):
     reweights: ClassVar[bool] = True
-    on_features: ClassVar[dict[str, Any]] = {"lambda_w": 0.5, "optimiser": {"weight_decay": 1e-5}}
+    on_features: ClassVar[dict[str, Any]] = {
+        "lambda_w": 0.5,
+        "memory": 0.7,
+        "optimiser": {"weight_decay": 1e-5},
+    }
     on_pixels: ClassVar[dict[str, Any]] = {"lambda_w": 1e-3}
 
-    epochs: PositiveFloat = 100
     q: float = Field(0.7, gt=0, le=1)
     #: The momentum of each sample's running loss.
-    memory: Share = 0.7
+    memory: Share = 0
     lambda_w: NonNegativeFloat = 0
 
 

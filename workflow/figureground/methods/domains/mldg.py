@@ -3,6 +3,7 @@
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat
+from torch import Tensor
 
 from figureground.methods._base import Metrics
 from figureground.methods._settings import DomainSettings
@@ -15,6 +16,10 @@ class Settings(DomainSettings):
 
 
 class Mldg(DomainMethod[Settings]):
+    def _first_step(self, gradient: Tensor) -> Tensor:
+        """The direction of a fresh optimiser's step, which for Adam is the gradient's sign."""
+        return gradient if self.settings.optimiser.name == "sgd" else gradient.sign()
+
     def step(self, step: int) -> Metrics:
         images, labels = map(self.by_domain, self.batch(step)[1:])
         rate = self.settings.optimiser.rate(step / self.steps)
@@ -24,8 +29,8 @@ class Mldg(DomainMethod[Settings]):
         for first, second in self.pairs(step):
             risk = F.cross_entropy(self.classifier(images[first]), labels[first])
             before = torch.autograd.grad(risk, list(weights.values()))
-            moved = {  # the first step of a fresh Adam is the gradient's sign
-                name: weight.detach().add(slope.sign(), alpha=-rate).requires_grad_()
+            moved = {
+                name: weight.detach().add(self._first_step(slope), alpha=-rate).requires_grad_()
                 for (name, weight), slope in zip(weights.items(), before, strict=True)
             }
             logits = torch.func.functional_call(self.classifier, moved, images[second])
