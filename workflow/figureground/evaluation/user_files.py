@@ -40,7 +40,10 @@ def evaluate(
                 raise FiguregroundError(
                     f"{source} has boxes, and metadata and unknown are for crops. Leave them out."
                 )
-            return score_boxes(model, scenes, source, threshold, skip_broken)
+            if others := annotations.other_classes(scenes, model.classes, source):
+                named = the("class", others)
+                log.warning("The model does not know %s, whose boxes are left out.", named)
+            return score_boxes(model, scenes, threshold, skip_broken)
         try:
             return _score_crops(model, source, scratch, metadata, unknown, skip_broken)
         except FiguregroundError:
@@ -119,16 +122,13 @@ def _unseen(model: Classifier, entries: list[Entry], source: Path) -> list[Entry
 def score_boxes(
     model: Classifier,
     scenes: Sequence[annotations.Scene],
-    source: Path,
     threshold: float | None,
     skip_broken: bool,
 ) -> dict[str, Any]:
-    """Score the model as a detector on `scenes`, which are those of `source`."""
+    """Score the model as a detector. Boxes of classes that it lacks are left out."""
     from figureground.model.detector import THRESHOLD, Detector, search  # slow to import
 
     classes = model.classes
-    if others := annotations.other_classes(scenes, classes, source):
-        log.warning("The model does not know %s, whose boxes are left out.", the("class", others))
     by_path = {str(scene.file): scene for scene in scenes}
     entries = [Entry(path, scene.file, "") for path, scene in by_path.items()]
     broken: inference.Unreadable = {}

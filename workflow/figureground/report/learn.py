@@ -69,7 +69,7 @@ def _add_detection(
 
     source, detector = Path(job.places["boxes"]), Classifier.load(model.folder / "model", device)
     scenes = annotations.scan(source, Path(job.places["unpacked"])) or []
-    scores = score_boxes(detector, scenes, source, None, job.settings["skip_broken"])
+    scores = score_boxes(detector, scenes, None, job.settings["skip_broken"])
     if others := annotations.other_classes(scenes, detector.classes, source):
         page.warnings.append(f"There is no drawing of {the('class', others)}, so none is scored.")
     page.warnings += [f"Skipped {each['path']}: {each['reason']}" for each in scores["broken"]]
