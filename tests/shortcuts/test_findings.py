@@ -11,7 +11,7 @@ from figureground.data.layouts.entries import Entry
 from figureground.data.store import Store
 from figureground.report import audit
 from figureground.report.findings import Shown
-from figureground.shortcuts import findings, naming, search, splits
+from figureground.shortcuts import confirmation, findings, naming, search, splits
 from figureground.shortcuts.cues import UNKNOWN, Cue, Evidence, Images, Reading
 from figureground.shortcuts.detectors._base import Search
 from figureground.shortcuts.forests import Forest
@@ -114,6 +114,24 @@ def test_images_that_the_search_misreads_are_no_exceptions(monkeypatch):
     assert exceptions() == 0
     monkeypatch.setattr(splits, "SHARP", 1)
     assert exceptions() >= 3
+
+
+def test_beside_a_cue_the_class_itself_is_not_confirmed_as_another(monkeypatch):
+    """In one image in ten the object looks like the other class, whatever its mark."""
+    rng, labels = np.random.default_rng(0), ROWS % 2
+    looks, marked = (labels == 1) ^ (rng.random(COUNT) < 0.1), (labels == 1) ^ (ROWS < 20)
+    views = {name: rng.normal(size=(COUNT, 12)).astype("f4") for name in ("pooled", "peaks")}
+    views["pooled"][:, 0] += 5.5 * looks
+    views["peaks"][:, 0] += 12 * marked
+    found = splits.find_splits(views, labels, ROWS)
+    assert [split.view for split in found] == ["peaks", "pooled"]
+
+    def answers():
+        return [each.answer for each in confirmation.judge_all(found, views, labels, ROWS)]
+
+    assert answers() == ["yes", "inconclusive"]
+    monkeypatch.setattr(confirmation, "FAINT", 0)
+    assert answers() == ["yes", "yes"]
 
 
 def test_a_mark_that_is_as_common_in_every_class_is_not_listed(tmp_path):

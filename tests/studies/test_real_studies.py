@@ -83,7 +83,7 @@ def test_at_laptop_scale_the_methods_of_a_study_share_one_network_and_schedule()
             budgets.setdefault((study, experiment.backbone), set()).add(
                 (*budget, options["optimiser"]["lr"])
             )
-    assert len(budgets) == 15
+    assert len(budgets) == 16
     assert {len(found) for found in budgets.values()} == {1}
 
 

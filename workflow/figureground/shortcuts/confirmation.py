@@ -3,6 +3,9 @@
 Its exceptions are either counter-examples or wrong labels, and the two call for opposite
 remedies. An image with a wrong label is like any other on its side. A counter-example carries its
 class with it, so it differs from its side as the two classes differ on the other side.
+
+For a faint split, that difference must not be an easier cue. Beside a date stamp, the class itself
+would otherwise be confirmed as a shortcut: its hard images are exceptions that carry their stamp.
 """
 
 import math
@@ -28,6 +31,9 @@ from figureground.support.linear import (
 SIGNIFICANCE = 0.025
 #: Added to the covariance of the features, in mean variances.
 SHRINKAGE = 3.0
+#: A split with a narrower gap is faint. In the training images of the study `shortcuts`, true cues
+#: have 8 or more, and splits that show the class about 6 or less.
+FAINT = 7.0
 
 Reason = Literal["confirmed", "maybe wrong labels", "one side only", "no counter-example"]
 
@@ -44,10 +50,9 @@ class Verdict:
 
 
 def _residuals(features: Floats, scores: Floats) -> Floats:
-    """Less their mean and their trend with the split's score, in which borderline images differ."""
-    features, scores = features - features.mean(0), scores - scores.mean()
-    slopes = scores @ features / (scores @ scores + TINY)
-    return np.asarray(features - np.outer(scores, slopes))
+    """Less their mean and their trend with `scores` (N, S)."""
+    features, scores = features - features.mean(0), scores - scores.mean(0)
+    return np.asarray(features - scores @ np.linalg.lstsq(scores, features)[0])
 
 
 def _rank_statistic(values: Floats, higher: Flags) -> float:
@@ -60,10 +65,11 @@ def _rank_statistic(values: Floats, higher: Flags) -> float:
 def transfer(features: Floats, scores: Floats, expected: Flags) -> float:
     """In deviations, how well the classes' difference on each side separates them on the other.
 
-    `expected` is the usual side of each row's class. Both directions rest on the same
+    `scores` are the split's own, in which borderline images differ, and then those of any easier
+    splits. `expected` is the usual side of each row's class. Both directions rest on the same
     exceptions, so their mean is given, which is no more variable than either.
     """
-    sides = scores <= 0, scores > 0
+    sides = scores[:, 0] <= 0, scores[:, 0] > 0
     parts = [(_residuals(features[side], scores[side]), expected[side]) for side in sides]
     covariance = np.sum([part.T @ part for part, _ in parts], 0) / len(features)
     differences = np.column_stack([part[up].mean(0) - part[~up].mean(0) for part, up in parts])
@@ -79,24 +85,25 @@ def _decide(p_value: float, tested: int) -> Verdict:
 
 
 def judge(
-    split: Split, features: Floats, labels: Integers, items: Integers, tested: int = 1
+    split: Split, features: Floats, labels: Integers, items: Integers, easier: Sequence[Split] = ()
 ) -> Verdict:
-    """The verdict on one of `tested` splits. `features` are all views, standardised."""
+    """The verdict on one split. `features` are all views, standardised."""
     expected = split.usual[labels]
+    scores = np.column_stack([each.scores for each in (split, *easier)])
     # The images of an item are not separate evidence, so those in one group are averaged.
     rows = combined(items, expected, split.sides)
     first = np.unique(rows, return_index=True)[1]
-    features, scores = means_by(rows, features), means_by(rows, split.scores)
+    features, scores = means_by(rows, features), means_by(rows, scores)
     # A misread image would pass for a counter-example, so only clear ones are evidence.
-    is_clear = np.abs(scores) > CLEAR
+    is_clear = np.abs(scores[:, 0]) > CLEAR
     features, scores, expected = features[is_clear], scores[is_clear], expected[first][is_clear]
-    counts = [(expected & (scores <= 0)).sum(), (~expected & (scores > 0)).sum()]
+    counts = [(expected & (scores[:, 0] <= 0)).sum(), (~expected & (scores[:, 0] > 0)).sum()]
     if max(counts) < LEAST_EXCEPTIONS:
         return Verdict("no counter-example")
     if min(counts) < LEAST_EXCEPTIONS:
         return Verdict("one side only")
     p_value = math.erfc(transfer(features, scores, expected) / math.sqrt(2)) / 2
-    return _decide(p_value, tested)
+    return _decide(p_value, 1)
 
 
 def judge_all(
@@ -104,6 +111,9 @@ def judge_all(
 ) -> list[Verdict]:
     """A verdict for each split. Only those that can be tested share the chance of a false yes."""
     features = standardised(*views.values())
-    verdicts = [judge(split, features, labels, items) for split in splits]
+    verdicts = []
+    for split in splits:
+        easier = [each for each in splits if split.gap < min(each.gap, FAINT)]
+        verdicts.append(judge(split, features, labels, items, easier))
     tested = sum(each.p_value is not None for each in verdicts)
     return [each if each.p_value is None else _decide(each.p_value, tested) for each in verdicts]
