@@ -13,10 +13,13 @@ from tools.reference.records import MARK
 
 #: Each row's words, study, setting (or all, for their mean), ordinary training and method.
 OURS = (
+    ("Lesions with pen marks, worst group", "shortcuts", "ink", "erm", "debias"),
+    ("Age with sex and a date stamp, worst group", "shortcuts", "two-cues", "erm", "debias"),
     ("Waterbirds, worst group", "waterbirds", "95", "erm", "figure-ground"),
     ("BAR, original split", "bar", "100", "erm-dinov2", "figure-ground"),
     ("PACS, mean of four domains", "pacs", None, "erm-dinov2", "figure-ground"),
     ("Groceries from 81 catalogue pictures", "grocery", "default", "nearest", "product"),
+    ("Brand logos from 14 drawings", "logos", "default", "nearest", "product"),
     ("Colored MNIST, 99.5% biased", "colored-mnist", "99.5", "erm", "context-swap"),
     ("GTSRB from 43 pictograms", "signs", "default", "baseline", "tuned"),
     ("MNIST from ten glyphs", "digits", "default", "baseline", "tuned"),

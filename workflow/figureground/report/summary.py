@@ -186,7 +186,8 @@ def _describe(runs: Runs, name: str, every: Mapping[Run, dict[str, Any]]) -> dic
         ],
         "diagnostics": results("diagnostics"),
         "auditions": results("audition"),
-        "fallbacks": results("fallback"),
+        # Where cues are removed, the fallback's choice is only one candidate.
+        "fallbacks": results("fallback") if study.kind != "sets" else [],
         "search": [
             vars(run) | trial | {"chosen": trial["trial"] == record["results"].get("trial")}
             for run, record in records.items()
