@@ -13,6 +13,7 @@ def test_breakdown():
         "accuracy": 75,
         "class_accuracy": {"a": 100, "b": 50},
         "worst_group_accuracy": 50,
+        "ranking": {"auc": 75},
         "aligned_accuracy": 100,
         "conflicting_accuracy": 66.667,
     }

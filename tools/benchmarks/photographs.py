@@ -137,19 +137,20 @@ def audit(given, out, sets):
 
 
 def plain_pass(paths):
-    """The seconds to load a float32 network, and to decode the files and pass them."""
+    """Seconds in a float32 network alone, and with loading it and decoding the files."""
     from transformers import AutoModel
 
-    start, name = time.monotonic(), backbones.DEFAULT
+    start, inside, name = time.monotonic(), 0.0, backbones.DEFAULT
     network = AutoModel.from_pretrained(name, revision=backbones.pinned()[name]).eval()
-    loaded = time.monotonic()
     for first in range(0, len(paths), 16):
         photos = [Image.open(path).convert("RGB") for path in paths[first : first + 16]]
         squares = np.stack([photo.resize((backbones.SIDE,) * 2) for photo in photos])
         batch = (torch.tensor(squares).permute(0, 3, 1, 2).contiguous() / 255 - 0.45) / 0.226
+        began = time.monotonic()
         with torch.inference_mode():
             network(batch)
-    return {"loading": round(loaded - start, 1), "passing": round(time.monotonic() - loaded, 1)}
+        inside += time.monotonic() - began
+    return {"network_seconds": round(inside, 1), "seconds": round(time.monotonic() - start, 1)}
 
 
 def faster_passes(given, out):
@@ -192,9 +193,7 @@ def speed(given, out):
     folder = photo_sets.written(out.with_name("speed-images"), train)
     result = {"debias": run(given, out, "debias", folder, reuse=False), "stages": size.stages(out)}
     result["second_method"] = run(given, out, "debias", folder, "--method", "lff", reuse=False)
-    # The plain pass is timed on every fourth file. It loads its network once, whatever the count.
-    plain = plain_pass(list(train["file"][::4]))
-    result["plain"] = plain | {"seconds": plain["loading"] + 4 * plain["passing"]}
+    result["plain"] = plain_pass(list(train["file"]))
     return result | {"ratio": result["debias"]["seconds"] / result["plain"]["seconds"]}
 
 

@@ -63,8 +63,17 @@ def grad_cam(network: nn.Module, images: Tensor, smooth: bool = False) -> NDArra
         targets = [ClassifierOutputTarget(k) for k in network(images).argmax(1).tolist()]
     # Grad-CAM averages the gradient over the map. A pooling that picks patches needs it kept apart.
     backbone = getattr(network, "backbone", None)
-    method = HiResCAM if backbone and backbone.pooling != "pooled" else GradCAM
-    with method(network, [_last_map(network, images)]) as cam:
+    method: Any = HiResCAM if backbone and backbone.pooling != "pooled" else GradCAM
+
+    class NeverBlank(method):  # type: ignore[misc]
+        """Where a class wins by its bias and no place speaks for it, shows the least adverse."""
+
+        def get_cam_image(self, *arguments: Any) -> NDArray[np.float32]:
+            maps = super().get_cam_image(*arguments)
+            is_blank = maps.max((1, 2), keepdims=True) <= 0
+            return np.where(is_blank, maps - maps.min((1, 2), keepdims=True), maps)
+
+    with NeverBlank(network, [_last_map(network, images)]) as cam:
         return cam(images, targets, aug_smooth=smooth, eigen_smooth=smooth)
 
 

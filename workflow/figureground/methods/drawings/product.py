@@ -93,6 +93,9 @@ class Product(Method[Settings]):
         self.steps, self.classifier = 1, self.new_classifier()
         #: The embedding's width. Any attended patches follow it, as wide, and then the colours.
         self.width = (data.images.shape[1] - BINS) // (2 if settings.patch_weight else 1)
+        if settings.familiarity:  # `step` fills it in, and so may a checkpoint
+            means = torch.zeros(len(data.classes), data.images.shape[1])
+            self.classifier.familiarity = Familiarity(means, torch.zeros(4))
 
     def _gains(self, count: int) -> Tensor:
         """The weight of each feature."""
