@@ -10,10 +10,9 @@ from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.settings import CUE_ID
 from figureground.specs.studies import ImagesStudy
-from figureground.studies.data import FOREST, Data, Removing, Run, Source
+from figureground.studies.data import Data, Removing, Run, Source
 from figureground.studies.experiments import Experiment
 from figureground.studies.folders import PhotoFolder
-from figureground.studies.needs import network_sources
 from figureground.studies.options import NONE
 from figureground.support import files, hub, layout
 
@@ -33,14 +32,12 @@ def search_in(
         shards = [shard for name, shard in job.inputs.items() if name.startswith("tokens")]
         inputs[f"features {part}"] = job
         inputs |= {f"tokens {part} {number}": shard for number, shard in enumerate(shards)}
-    settings = {"forest": FOREST, "backbone": None, "seed": names["seed"]} | data.probing
-    timm = settings["backbone"]
-    modules = network_sources({"network": f"timm/{timm}"} if timm else {})
+    settings, modules = data.probe_options(names["seed"])
     return Job("cues", names, settings, inputs, modules, after=data.after)
 
 
 def search(folder: PhotoFolder, encoder: str | None) -> Job:
-    """The same for a user's folder, whichever parts it has been split into."""
+    """The job that lists the cues of a user's folder, whichever parts it has been split into."""
     workspace, stores = folder.workspace, folder.stores(encoder)
     others = {part: store for part, store in stores.items() if part != "train"}
     data = folder.encoded(Data(stores["train"], others), encoder)
@@ -87,7 +84,7 @@ def naming(
 
 
 def naming_removed(folder: PhotoFolder, removal: Job, namer: str | None) -> dict[str, Job]:
-    """The same for the report of `debias`, which needs only the names of what it removes."""
+    """The job that names cues for the report of `debias`: only those that it tries to remove."""
     if "names" in removal.inputs:
         return {"names": removal.inputs["names"]}
     jobs = naming(folder, removal.inputs["cues"], namer)

@@ -67,11 +67,15 @@ class Data:
     #: Jobs that must succeed before any costly one starts.
     after: tuple[Job, ...] = ()
 
+    def probe_options(self, seed: int) -> tuple[dict[str, Any], tuple[str, ...]]:
+        """The settings and the modules of any job that runs the probes."""
+        settings = {"forest": FOREST, "backbone": None, "seed": seed} | self.probing
+        timm = f"timm/{settings['backbone']}"
+        return settings, network_sources({"network": timm}) if settings["backbone"] else ()
+
     def probe(self, run: Run, stores: Mapping[str, Job]) -> Job:
         """The job that measures what the context gives away in `stores`."""
-        settings = {"forest": FOREST, "backbone": None, "seed": run.seed} | self.probing
-        timm = f"timm/{settings['backbone']}"
-        modules = network_sources({"network": timm}) if settings["backbone"] else ()
+        settings, modules = self.probe_options(run.seed)
         names = run.shared | {"seed": settings["seed"]}
         return Job("probe", names, settings, dict(stores), modules, after=self.after)
 

@@ -7,10 +7,9 @@ twins' settings from many by how many labels they change; here they have one set
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from torch import Tensor
-
-from figureground.methods._base import Metrics, TrainingData, accuracy, cross_entropy
+from figureground.methods._base import TrainingData
 from figureground.methods._settings import MinibatchSettings
+from figureground.methods.debiasing.erm import Erm
 from figureground.methods.domains._groups import GroupMethod
 from figureground.support.seeding import Streams
 
@@ -22,12 +21,7 @@ class Settings(MinibatchSettings):
     on_features: ClassVar[dict[str, Any]] = {"optimiser": {"weight_decay": 1e-2}}
 
 
-class Xrm(GroupMethod[Settings]):
+class Xrm(GroupMethod[Settings], Erm[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         assert data.scores is not None
         super().__init__(settings, replace(data, groups=(data.scores > 0.5).long()), streams)
-
-    def loss(self, step: int) -> tuple[Tensor, Metrics]:
-        _, images, labels = self.batch(step)
-        logits = self.classifier(images)
-        return cross_entropy(logits, labels).mean(), {"accuracy": accuracy(logits, labels)}

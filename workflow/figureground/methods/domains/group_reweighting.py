@@ -6,10 +6,9 @@ weight in the expected loss.
 
 from typing import Any, ClassVar
 
-from torch import Tensor
-
-from figureground.methods._base import Metrics, TrainingData, accuracy, cross_entropy
+from figureground.methods._base import TrainingData
 from figureground.methods._settings import MinibatchSettings
+from figureground.methods.debiasing.erm import Erm
 from figureground.methods.domains._groups import GroupMethod
 from figureground.support.seeding import Streams
 
@@ -23,11 +22,6 @@ class Settings(MinibatchSettings):
     by_class: bool = True
 
 
-class GroupReweighting(GroupMethod[Settings]):
+class GroupReweighting(GroupMethod[Settings], Erm[Settings]):
     def __init__(self, settings: Settings, data: TrainingData, streams: Streams) -> None:
         super().__init__(settings, data, streams, by_class=settings.by_class)
-
-    def loss(self, step: int) -> tuple[Tensor, Metrics]:
-        _, images, labels = self.batch(step)
-        logits = self.classifier(images)
-        return cross_entropy(logits, labels).mean(), {"accuracy": accuracy(logits, labels)}

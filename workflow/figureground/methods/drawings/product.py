@@ -25,7 +25,8 @@ TELLING = 0.02
 #: For the familiarity: a caption's weight beside its prototype's, and how far a photo's cosine with
 #: its caption falls short of that with its prototype, as a ratio.
 CAPTION_WEIGHT, CAPTION_RATIO = 2, 0.19
-#: The familiarity's weight on its nearness and on the best whitened cosine, and its intercept.
+#: The log-odds that a photo shows some class are linear in its nearness to the nearest class and in
+#: its best whitened cosine. These are the two weights and the intercept.
 NEARNESS, WHITENED, INTERCEPT = 2, 12, -16
 
 
