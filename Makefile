@@ -1,7 +1,8 @@
 PYTHON ?= python3
+MINUTES ?= 60
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint reference bench cuda
+.PHONY: run test lint reference bench bundle cuda
 
 # make run ARGS="--config preset=laptop"
 run: .venv/installed
@@ -19,10 +20,13 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/python tools/benchmarks/speed.py $(ARGS)
 
-# All that needs a GPU, without Snakemake. It fails where there is none.
+# All that needs a GPU, in order of worth, for at most MINUTES.
 cuda: .venv/installed
-	$(BIN)/python tools/benchmarks/speed.py --device cuda $(ARGS)
-	$(BIN)/pytest tests/training/test_cuda.py
+	@$(BIN)/python -m tools.offline.campaign --minutes $(MINUTES) $(ARGS)
+
+# A folder in which `make cuda` needs no network: make bundle ARGS="--python 3.12"
+bundle: .venv/installed
+	@$(BIN)/python -m tools.offline.bundle $(ARGS)
 
 # Keeps finished runs under results/reference/ and rewrites the tables of the docs from them.
 reference: .venv/installed
@@ -31,6 +35,10 @@ reference: .venv/installed
 .venv/installed: pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "figureground needs Python 3.11 or newer: make PYTHON=python3.12")'
 	@echo "Installing into .venv, which takes a few minutes."
+ifneq ($(wildcard offline/bundle.json),)
+	@$(PYTHON) tools/offline/install.py
+else
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r envs/requirements.txt -e ".[dev]"
+endif
 	@touch $@

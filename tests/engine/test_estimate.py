@@ -1,11 +1,15 @@
+import csv
 import re
 from pathlib import Path
 
 import pytest
 
-from figureground.engine.estimate import estimate, expected_seconds
+from figureground.engine.estimate import FITTED, estimate, expected_seconds, kind
+from figureground.engine.job import needed
+from figureground.specs.config import Config
 from figureground.studies.planner import Plan
-from figureground.support import files
+from figureground.studies.runs import Runs
+from figureground.support import files, layout
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +22,8 @@ def total(plan):
 
 
 def test_one_finished_training_times_the_others():
-    plan = Plan({"preset": "paper", "studies": "bar", "experiments": "erm", "seeds": "0,1"})
+    choice = {"preset": "paper", "studies": "bar", "experiments": "erm", "seeds": "0,1"}
+    plan = Plan(choice | {"overrides": {"bar": {"size": 96}}})
     jobs, hours, untimed = total(plan)
     assert (hours, untimed) == (0, 4)
     assert list(expected_seconds(plan).values()).count("training") == 4
@@ -31,6 +36,18 @@ def test_our_own_times_stand_in_unless_the_study_is_changed():
     choice = {"preset": "laptop", "studies": "bar", "experiments": "erm"}
     assert total(Plan(choice))[1] > 0
     assert total(Plan(choice | {"overrides": {"bar": {"size": 224}}}))[1:] == [0, 2]
+
+
+def test_every_training_of_the_paper_preset_has_a_time():
+    with layout.COSTS.open() as file:
+        timed = {
+            kind(row["stage"], row) for row in csv.DictReader(file) if row["preset"] == "paper"
+        }
+    runs = Runs(Config(preset="paper", seeds=0))
+    one_setting = {(run.study, run.experiment): run for run in runs.requested()}
+    jobs = needed([runs.job(run) for run in one_setting.values()]).values()
+    kinds = {kind(job.stage, job.names) for job in jobs if job.stage in FITTED}
+    assert len(kinds) > 150 and kinds - timed == set(), "run: make reference"
 
 
 def test_a_pass_through_a_backbone_is_not_taken_for_a_short_job():

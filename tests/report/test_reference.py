@@ -2,6 +2,7 @@ import copy
 import json
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from figureground.engine.job import needed
@@ -10,7 +11,7 @@ from figureground.report.summary import summarise
 from figureground.specs.config import Config
 from figureground.studies.runs import Runs
 from figureground.support import files, layout
-from tools.reference import headlines, pages, records
+from tools.reference import costs, headlines, pages, records
 
 
 def test_the_results_page_and_the_readme_are_what_the_kept_records_give():
@@ -98,7 +99,9 @@ def test_a_run_from_uncommitted_code_is_not_kept(tmp_path):
 
 
 def test_the_costs_are_what_the_kept_records_give():
-    assert pages.costs() == layout.COSTS.read_text(encoding="utf-8"), "run: make reference"
+    listed = pd.read_csv(layout.COSTS, keep_default_na=False).set_index(costs.KEYS)
+    measured = listed.query("basis == 'measured'")["seconds"]
+    assert measured.equals(costs.measured().round().astype(int)), "run: make reference"
 
 
 def test_captions_and_budgets_follow_what_was_run():

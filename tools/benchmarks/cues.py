@@ -16,12 +16,17 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pandas as pd
+import torch
 from PIL import Image
 
 import figureground
 from figureground.data.layouts.names import WORK
 from figureground.data.store import Store
 from figureground.data.tokens import Tokens
+from figureground.methods.debiasing.cue_removal import fit_head
+from figureground.model import int8
+from figureground.model.frozen import Frozen
 from figureground.shortcuts import findings
 from figureground.shortcuts.cues import Images
 from figureground.shortcuts.detectors._base import Search
@@ -139,7 +144,35 @@ def commands(root, name="ink", ignore=()):
     }
 
 
+def with_int8(root):
+    """The worst group of `debias` on `ink`, trained on features of float32 and of INT8 products.
+
+    Both heads are scored on float32 features, as their saved models would be.
+    """
+    job = evaluation("ink", 0)
+    train, test = (Store.open(root / job.inputs[key].folder) for key in ("features", "test"))
+    extractor = Frozen.of(*(root / job.inputs[k].folder for k in ("features", "backbone"))).build()
+    int8.quantise(extractor)
+    photos = Store.open(root / job.inputs["features"].inputs["data"].folder).images
+    with torch.no_grad():
+        batches = (torch.tensor(photos[row : row + 4]) / 255 for row in range(0, len(photos), 4))
+        rounded = torch.cat([extractor(batch) for batch in batches]).flatten(1).numpy()
+    removal = root / job.inputs["train"].inputs["removal"].folder
+    names = np.load(removal / "names.npy").tolist()
+    sides = np.load(removal / "sides.npy")[[names.index(name) for name in train.names]]
+    exact, scored = (np.float32(store.inputs[:, :, 0, 0]) for store in (train, test))
+    results, answers = {}, []
+    for name, features in (("float32", exact), ("INT8", rounded)):
+        centre, items = features.mean(0), np.array(train.groups())
+        head = fit_head(features - centre, np.array(train.labels), sides, items).head
+        answers.append(head(scored - centre).argmax(1))
+        groups = pd.Series(answers[-1] == test.labels).groupby([test.labels, test.contexts])
+        results[name] = round(100 * groups.mean().min(), 1)
+    return results | {"same answers": round(100 * np.mean(answers[0] == answers[1]), 1)}
+
+
 CASES = {
+    "int8": with_int8,
     "counter-examples": counter_examples,
     "false-yeses": false_yeses,
     "ink-onnx": commands,

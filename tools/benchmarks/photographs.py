@@ -13,6 +13,7 @@ import argparse
 import json
 import shutil
 import time
+from copy import deepcopy
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -25,7 +26,6 @@ import photo_sets
 import size
 import torch
 from joblib import cpu_count
-from onnxruntime.quantization import quantize_dynamic
 from PIL import Image
 from safetensors import safe_open
 from sklearn.metrics import roc_auc_score
@@ -33,13 +33,16 @@ from sklearn.metrics import roc_auc_score
 from figureground import Classifier
 from figureground.data import tokens
 from figureground.data.images.pictures import open_photo
-from figureground.model import networks
+from figureground.data.layouts.names import WORK
+from figureground.model import int8, networks
 from figureground.model.encoders._base import open_encoder
 from figureground.specs import backbones
 from figureground.support import files, layout, provenance
 from figureground.synthesis.contexts import planting
 
 RECORDS = layout.PUBLISHED.with_name("photographs")
+#: The plain pass is timed on one photo in so many.
+PLAIN_EVERY = 5
 
 
 def run(given, out, *words, reuse=True):
@@ -137,11 +140,15 @@ def audit(given, out, sets):
 
 
 def plain_pass(paths):
-    """Seconds in a float32 network alone, and with loading it and decoding the files."""
+    """Seconds in a float32 network alone, and with loading it and decoding the files.
+
+    They are for PLAIN_EVERY times as many photos as `paths`, as the time is linear.
+    """
     from transformers import AutoModel
 
     start, inside, name = time.monotonic(), 0.0, backbones.DEFAULT
     network = AutoModel.from_pretrained(name, revision=backbones.pinned()[name]).eval()
+    loading = time.monotonic() - start
     for first in range(0, len(paths), 16):
         photos = [Image.open(path).convert("RGB") for path in paths[first : first + 16]]
         squares = np.stack([photo.resize((backbones.SIDE,) * 2) for photo in photos])
@@ -150,7 +157,8 @@ def plain_pass(paths):
         with torch.inference_mode():
             network(batch)
         inside += time.monotonic() - began
-    return {"network_seconds": round(inside, 1), "seconds": round(time.monotonic() - start, 1)}
+    seconds = loading + PLAIN_EVERY * (time.monotonic() - start - loading)
+    return {"network_seconds": round(PLAIN_EVERY * inside, 1), "seconds": round(seconds, 1)}
 
 
 def faster_passes(given, out):
@@ -159,29 +167,18 @@ def faster_passes(given, out):
     encoder = open_encoder(backbones.download(name, backbones.pinned()[name]))
     photos = [Image.open(path).convert("RGB").resize((backbones.SIDE,) * 2) for path in paths]
     batches = (torch.tensor(np.stack(photos)).permute(0, 3, 1, 2).contiguous() / 255).split(4)
-    pixels = encoder.normalised(batches[0])
-    torch.onnx.export(encoder.body, (pixels,), path := out.with_suffix(".onnx"), dynamo=False)
-    quantize_dynamic(path, out.with_suffix(".int8.onnx"), ["MatMul"], per_channel=True)
-
-    def runtime(path):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        session = onnxruntime.InferenceSession(path, options)
-        name = session.get_inputs()[0].name
-        return lambda batch: session.run(None, {name: encoder.normalised(batch).numpy()})[0][:, 0]
-
+    int8.quantise(quantised := deepcopy(encoder))
     ways = {
-        "torch": encoder.pooled,
-        "onnxruntime": runtime(path),
-        "onnxruntime, INT8": runtime(out.with_suffix(".int8.onnx")),
-        "torch, 196 pixels": lambda batch: encoder.pooled(networks.resize(batch, (196, 196))),
+        "float32": encoder.pooled,
+        "INT8": quantised.pooled,
+        "196 pixels": lambda batch: encoder.pooled(networks.resize(batch, (196, 196))),
     }
     seconds, outputs = dict.fromkeys(ways, 0.0), {way: [] for way in ways}
     for batch, (way, encode) in product(batches, ways.items()):  # in turn, as machines drift
         began = time.monotonic()
-        outputs[way].append(torch.as_tensor(encode(batch)))
+        outputs[way].append(encode(batch))
         seconds[way] += (time.monotonic() - began) / len(photos)
-    exact = torch.cat(outputs["torch"])
+    exact = torch.cat(outputs["float32"])
     cosines = {way: torch.cosine_similarity(torch.cat(outputs[way]), exact).mean() for way in ways}
     return {
         w: {"seconds": round(seconds[w], 3), "cosine": round(float(cosines[w]), 4)} for w in ways
@@ -191,24 +188,36 @@ def faster_passes(given, out):
 def speed(given, out):
     train = photo_sets.birds(given.data, 0).sample(2000, random_state=0)
     folder = photo_sets.written(out.with_name("speed-images"), train)
-    result = {"debias": run(given, out, "debias", folder, reuse=False), "stages": size.stages(out)}
-    result["second_method"] = run(given, out, "debias", folder, "--method", "lff", reuse=False)
-    result["plain"] = plain_pass(list(train["file"]))
-    return result | {"ratio": result["debias"]["seconds"] / result["plain"]["seconds"]}
+    words = "debias", folder, "--namer", "none"
+    result = {"debias": run(given, out, *words, reuse=False), "stages": size.stages(out)}
+    test = photo_sets.birds(given.data, 2).groupby(["label", "context"]).sample(100, random_state=0)
+    shutil.copytree(out, model := out.with_name("speed-model"), ignore=lambda *_: [WORK])
+    result["second_method"] = run(given, out, *words, "--method", "lff", reuse=False)
+    result["plain"] = plain_pass(list(train["file"][::PLAIN_EVERY]))
+    result["ratio"] = result["debias"]["seconds"] / result["plain"]["seconds"]
+    return result | {"scores": scored(given, model, train, test)}
 
 
 def scale(given, out, count):
-    """Waterbirds and PACS as nine classes."""
+    """Waterbirds and PACS as nine classes, for the memory and for the time beside the pass.
+
+    The backbone is cut to its first block, which gives tokens of the same size far sooner.
+    """
+    from transformers import AutoModel
+
+    name, shallow = backbones.DEFAULT, out.with_name("shallow-backbone")
+    network = AutoModel.from_pretrained(
+        name, revision=backbones.pinned()[name], num_hidden_layers=1
+    )
+    network.save_pretrained(shallow)
     found = sorted((given.data / "pacs").glob("*/*/*"))
     pacs = pd.DataFrame({"file": found, "label": [f.parent.name for f in found], "context": ""})
     rows = pd.concat([*(photo_sets.birds(given.data, split) for split in range(3)), pacs])
     folder = photo_sets.written(
         out.with_name(f"{out.name}-images"), rows.sample(count, random_state=0)
     )
-    result = run(given, out, "debias", folder) | {"stages": size.stages(out)}
-    records = [json.loads(path.read_bytes()) for path in out.glob("**/record.json")]
-    passes = [record for record in records if record["job"]["stage"] in ("tokens", "features")]
-    return result | {"passed": sum(record["results"].get("passed", 0) for record in passes)}
+    result = run(given, out, "debias", folder, "--backbone", shallow, "--namer", "none")
+    return result | {"stages": size.stages(out)}
 
 
 BUILT = ("shared_surround", "close_ups", "second_object", "studio_and_field")

@@ -10,8 +10,10 @@ import json
 import time
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from statistics import median
 
+import launches
 import numpy as np
 import plain
 import torch
@@ -24,13 +26,11 @@ from figureground.methods._base import TrainingData, build
 from figureground.model.precision import fastest_type
 from figureground.specs.config import Config
 from figureground.studies.runs import Runs
-from figureground.support import files, layout, provenance
+from figureground.support import files, provenance
 from figureground.support.allocator import keep_freed_memory
 from figureground.support.seeding import Streams
 from figureground.synthesis.contexts.planting import plant
 from figureground.training import devices
-
-RECORD = layout.PUBLISHED.with_name("speed.json")
 
 
 @dataclass
@@ -115,7 +115,7 @@ def product_rate(device):
     return 2 * side**3 / seconds(lambda: matrix @ matrix, 20, device)
 
 
-def measure(case, device, repeats):
+def measure(case, device, repeats, profile):
     recipe = Runs(Config(preset="paper")).cells[case.cell].recipes[case.stage]
     data = data_of(case.cell[0], device)
     method = build(recipe.method, recipe.options, data, Streams(0, device))
@@ -131,13 +131,18 @@ def measure(case, device, repeats):
         for _ in range(1 if case.steps == 1 and device.type == "cpu" else repeats)
     ]
     ours, simple, rate = (median(each[key] for each in timings) for key in timings[0])
-    return {
+    found = {
         "seconds": ours,
         "plain seconds": simple,
         "times as fast": simple / ours,
         "machine's GFLOPS": rate / 1e9,
         "% of that": 100 * operations(method.settings, data) / ours / rate,
     }
+    if profile and hasattr(method.settings, "rounds"):
+        found |= launches.count(steps["ours"], ours, device)
+        if device.type == "cuda":
+            found |= launches.try_graph(method, seconds)
+    return found
 
 
 def main():
@@ -146,7 +151,8 @@ def main():
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--keep", action="store_true", help=f"write {RECORD.name}")
+    parser.add_argument("--profile", action="store_true", help="count launches; try a CUDA graph")
+    parser.add_argument("--record", type=Path, help="such as results/reference/speed.json")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no case {min(unknown)}; choose from {', '.join(CASES)}")
@@ -157,11 +163,12 @@ def main():
         machine, results = provenance.environment() | devices.describe(device), {}
         for name in arguments.cases or CASES:
             print(f"timing {name} on {device}", flush=True)
-            found = measure(CASES[name], device, arguments.repeats)
+            found = measure(CASES[name], device, arguments.repeats, arguments.profile)
             results[name] = {key: float(f"{value:.3g}") for key, value in found.items()}
+            if arguments.record:  # after each, in case the time runs out
+                record = {"results": results, "provenance": machine}
+                files.write_text(arguments.record, json.dumps(record, indent=1))
     print(tabulate([{"step": name, **row} for name, row in results.items()], "keys"))
-    if arguments.keep:
-        files.write_text(RECORD, json.dumps({"results": results, "provenance": machine}, indent=1))
 
 
 if __name__ == "__main__":

@@ -10,15 +10,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
-from figureground.engine.estimate import FITTED
 from figureground.errors import FiguregroundError
 from figureground.report import choices, comparisons
 from figureground.report.summary import Summary
 from figureground.report.tables import attack_table, rejection_table, scenes_table, study_table
 from figureground.support import files, layout
-from tools.reference import api_page, headlines
+from tools.reference import api_page, costs, headlines
 from tools.reference.records import PRESETS, keep, kept, marks
 
 PAGE, README = layout.ROOT / "docs" / "results.md", layout.ROOT / "README.md"
@@ -83,25 +80,6 @@ def _tables(summary: Summary) -> str:
     return tables
 
 
-def costs() -> str:
-    """The mean CPU time of each kind of job in the kept records, for `engine.estimate`."""
-    jobs = {}
-    for path in sorted(layout.PUBLISHED.parent.glob("*/*/*/*-seed*.json")):
-        record = files.read_document(path, "record")
-        study, experiment = path.parts[-3], path.stem.rpartition("-seed")[0]
-        for folder, job in record["upstream"].items():
-            if job["stage"] in FITTED:
-                jobs[folder] = {
-                    "preset": path.parts[-4],
-                    "study": study,
-                    "stage": job["stage"],
-                    "experiment": experiment if job["stage"] == "train" else "",
-                    "seconds": job["provenance"]["cpu_seconds"],
-                }
-    means = pd.DataFrame(jobs.values()).groupby(["preset", "study", "stage", "experiment"]).mean()
-    return means.to_csv(float_format="%.0f", lineterminator="\n")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=Path, default=Path("results"))
@@ -113,7 +91,7 @@ def main() -> None:
     for path, text in pages().items():
         files.write_text(path, text)
     files.write_text(api_page.PAGE, api_page.text())
-    files.write_text(layout.COSTS, costs())
+    files.write_text(layout.COSTS, costs.text())
     print(f"Kept {count} record(s) and rewrote {PAGE}, {PAPERS}, {api_page.PAGE} and {README}")
 
 

@@ -35,7 +35,7 @@ def _is_pass(job: Job) -> bool:
 def _costs(plan: Graph) -> dict[Kind, float]:
     """The seconds that each kind of job takes.
 
-    They come from the plan's finished jobs, or else from the preset's published times.
+    They come from the plan's finished jobs, or else from the times that come with the preset.
     """
     costs, changed = {}, plan.config.overrides or {}
     with layout.COSTS.open(encoding="utf-8", newline="") as file:
@@ -90,9 +90,9 @@ def estimate(plan: Graph) -> str:
         "ask again."
     )
     note = (
-        "Hours are of one job at a time, going by finished jobs of the same kind, or else by our "
-        "own on one CPU core. They leave out downloads, decoding and passes through a frozen "
-        "backbone."
+        "Hours are of one job at a time, going by your finished jobs of the same kind, or else by "
+        "our measured or calculated times for one CPU core. They leave out downloads, decoding and "
+        "passes through a frozen backbone."
     )
     if total["untimed"]:
         note += advice

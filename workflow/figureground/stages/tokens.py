@@ -18,7 +18,7 @@ from figureground.data import tokens
 from figureground.data.store import Store, release
 from figureground.engine.fingerprints import code_hash
 from figureground.engine.job import digest
-from figureground.model import networks
+from figureground.model import int8, networks
 from figureground.model.encoders._base import Encoder, open_encoder
 from figureground.model.pooling import least_attended
 from figureground.model.precision import fastest_type, mixed_precision
@@ -125,11 +125,15 @@ def pass_images(job: JobContext, store: Store, first: int, end: int) -> None:
     weights = read_record(backbone)["job"]["settings"]
     with devices.acquire(job.device, job.threads) as device:
         kind = digest([code, weights, str(fastest_type(device)), way["pooled"]])
-        places = tokens.cached(folders, kind)
+        int8_kind = digest([kind, code_hash(("figureground.model.int8",))])
+        places = tokens.cached(folders, int8_kind) if int8.is_allowed(device) else {}
+        places |= tokens.cached(folders, kind)
         missing = {key: row for row, key in enumerate(keys, first) if key not in places}
         log.info("%d of %d images need a pass", len(missing), len(keys))
         if waiting := list(missing):
             encoder = open_encoder(backbone).to(device)
+            if encoder.quantises and int8.is_allowed(device) and int8.quantise_if_faster(encoder):
+                kind, job.results["int8"] = int8_kind, True
             progress = Progress(len(waiting), interval=10, unit="image")
             for start in range(0, len(waiting), CHUNK):
                 some = waiting[start : start + CHUNK]

@@ -50,12 +50,18 @@ def commit() -> str | None:
     """The checkout's commit, with `-dirty` after uncommitted edits; None outside a checkout."""
     if not (layout.ROOT / ".git").exists():
         return None
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
     try:
-        found = subprocess.run(command, cwd=layout.ROOT, capture_output=True, text=True)
+        found = _git("rev-parse", "--verify", "--quiet", "--short=12", "HEAD")
+        # Keeping a record is no edit, or it would mark every later run.
+        edits = _git("diff", "--name-only", "HEAD", "--", ":!results/reference")
     except OSError:
         return None
-    return found.stdout.strip() or None
+    return f"{found}-dirty" if found and edits else found or None
+
+
+def _git(*words: str) -> str:
+    done = subprocess.run(["git", *words], cwd=layout.ROOT, capture_output=True, text=True)
+    return done.stdout.strip()
 
 
 def _versions() -> Iterator[tuple[str, str]]:

@@ -57,6 +57,8 @@ class Encoder(nn.Module):
 
     #: Whether a cached pass may run in bfloat16, on hardware that has it.
     mixed_precision: ClassVar[bool] = True
+    #: Whether it may run with 8-bit products, on a CPU that is faster so. Check its accuracy first.
+    quantises: ClassVar[bool] = False
     #: The side of a vision transformer's patch in pixels. With None, the grid spans the image.
     patch: int | None = None
     #: The folder that it was opened from, unless it is part of a saved model.

@@ -52,6 +52,7 @@ def _attention(
 
 
 class Dinov2(Encoder):
+    quantises = True
     patch: int
 
     def build(self, config: dict[str, Any], weights: Weights) -> nn.Module:

@@ -1,0 +1,1 @@
+"""The GPU campaign, and the bundle that takes it to a machine without a network."""
