@@ -662,3 +662,11 @@ flickr-logos-development:
   urls: *flickr-urls
   options: {size: 224, brands: *development-brands}
   parts: *flickr-parts
+
+flickr-photos:
+  title: every third of 420 whole photos in Flickr Logos 27
+  credit: *flickr-credit
+  reader: logo-photos
+  urls: *flickr-urls
+  options: {size: 512, brands: *brands, every: 3}
+  parts: *flickr-parts

@@ -16,8 +16,9 @@ from typer.testing import CliRunner
 import figureground
 from figureground import Classifier, FiguregroundError
 from figureground.cli import app
-from figureground.model.detector import CROP_FILL, prevails
 from figureground.model.networks import proposer
+from figureground.model.searches import prevails
+from figureground.model.searches.artwork import AREA_POWER, CROP_FILL
 from figureground.report import learn
 from figureground.report.page import Page
 from figureground.studies.planner import Plan
@@ -176,5 +177,7 @@ def test_a_model_of_crops_says_which_command_to_run(photos):
 def test_of_nested_boxes_the_whole_stays_unless_it_is_far_less_sure():
     boxes = torch.tensor([[0.0, 0, 50, 50], [10, 10, 30, 30], [45, 0, 70, 20], [80, 0, 80, 9]])
     for whole, stays in ((0.85, True), (0.3, False)):
-        kept = prevails(boxes, torch.tensor([whole, 0.9, 0.5, 0.9]))
+        kept = prevails(
+            boxes, torch.tensor([whole, 0.9, 0.5, 0.9]) * ops.box_area(boxes) ** AREA_POWER
+        )
         assert kept.tolist() == [stays, not stays, True, False]

@@ -104,7 +104,7 @@ def test_every_analysis_agrees_with_the_cpu(name, signs, few, tmp_path, monkeypa
     def on(device):
         torch.manual_seed(0)
         if name == "scenes":
-            monkeypatch.setattr("figureground.model.detector.MIN_OBJECTNESS", 0)  # it is untrained
+            monkeypatch.setattr("figureground.model.searches.artwork.MIN_OBJECTNESS", 0)
             model = Classifier("sign-detector", (3, 64, 64), signs.classes, abstains=True)
             boxes = np.array([[[2, 2, 15, 15, label]] for label in signs.labels], "f4")
             scenes = replace(signs, images=NOISE, boxes=boxes)

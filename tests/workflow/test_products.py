@@ -92,6 +92,7 @@ def test_photos_that_are_trained_on_are_scored_by_cross_validation(learn, tmp_pa
     [
         ({"reject": True}, "reject: .* Give 30 or more"),
         ({"train_on_photos": True}, "train_on_photos: name them"),
+        ({"scenes": True}, "scenes: with this backbone"),
         ({"blur": 2}, "blur: it is for signs"),
         ({"kind": "sign"}, "backbone: it is for products"),
         ({"backbone": "nowhere"}, "backbone: 'nowhere' is no folder"),

@@ -170,6 +170,25 @@ studies:
         reject: true
         analyses: [rejection]
 
+  logo-scenes:
+    kind: template
+    title: Brand logos in whole photos, from one drawing a class
+    about: >-
+      A pretrained detector proposes boxes that may hold a logo, and the model of 14 drawings names
+      or refuses each.
+    note: Accuracy is here the mean average precision at an IoU of 0.5.
+    templates: logo-drawings
+    artwork: logo
+    backbone: google/siglip2-base-patch16-224
+    data: flickr-photos
+    scenes: true
+    analyses: [scenes]
+    snapshots: 1
+    experiments:
+      product:
+        about: What `learn --scenes` does.
+      codes: {about: With names such as sku-2001., base: product, names: codes, seeds: [0]}
+
   unknown-signs:
     experiments:
       plain: {updates: 720}

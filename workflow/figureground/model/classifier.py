@@ -17,6 +17,7 @@ from figureground.data.images.cropping import fit_one
 from figureground.data.layouts.names import NONE_OF_THESE
 from figureground.errors import FiguregroundError, suggest
 from figureground.model import familiarity, networks
+from figureground.model.box_proposer import BoxProposer
 from figureground.model.familiarity import Familiarity
 from figureground.model.frozen import FeatureExtractor, Frozen
 from figureground.model.photos import Photo, as_array, as_pixels, is_several, unprepared
@@ -121,13 +122,15 @@ class Classifier(nn.Module):
         self.frozen: Frozen | None = None
         #: Those two as a network, once such a model is loaded.
         self.backbone: FeatureExtractor | None = None
+        #: For logos and products, the pretrained detector that proposes boxes in whole photos.
+        self.proposer: BoxProposer | None = None
         #: Where it was loaded from, if it was.
         self.folder: Path | None = None
 
     @property
     def detects(self) -> bool:
         """Whether `figureground.detect` can search whole photos with it."""
-        return hasattr(self.network, "proposer")
+        return self.proposer is not None or hasattr(self.network, "proposer")
 
     @property
     def side(self) -> int:
@@ -219,6 +222,8 @@ class Classifier(nn.Module):
             backbone = frozen.document() | {"linked": LINKED in checksums}
         if self.familiarity:
             weights |= _prefixed(self.familiarity.state_dict(), "familiarity")
+        if self.proposer:
+            weights |= _prefixed(self.proposer.state_dict(), "proposer")
         content = _serialised(weights)
         checksums[WEIGHTS] = hashlib.sha256(content).hexdigest()
         spec = NetworkSpec(
@@ -226,6 +231,7 @@ class Classifier(nn.Module):
         )
         description = spec.document() | {
             "backbone": backbone,
+            "proposer": self.proposer.description if self.proposer else None,
             "classes": self.classes,
             "temperature": self.temperature,
             "threshold": self.threshold,
@@ -245,7 +251,7 @@ class Classifier(nn.Module):
             spec, classes, frozen = NetworkSpec.of(saved), saved["classes"], None
             path = Path(folder, WEIGHTS)
             weights, inputs = _verified_weights(path, saved), spec.shape
-            familiar = _part(weights, "familiarity")
+            familiar, proposing = _part(weights, "familiarity"), _part(weights, "proposer")
             weights = {k: v for k, v in weights.items() if not k.startswith("familiarity.")}
             if backbone := saved.get("backbone"):
                 published = _part(weights, "backbone")
@@ -258,6 +264,8 @@ class Classifier(nn.Module):
             model = cls(spec.network, inputs, classes, spec.framing, abstains=spec.abstains)
             model.network.load_state_dict(weights)
             model.familiarity = Familiarity.of(familiar) if familiar else None
+            if described := saved.get("proposer"):
+                model.proposer = BoxProposer(described, proposing)
             if frozen:
                 model.frozen, model.backbone = frozen, frozen.build()
         except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:

@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import warnings
-from copy import copy, deepcopy
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -178,13 +178,16 @@ def _classifier_gap(graph: onnx.ModelProto, model: Classifier) -> float:
 
 
 def _detector_gap(graph: onnx.ModelProto, detector: Any) -> float:
-    """The difference in the best confidence before the threshold, as trials show no object."""
+    """The difference in the best confidence before the threshold, as trials show no object.
+
+    It takes the thresholds off `detector`.
+    """
     graph = deepcopy(graph)
     scores = [node for node in graph.graph.node if node.op_type == "NonMaxSuppression"][-1].input[1]
     graph.graph.output.append(onnx.helper.make_empty_tensor_value_info(scores))
     session = quantisation.session(graph.SerializeToString())
-    detector, gaps = copy(detector), []
-    detector.threshold, detector.crop_threshold = 0, None
+    gaps = []
+    detector.threshold, detector.search.crop_threshold = 0, None
     for shape in ((13, 17, 3), (1, 2, 3)):
         photo = np.random.default_rng(0).integers(0, 256, shape, np.uint8).repeat(9, 0).repeat(8, 1)
         (found,) = session.run([scores], {"images": photo[None]})

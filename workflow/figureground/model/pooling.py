@@ -180,7 +180,7 @@ def _histogram(images: Tensor, weights: Tensor) -> Tensor:
         for values, bins in ((red - green, REDS), ((red + green) / 2 - blue, YELLOWS))
     )
     weights = F.interpolate(weights, small.shape[2:]).flatten(2)
-    return ((weights * reds.softmax(2).mT) @ yellows.softmax(2)).flatten(1)
+    return ((weights * reds.softmax(2).transpose(1, 2)) @ yellows.softmax(2)).flatten(1)
 
 
 def product_features(images: Tensor, tokens: Tensor, attention: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ LICENCES = {
     "facebook/dinov2-small": APACHE,
     "facebook/dinov2-base": APACHE,
     "google/siglip2-base-patch16-224": APACHE,
+    "google/owlvit-base-patch32": APACHE,
     "timm/resnet18.a1_in1k": f"{APACHE}; they were trained on ImageNet-1k, which has its own terms",
 }
 #: The network of `learn --scenes`, whose training images have sample photographs behind them.
@@ -46,8 +47,12 @@ def card(description: Mapping[str, Any], report: Mapping[str, Any]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def _detects(description: Mapping[str, Any]) -> bool:
+    return description["network"] == DETECTOR or bool(description.get("proposer"))
+
+
 def _introduction(description: Mapping[str, Any], report: Mapping[str, Any]) -> str:
-    kind = "A detector" if description["network"] == DETECTOR else "An image classifier"
+    kind = "A detector" if _detects(description) else "An image classifier"
     how = "from one or a few pictures of each"
     if method := report.get("method"):
         how = f"on labelled images by the method {_name(method)}"
@@ -90,9 +95,11 @@ def _limits(description: Mapping[str, Any], report: Mapping[str, Any]) -> list[s
         )
     if description["network"] == DETECTOR:
         limits.append("It finds flat artwork, and only where that looks as it was drawn.")
+    elif _detects(description):
+        limits.append("It misses small objects, and reads only a few boxes in each photo.")
     else:
         limits.append("It names the one object that an image mostly shows, and does not search.")
-    if description.get("threshold") or description["network"] == DETECTOR:
+    if description.get("threshold") or _detects(description):
         limits.append("An unknown thing that resembles one of its classes is often accepted.")
     else:
         limits.append("It has no threshold, so it gives one of its classes to anything.")
@@ -113,6 +120,8 @@ def _licence(description: Mapping[str, Any]) -> list[str]:
         ]
     else:
         paragraphs = ["It holds no pretrained weights."]
+    if proposer := description.get("proposer"):
+        paragraphs.append(_pretrained(proposer["source"]))
     if network == DETECTOR:
         paragraphs.append(BACKGROUNDS)
     return [*paragraphs, "The terms of the images that you trained it on may apply too."]

@@ -21,7 +21,10 @@ from figureground.support.jobs import JobContext, read_record
 
 REAL = "real photos"
 ROOM_FOR_NONE = "It leaves room for 'none of these', and so is low for unrelated things. "
-PASSES_OVER = "It passes over objects that differ from their drawing, as many real logos do."
+SEARCHES = (
+    "`figureground detect` searches whole photos. To measure that, give --photos some with COCO "
+    "or YOLO boxes."
+)
 
 
 def write(job: JobContext, device: torch.device) -> None:
@@ -73,7 +76,7 @@ def _add_detection(
     if others := annotations.other_classes(scenes, detector.classes, source):
         page.warnings.append(f"There is no drawing of {the('class', others)}, so none is scored.")
     page.warnings += [f"Skipped {each['path']}: {each['reason']}" for each in scores["broken"]]
-    page.finding = detections.finding(scores) + PASSES_OVER
+    page.finding = detections.finding(scores).strip()
     page.sections += detections.score_tables(scores)
     report |= {"finding": page.finding, "warnings": page.warnings, "detection": scores}
 
@@ -96,10 +99,7 @@ def _of_drawings(
     if model.abstains:
         text += ROOM_FOR_NONE
     if model.detects:
-        return text + (
-            "Those are crops. `figureground detect` searches whole photos: to measure that, give "
-            f"--photos some with COCO or YOLO boxes. {PASSES_OVER}"
-        )
+        return f"{text}Those are crops. {SEARCHES}"
     return text + "It reads crops of one object, not whole scenes: those need `learn --scenes`."
 
 
@@ -122,6 +122,8 @@ def _of_products(
     text += "Its confidence is " + ("calibrated on them. " if model.basis else "not calibrated. ")
     if model.abstains:
         text += ROOM_FOR_NONE
+    if model.detects:
+        return text + SEARCHES
     return text + f"It names the one {kind} that a photo mostly shows."
 
 

@@ -10,6 +10,8 @@ Kind = Literal["sign", "stroke", "product", "logo"]
 FEWEST_PHOTOS = 30
 #: The number of classes for which a method's default number of updates is meant.
 USUAL_CLASSES = 45
+#: The pretrained detector that proposes boxes of logos and products, and its commit.
+PROPOSER = "google/owlvit-base-patch32", "cbc355fb364588351c5d51c7f74465e8e7ec6f72"
 #: For each effort, the lowest and highest factor on those updates for other numbers of classes.
 SCALES = {"quick": (0.75, 8), "standard": (0.6, 8), "long": (0.75, 8)}
 
@@ -19,7 +21,7 @@ class Artwork:
     name: Kind
     #: What messages call a user's files of this kind.
     files: str
-    #: The method that `learn` trains, and the one that also finds the classes in whole photos.
+    #: The method that `learn` trains, and any other that it trains to search whole photos.
     method: str
     detector: str | None
     #: The options of `learn` that apply to this kind and not to every kind.
@@ -31,6 +33,8 @@ class Artwork:
     analyses: tuple[str, ...]
     #: If the method reads the features of a frozen encoder, the one that `learn` takes by default.
     backbone: str | None = None
+    #: For such a method, the kinds of thing that `PROPOSER` looks for in whole photos.
+    sought: tuple[str, ...] = ()
 
 
 SIGN = Artwork(
@@ -58,13 +62,19 @@ PRODUCT = Artwork(
     files="pictures",
     method="product",
     detector=None,
-    options=("backbone", "train_on_photos", "backgrounds"),
+    options=("backbone", "train_on_photos", "backgrounds", "scenes"),
     crop="whole",
     enlarged=1,
-    analyses=("rejection",),
+    analyses=("rejection", "scenes"),
     backbone="google/siglip2-base-patch16-224",
+    sought=(
+        *("product", "packaged goods", "box", "carton", "bottle", "can", "jar", "tube", "packet"),
+        *("fruit", "vegetable", "food", "book", "toy", "tool", "machine part", "container"),
+        *("shoe", "garment", "bag", "hat", "watch", "piece of jewellery", "piece of furniture"),
+        *("lamp", "appliance", "electronic device", "kitchen utensil", "cup", "sports equipment"),
+    ),
 )
-LOGO = replace(PRODUCT, name="logo", files="drawings")
+LOGO = replace(PRODUCT, name="logo", files="drawings", sought=("logo",))
 ARTWORK = {each.name: each for each in (SIGN, STROKE, PRODUCT, LOGO)}
 
 

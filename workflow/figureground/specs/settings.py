@@ -82,6 +82,9 @@ class MethodSettings(Section):
     on_pixels: ClassVar[dict[str, Any]] = {}
     #: Further changes, on the features of an encoder that embeds no text.
     without_text: ClassVar[dict[str, Any]] = {}
+    #: Changes to its defaults for logos, and further ones if it is to search whole photos for them.
+    for_logos: ClassVar[dict[str, Any]] = {}
+    for_logos_in_scenes: ClassVar[dict[str, Any]] = {}
     #: For `learn`: the keys of its learning rates, if it can continue from an earlier model.
     rates: ClassVar[tuple[str, ...]] = ()
     #: For the need `fallback`: ever milder changes to its settings, down to ordinary training.

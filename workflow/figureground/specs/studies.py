@@ -136,6 +136,8 @@ class TemplateStudy(Study):
     episodes: PositiveInt = 20
     #: The groups of classes (alphabets) that episodes draw from for development, and never else.
     development: tuple[str, ...] = ()
+    #: For products and logos, whether each model gets a proposer, to search whole photos with.
+    scenes: bool = False
     #: Set by `learn` where it also trains on the photos that it scores, by cross-validation.
     train_on_photos: bool = False
 

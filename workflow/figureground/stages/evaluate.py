@@ -12,6 +12,7 @@ from figureground.data.store import Store, write_array
 from figureground.evaluation.analyses.subject import Subject, Weighted, weighted
 from figureground.evaluation.scores import breakdown, oracle, predict, write_predictions
 from figureground.evaluation.shipping import Calibrated, calibrate
+from figureground.model.box_proposer import BoxProposer
 from figureground.model.classifier import Classifier
 from figureground.model.frozen import Frozen
 from figureground.specs.stage import RUN, Stage
@@ -47,7 +48,7 @@ STAGE = Stage(
     RUN + "{run}/evaluation-{key}",
     Settings,
     inputs=(
-        *("train*", "trial*", "select", "refit", "backbone", "features"),
+        *("train*", "trial*", "select", "refit", "backbone", "features", "proposer"),
         *("test", "validation", "unknown", "templates", "backgrounds", "captions"),
     ),
     follows=("train", "select"),
@@ -86,6 +87,8 @@ def _evaluate(job: JobContext[Settings], choice: Choice, device: torch.device) -
     selected, probabilities = models(choice.index), None
     test = Store.open(job.inputs["test"]) if "test" in job.inputs else None
     scored = test
+    if proposer := job.inputs.get("proposer"):
+        selected[0].proposer = BoxProposer.open(proposer).to(device)
     if calibration := job.settings.get("calibration"):
         calibrated = calibrate(selected[0], job.inputs, training, **calibration, device=device)
         _keep_answers(job, selected[0], calibrated, is_synthetic=test is None)
@@ -100,6 +103,8 @@ def _evaluate(job: JobContext[Settings], choice: Choice, device: torch.device) -
 
     if names := job.settings["analyses"]:
         subject: Subject | Weighted
+        if proposer and scored.boxes is not None:  # so far it is a head without its encoder
+            selected = [Classifier.load(job.folder / "model", device)]
         if "templates" in job.inputs:
             subject = Subject(selected, Store.open(job.inputs["templates"]), scored, job.folder)
         else:

@@ -48,7 +48,8 @@ def _templates(run: Run, study: TemplateStudy, experiment: Experiment) -> Data:
         return Data(_decoded(study.data, "train") if experiment.method.real else templates, scoring)
 
     options = experiment.recipes["train"].options
-    test = _decoded(study.data, study.scored_part, options["size"])
+    side = None if "scenes" in study.analyses else options["size"]
+    test = _decoded(study.data, study.scored_part, side)
     data = Data(templates, {"test": test, "templates": templates})
     if count := options["photos"]:
         photos = _decoded(study.data, "train", options["size"])

@@ -7,7 +7,7 @@ from typing import Any
 from figureground.engine.job import Job
 from figureground.errors import FiguregroundError
 from figureground.specs import backbones
-from figureground.specs.artwork import pooling_for
+from figureground.specs.artwork import PROPOSER, pooling_for
 from figureground.specs.studies import TemplateStudy
 from figureground.studies.experiments import Experiment
 from figureground.studies.needs import backbone_job, network_sources
@@ -58,7 +58,7 @@ class Data:
     everything: tuple[Job, ...] = ()
     #: Other inputs of the training: `backgrounds`, and an `earlier` training to start from.
     given: dict[str, Job] = field(default_factory=dict)
-    #: If the stores hold features, the `backbone` and `features` jobs that a saved model needs.
+    #: If the stores hold features, the jobs that a saved model needs besides its head.
     encoder: dict[str, Job] = field(default_factory=dict)
     #: If cues are to be removed, the inputs of the job that chooses them.
     removing: Removing | None = None
@@ -191,16 +191,20 @@ def with_composites(data: Data, run: Run, experiment: Experiment) -> Data:
     composed = Job("compose", run.shared | {"seed": seed}, settings, pictures, after=data.after)
     stores = (composed, *data.more) if options["pictures"] else data.more
     train, *more = (features(store) for store in stores)
-    photos = {
-        name: features(store) for name, store in data.scoring.items() if name in ("test", "unknown")
-    }
+    crops = ("unknown",) if "scenes" in study.analyses else ("test", "unknown")
+    photos = {name: features(store) for name, store in data.scoring.items() if name in crops}
+    encoder = {"backbone": backbone, "features": train}
+    if study.scenes:
+        (repository, commit), kinds = PROPOSER, study.kind_of_artwork.sought
+        settings = {"repository": repository, "commit": commit, "kinds": list(kinds)}
+        encoder["proposer"] = Job("proposer", {}, settings, after=data.after)
     return replace(
         data,
         train=train,
         more=tuple(more),
         given=_captions(data, study, options["names"]),
         scoring=data.scoring | photos,
-        encoder={"backbone": backbone, "features": train},
+        encoder=encoder,
     )
 
 

@@ -39,7 +39,7 @@ def learn(workspace: Workspace, options: Learn) -> list[Job]:
     ignored = workspace.ignored | {folder.resolve() for folder in beside if folder}
     templates = drawings.scan(options.templates, workspace.unpacked, ignored, options.characters)
     artwork = _artwork(options, templates)
-    _check_options(options, artwork, workspace.where)
+    _check_options(workspace, options, artwork)
     folder = DrawingFolder(workspace, options, artwork, photos.classes_of(templates))
     recipe = folder.experiment().recipes["train"]
     boxes = _boxes(workspace, options, folder.classes)
@@ -99,6 +99,7 @@ class DrawingFolder:
             "reject": rejects,
             "standalone": True,
             "train_on_photos": options.train_on_photos,
+            "scenes": options.scenes and bool(backbone),
             "may_diverge": False,
         }
         return validate(TemplateStudy, values)
@@ -143,8 +144,8 @@ def _reads_text(workspace: Workspace, options: Learn) -> bool:
 
 def _artwork(options: Learn, templates: Sequence[Entry]) -> Artwork:
     """The kind that the user named, or else the one that their options or pictures suggest."""
-    if options.kind or options.scenes:
-        return ARTWORK[options.kind or SIGN.name]
+    if options.kind:
+        return ARTWORK[options.kind]
     from figureground.synthesis.templates import guess_kind, is_blank  # scipy is slow to import
 
     opened = []
@@ -153,6 +154,8 @@ def _artwork(options: Learn, templates: Sequence[Entry]) -> Artwork:
             opened.append(drawings.open_drawing(templates[index]))
     opened = [drawing for drawing in opened if not is_blank(drawing)]
     guess = ARTWORK[guess_kind(opened, bool(options.characters))] if opened else SIGN
+    if options.scenes and "scenes" not in guess.options:
+        return SIGN
     if guess.backbone:  # a sign can look like a catalogue picture or a logo
         of_signs, of_guess = (settings_class(each.method).model_fields for each in (SIGN, guess))
         settings = (of_signs.keys() - of_guess.keys()) & options.settings.keys()
@@ -161,7 +164,8 @@ def _artwork(options: Learn, templates: Sequence[Entry]) -> Artwork:
     return guess
 
 
-def _check_options(options: Learn, artwork: Artwork, where: str) -> None:
+def _check_options(workspace: Workspace, options: Learn, artwork: Artwork) -> None:
+    where = workspace.where
     for key in options.model_dump(exclude_defaults=True):
         takers = [each.name for each in ARTWORK.values() if key in each.options]
         if takers and artwork.name not in takers:
@@ -169,6 +173,11 @@ def _check_options(options: Learn, artwork: Artwork, where: str) -> None:
                 f"{where}{key}: it is for {takers[0]}s, and these {artwork.files} are taken as "
                 f"{artwork.name}s. Leave it out, or set the kind to {takers[0]}."
             )
+    if options.scenes and options.backbone and not _reads_text(workspace, options):
+        raise FiguregroundError(
+            f"{where}scenes: with this backbone, a model cannot tell its classes from other things "
+            "in a photo. Leave out one of the two options."
+        )
     if options.train_on_photos and not options.photos:
         raise FiguregroundError(f"{where}train_on_photos: name them too, as photos.")
     if artwork.backbone and (keys := sorted(options.settings.keys() & {"photos", "pictures"})):

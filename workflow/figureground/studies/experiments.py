@@ -1,9 +1,6 @@
 """Resolves an experiment, for one setting, into the validated settings of each of its stages."""
 
-import re
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from pydantic import PositiveInt
@@ -13,13 +10,21 @@ from figureground.errors import FiguregroundError
 from figureground.specs import backbones
 from figureground.specs.config import Names, merge
 from figureground.specs.search import Space, trial
-from figureground.specs.settings import CONTROL, CUE_ID, DEFAULT_METHODS, MethodSettings, Section
-from figureground.specs.studies import CueStudy, Mask, Seeds, Study, TemplateStudy
+from figureground.specs.settings import CONTROL, MethodSettings, Section
+from figureground.specs.studies import Mask, Seeds, Study, TemplateStudy
 from figureground.specs.validation import require, validate
+from figureground.studies.checks import (
+    check_artwork,
+    check_cached,
+    check_labels,
+    check_method,
+    check_removal,
+    check_sweeps,
+    methods_of,
+)
 from figureground.studies.needs import needs_of, networks_in
 from figureground.studies.presets import require_templates
 from figureground.studies.recipes import SNAPSHOTS, Recipe, head_settings, recipes
-from figureground.support import registry
 
 
 class Scope(Section):
@@ -91,7 +96,7 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
         recipes(CONTROL, getattr(study, "training", {}), setting, f"{where}.training")
     for method in study.methods if setting in study.settings else ():
         require(
-            method, _methods(study.family, method), f"{where}.methods", f"{study.family} method"
+            method, methods_of(study.family, method), f"{where}.methods", f"{study.family} method"
         )
         recipes(method, _of_method(study, method), setting, f"{where}.methods.{method}")
     resolved, controls = {}, {}
@@ -106,8 +111,8 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
         if "tokens" in needs_of(method) and not getattr(study, "backbone", None):
             scope = scope.model_copy(update={"backbone": scope.backbone or backbones.DEFAULT})
         scoped = _scoped(study, scope, key)
-        _check_artwork(scoped, method, key)
-        _check_removal(scoped, method, key)
+        check_artwork(scoped, method, key)
+        check_removal(scoped, method, key)
         # Development images are the real training images, so nothing trained on them is scored.
         is_fair = not (settings_class(method).real and study.scored_on == "development")
         is_fair &= not (values.get("photos") and study.scored_on == "development")
@@ -120,8 +125,8 @@ def resolve(study: Study, setting: str, where: str, named: str = "") -> dict[str
             )
             for each in (first, *(tried for _, tried in trials)):
                 for stage, recipe in each.items():
-                    _check_cached(scoped, recipe, key if stage == "train" else f"{key}.{stage}")
-            _check_sweeps(study, name, first["train"], where)
+                    check_cached(scoped, recipe, key if stage == "train" else f"{key}.{stage}")
+            check_sweeps(study, name, first["train"], where)
             resolved[name] = Experiment(scope.about, scoped, first, trials, optional=scope.optional)
             if scope.control:
                 controls[name] = scope.control
@@ -147,6 +152,8 @@ def _of_method(study: Study, method: str) -> dict[str, Any]:
         values = merge(head_settings(method), values)
         if kind.without_text and not backbones.locate(backbone).reads_text:
             values = merge(kind.without_text, values)
+    if isinstance(study, TemplateStudy) and study.artwork == "logo":
+        values = merge(kind.for_logos | (kind.for_logos_in_scenes if study.scenes else {}), values)
     return merge(values, {key: value for key, value in own.items() if value != "shared"})
 
 
@@ -160,73 +167,6 @@ def _changes(study: Study, scope: Scope, where: str) -> list[dict[str, Any]]:
         return []
     space = search.space | scope.search
     return [trial(space, number) for number in range(1, search.trials)]
-
-
-@cache
-def _methods(family: str, wanted: str) -> list[str]:
-    """The names of the family's methods, or only `wanted` if it is one, which is much quicker."""
-    names = registry.names("methods")
-    if wanted in names and settings_class(wanted).study == family:
-        return [wanted]
-    return [name for name in names if settings_class(name).study == family]
-
-
-def check_method(method: Any, family: str, where: str) -> None:
-    if isinstance(method, str) and registry.is_file(method):
-        if not Path(method).expanduser().is_file():
-            raise FiguregroundError(
-                f"{where}: there is no file {Path(method).absolute()}. Correct the path."
-            )
-        if settings_class(method).study != family:
-            raise FiguregroundError(
-                f'{where}: its Settings is for other studies. Set study = "{family}".'
-            )
-    else:
-        require(method, _methods(family, str(method)), where, f"{family} method")
-
-
-def check_labels(study: Study, method: str, where: str) -> None:
-    needed = settings_class(method).labels
-    serves = study.labels in needed or (study.labels and study.kind == "images")
-    if study.kind == "sets" and settings_class(method).balanced_set:
-        raise FiguregroundError(
-            f"{where}: {method} needs held-out images with balanced contexts, and {study.title} "
-            "has none. Choose another method."
-        )
-    if needed and not serves:
-        kinds = " or ".join(kind.removesuffix("s") for kind in needed)
-        raise FiguregroundError(
-            f"{where}: {method} needs {kinds} labels, and {study.title} has none. "
-            "Choose a method that needs only class labels, or another study."
-        )
-
-
-def _check_cached(study: Study, recipe: Recipe, where: str) -> None:
-    key = "backbone" if getattr(study, "backbone", None) else "cached"
-    cached, options = getattr(study, key, None), recipe.options
-    heads = ["feature-head", "mlp"]
-    if key == "backbone":
-        heads = ["token-head", "cosine-head", "captioned-head", *heads]
-    if cached and options["network"] not in heads:
-        raise FiguregroundError(
-            f"{where}.network: the study trains on the cached features of {cached}. Use "
-            f"{' or '.join(heads)}, or set `{key}` to null."
-        )
-    if key == "backbone" and "pixels" in needs_of(recipe.method):
-        raise FiguregroundError(f"{where}: {recipe.method} needs pixels. Set `backbone` to null.")
-    if cached and options.get("augment", "none") != "none":
-        raise FiguregroundError(f"{where}.augment: cached features are no images. Set it to none.")
-    if cached and options.get("operators"):
-        raise FiguregroundError(f"{where}.operators: cached features are no images. Set it to [].")
-    if cached and "attention" in getattr(study, "analyses", ()):
-        raise FiguregroundError(f"{where}.analyses: attention needs images. Remove it or `cached`.")
-
-
-def _check_sweeps(study: Study, name: str, recipe: Recipe, where: str) -> None:
-    numbers = [key for key, value in recipe.options.items() if type(value) in (int, float)]
-    for key, grid in getattr(study, "tables", {}).items():
-        if grid.sweep and name in grid.experiments:
-            require(grid.sweep, numbers, f"{where}.tables.{key}.sweep", f"number of {name}")
 
 
 def _scoped(study: Study, scope: Scope, where: str) -> Study:
@@ -251,38 +191,6 @@ def _scoped(study: Study, scope: Scope, where: str) -> Study:
     return validate(type(study), dict(study) | changes, where) if changes else study
 
 
-def _check_artwork(study: Study, method: str, where: str) -> None:
-    if not isinstance(study, TemplateStudy):
-        return
-    if study.artwork not in settings_class(method).artwork:
-        raise FiguregroundError(
-            f"{where}.method: {method} does not take {study.artwork} artwork. Choose another."
-        )
-    artwork = study.kind_of_artwork
-    if artwork.backbone and not study.backbone:
-        raise FiguregroundError(
-            f"{where}: a study of {artwork.name}s needs a `backbone`. Name one."
-        )
-    if others := [name for name in study.analyses if name not in artwork.analyses]:
-        raise FiguregroundError(
-            f"{where}.analyses: {others[0]} is not for {artwork.name}s. Keep only "
-            f"{' and '.join(artwork.analyses)}, or give []."
-        )
-
-
-def _check_removal(study: Study, method: str, where: str) -> None:
-    if not isinstance(study, CueStudy):
-        return
-    if study.ignore and not study.remove_cues:
-        raise FiguregroundError(f"{where}.ignore: it needs `remove_cues: true`. Add that.")
-    if study.kind == "sets" and not all(re.fullmatch(CUE_ID, word) for word in study.ignore):
-        raise FiguregroundError(f"{where}.ignore: a benchmark takes only ids, such as cue-1.")
-    if study.remove_cues and not (study.backbone and settings_class(method).fallbacks):
-        raise FiguregroundError(
-            f"{where}.remove_cues: it is for {DEFAULT_METHODS[True]}, and not {method}. Remove it."
-        )
-
-
 def _inherit(study: Study, name: str, where: str, within: tuple[str, ...] = ()) -> dict[str, Any]:
     """An experiment's keys over those of its `base`, always with a `method`."""
     key = f"{where}.experiments"
@@ -296,7 +204,7 @@ def _inherit(study: Study, name: str, where: str, within: tuple[str, ...] = ()) 
     if "method" not in values:
         others = [other for other in study.experiments if other != name]
         try:
-            require(name, dict.fromkeys(others + _methods(study.family, name)), key, "experiment")
+            require(name, dict.fromkeys(others + methods_of(study.family, name)), key, "experiment")
         except FiguregroundError as error:
             raise FiguregroundError(f"{error} A new one needs a `base` or a `method`.") from None
     return {"method": name, **values}

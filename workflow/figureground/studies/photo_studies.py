@@ -17,8 +17,8 @@ from figureground.specs.settings import CONTROL, DEFAULT_METHODS, FEWER_CLASSES
 from figureground.specs.studies import ImagesStudy
 from figureground.specs.validation import validate
 from figureground.studies import cues, pages
+from figureground.studies.checks import check_method
 from figureground.studies.data import Data, Run
-from figureground.studies.experiments import check_method
 from figureground.studies.folders import PhotoFolder, Workspace
 from figureground.studies.needs import CHOOSING, backbone_job, needs_of
 from figureground.studies.options import Audit, Compared, Debias, experiment_name

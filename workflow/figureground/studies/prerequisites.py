@@ -92,5 +92,5 @@ def fetching(jobs: Sequence[Job]) -> Job:
     )
     fonts = {file.path for part in parts for file in part.files if file.debian}
     pretrained = {name for job in jobs for name in job.modules if backbones.is_timm(name)}
-    downloads |= {job.folder: job for job in jobs if job.stage == "backbone"}
+    downloads |= {job.folder: job for job in jobs if job.stage in ("backbone", "proposer")}
     return Job("fetch", {}, {"fonts": sorted(fonts), "weights": sorted(pretrained)}, downloads)

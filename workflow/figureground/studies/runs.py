@@ -12,8 +12,9 @@ from figureground.specs.studies import DEFAULT_SETTING
 from figureground.specs.validation import require
 from figureground.studies import cues, graph
 from figureground.studies.benchmarks import data_of
+from figureground.studies.checks import check_labels
 from figureground.studies.data import Run
-from figureground.studies.experiments import Experiment, check_labels, resolve
+from figureground.studies.experiments import Experiment, resolve
 from figureground.studies.options import is_compared
 from figureground.studies.photo_studies import Comparison
 from figureground.studies.presets import load_preset

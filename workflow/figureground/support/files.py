@@ -20,7 +20,7 @@ from figureground.errors import FiguregroundError
 FORMATS = {
     "record": 3,
     "store": 3,
-    "model": 5,
+    "model": 6,
     "checkpoint": 1,
     "summary": 2,
     "listing": 2,

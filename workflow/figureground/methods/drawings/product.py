@@ -22,18 +22,18 @@ from figureground.support.seeding import Streams
 
 #: A name is used if its cosine with its own class is this far above that of every control name.
 TELLING = 0.02
-#: For the familiarity: a caption's weight beside its prototype's, and how far a photo's cosine with
-#: its caption falls short of that with its prototype, as a ratio.
-CAPTION_WEIGHT, CAPTION_RATIO = 2, 0.19
-#: The log-odds that a photo shows some class are linear in its nearness to the nearest class and in
-#: its best whitened cosine. These are the two weights and the intercept.
-NEARNESS, WHITENED, INTERCEPT = 2, 12, -16
+#: An image's nearness to a class is its cosine with the prototype, plus these weights times those
+#: with the caption and with the colours.
+NEAR_CAPTION, NEAR_COLOURS = 4, 0.2
+#: The log-odds that it shows some class are linear in its nearness to the nearest, and in its best
+#: whitened cosine. These are the two weights.
+NEARNESS, WHITENED = 2, 12
 
 
 class Settings(MethodSettings):
     """The defaults were chosen with SigLIP 2, on development photos of groceries and of logos."""
 
-    revision: ClassVar[int] = 2
+    revision: ClassVar[int] = 3
     study: ClassVar[str | None] = "template"
     artwork: ClassVar[tuple[str, ...]] = ("product", "logo")
     needs: ClassVar[tuple[str, ...]] = ("composites",)
@@ -48,6 +48,10 @@ class Settings(MethodSettings):
         "real_weight": 0.5,
         "shrinkage": 2,
     }
+
+    #: A logo varies more than a product does, and a crop of one needs fewer pixels.
+    for_logos: ClassVar[dict[str, Any]] = {"unfamiliar_below": 19.2}
+    for_logos_in_scenes: ClassVar[dict[str, Any]] = {"size": 144, "unfamiliar_below": 20.2}
 
     network: Literal["captioned-head"] = "captioned-head"
     size: int = Field(224, ge=28)
@@ -69,6 +73,8 @@ class Settings(MethodSettings):
     name_weight: NonNegativeFloat = 3
     #: Whether the confidence is lowered for an image that is far from every class.
     familiarity: bool = True
+    #: The score of nearness at which an image is as likely to show some class as none.
+    unfamiliar_below: float = 21.2
     whiten: bool = True
     #: What is added to each variance, in multiples of their mean.
     shrinkage: PositiveFloat = 4
@@ -113,15 +119,19 @@ class Product(Method[Settings]):
         leads = (prototypes * own).sum(1) - (prototypes @ controls.T).amax(1)
         return own, (leads > TELLING).float()
 
-    def _familiarity(self, prototypes: Tensor, captions: Tensor, named: Tensor) -> Familiarity:
+    def _familiarity(self, means: Tensor, captions: Tensor, named: Tensor) -> Familiarity:
         """Its weights are fixed, as composites are much nearer to their class than photos are."""
-        moves = CAPTION_WEIGHT * (captions - CAPTION_RATIO * prototypes)
-        means = F.pad(
-            prototypes + named[:, None] * moves, (0, self.data.images.shape[1] - self.width)
+        prototypes, colours = (
+            F.normalize(part, dim=1) for part in (means[:, : self.width], means[:, -BINS:])
         )
+        # Only what a caption adds to its prototype counts, as names differ in how well they fit.
+        added = captions - (captions * prototypes).sum(1, keepdim=True) * prototypes
+        directions = torch.zeros_like(means)
+        directions[:, : self.width] = prototypes + NEAR_CAPTION * named[:, None] * added
+        directions[:, -BINS:] = NEAR_COLOURS * colours
         parts = 3 if self.settings.patch_weight else 2  # of the features, each of length 1
-        weights = means.new_tensor([NEARNESS, WHITENED / self.settings.scale, 0, INTERCEPT])
-        return Familiarity(parts**0.5 * means, weights)
+        weights = [NEARNESS, WHITENED / self.settings.scale, 0, -self.settings.unfamiliar_below]
+        return Familiarity(parts**0.5 * directions, means.new_tensor(weights))
 
     def _whitening(self, residuals: Tensor, weights: Tensor) -> Tensor:
         """The matrix that whitens the weighted covariance of `residuals`, after shrinkage."""
@@ -154,6 +164,7 @@ class Product(Method[Settings]):
         head.named.copy_(named)
         head.captions.weight[:, : self.width] = settings.scale * settings.name_weight * captions
         if settings.familiarity:
-            self.classifier.familiarity = self._familiarity(prototypes, captions, named)
+            plain = members @ data.images.flatten(1).float()
+            self.classifier.familiarity = self._familiarity(plain, captions, named)
         metrics = {"loss": F.cross_entropy(self.classifier(data.images.float()), data.labels)}
         return metrics | {"named": named.sum()}
