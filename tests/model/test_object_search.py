@@ -99,7 +99,8 @@ def test_the_proposer_gives_what_the_published_model_does(published):
     boxes, objectness = proposer(image)
     assert torch.allclose(objectness, expected.logits[0].amax(1).sigmoid(), atol=1e-4)
     middles, extents = expected.pred_boxes[0].split(2, 1)
-    assert torch.allclose(boxes[:, 2:], (middles + extents / 2).clamp(max=1), atol=1e-4)
+    ends = middles + extents / 2 - (1 / 4 - 1 / 6) / 2  # it has 4 patches a side, in place of 6
+    assert torch.allclose(boxes[:, 2:], ends.clamp(0, 1), atol=1e-4)
     assert not any("text" in name for name in proposer.state_dict())
 
 

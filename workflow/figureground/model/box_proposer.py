@@ -52,6 +52,8 @@ class BoxProposer(nn.Module):
         grid = self.side // description["patch_size"]
         whole.vision_model.embeddings.position_ids = torch.arange(grid**2 + 1)[None]
         self.body.box_bias = self.body.compute_box_bias(grid, grid)
+        #: A box's middle starts at its patch's far corner, which a coarser grid moves by this much.
+        self.drift = (1 / grid - description["patch_size"] / description["trained_side"]) / 2
         self.register_buffer("queries", torch.zeros(description["phrases"], width))
         self.mean = nn.Buffer(torch.tensor(MEAN)[:, None, None], persistent=False)
         self.std = nn.Buffer(torch.tensor(STD)[:, None, None], persistent=False)
@@ -74,7 +76,8 @@ class BoxProposer(nn.Module):
         vision = whole.config.vision_config
         description = {key: getattr(vision, key) for key in (*SIZES, "patch_size")}
         description |= {"phrases": len(queries), "query_width": queries.shape[1]}
-        proposer = cls({"source": source, "side": SIDE, **description})
+        description |= {"side": SIDE, "trained_side": vision.image_size}
+        proposer = cls({"source": source, **description})
 
         weights, count = whole.state_dict(), (SIDE // vision.patch_size) ** 2 + 1
         blank = torch.zeros(1, count, vision.hidden_size)
@@ -95,6 +98,6 @@ class BoxProposer(nn.Module):
         grid = self.body.image_embedder((images - self.mean) / self.std)[0]
         patches = grid.flatten(1, 2)
         middles, extents = self.body.box_predictor(patches, grid)[0].split(2, 1)
-        boxes = torch.cat([middles - extents / 2, middles + extents / 2], 1)
+        boxes = torch.cat([middles - extents / 2, middles + extents / 2], 1) - self.drift
         logits = self.body.class_predictor(patches, self.queries[None])[0][0]
         return boxes.clamp(0, 1), logits.amax(1).sigmoid()
