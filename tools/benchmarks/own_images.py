@@ -122,12 +122,37 @@ def half_frames(mirror, scratch):
     return folder
 
 
-def learn_signs(mirror, scratch, out, options=()):
-    spent = cost("learn", mirror / "gtsrb/templates", "-o", out, *options)
-    report = json.loads((out / "report.json").read_bytes())
-    rejection = {"false_accepts": report["false_accepts"]} if "false_accepts" in report else {}
+def unrelated(mirror, scratch, model):
+    """The per cent of 300 photos, of BAR's test set and of PACS, that get a confidence over 0.9."""
+    folder, rng = scratch / "unrelated", np.random.default_rng(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    for source, part in (("bar", "/test/"), ("pacs", "/photo/")):
+        with zipfile.ZipFile(next(mirror.glob(f"{source}/*.zip"))) as archive:
+            names = sorted(n for n in archive.namelist() if part in n and n.endswith(".jpg"))
+            for number, name in enumerate(rng.permutation(names)[:150]):
+                (folder / f"{source}-{number}.jpg").write_bytes(archive.read(name))
+    rows = csv.DictReader(command("predict", model, folder).splitlines())
+    return {"unrelated": round(100 * np.mean([float(row["confidence"]) > 0.9 for row in rows]), 1)}
+
+
+def learn_examples(mirror, scratch, out):
+    spent = cost("learn", layout.ROOT / "examples/pictograms", "-o", out, "--effort", "quick")
+    return spent | unrelated(mirror, scratch, out)
+
+
+def learn_catalogue(mirror, scratch, out):
+    """Grocery's 81 catalogue pictures. The study `grocery` has their accuracy."""
+    (pictures := scratch / "catalogue").mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(next(mirror.glob("grocery/*.zip"))) as archive:
+        for name in (name for name in archive.namelist() if name.endswith("_Iconic.jpg")):
+            (pictures / Path(name).name.replace("_Iconic", "")).write_bytes(archive.read(name))
+    return cost("learn", pictures, "-o", out) | unrelated(mirror, scratch, out)
+
+
+def learn_signs(mirror, scratch, out):
+    spent = cost("learn", mirror / "gtsrb/templates", "-o", out)
     loose = {"half_frames": scores(out, half_frames(mirror, scratch))}
-    return spent | scores(out, gtsrb(mirror, scratch)) | loose | rejection
+    return spent | scores(out, gtsrb(mirror, scratch)) | loose | unrelated(mirror, scratch, out)
 
 
 def learn_some(mirror, scratch, out, classes, added=None):
@@ -155,18 +180,27 @@ def learn_some(mirror, scratch, out, classes, added=None):
 
 
 def learn_products(mirror, scratch, out):
-    """The recipe for catalogue pictures on the pictograms, scored on every 20th test photo."""
+    """The recipe for products with DINOv2 on the pictograms, scored on every 20th test photo."""
     few = scratch / "gtsrb-few"
     for path in sorted(gtsrb(mirror, scratch).glob("*/*"), key=lambda path: path.name)[::20]:
         (few / path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, few / path.parent.name)
-    spent = cost("learn", mirror / "gtsrb/templates", "-o", out, "--kind", "product")
+    spent = cost(
+        "learn",
+        mirror / "gtsrb/templates",
+        "-o",
+        out,
+        "--kind",
+        "product",
+        "--backbone",
+        "facebook/dinov2-small",
+    )
     return spent | scores(out, few)
 
 
-def learn_digits(mirror, scratch, out, options=()):
-    spent = cost("learn", mirror / "mnist/templates", "-o", out, *options)
-    return spent | scores(out, mnist(mirror, scratch, "t10k"))
+def learn_digits(mirror, scratch, out):
+    spent = cost("learn", mirror / "mnist/templates", "-o", out)
+    return spent | scores(out, mnist(mirror, scratch, "t10k")) | unrelated(mirror, scratch, out)
 
 
 def learn_sixty(mirror, scratch, out):
@@ -203,14 +237,14 @@ def debias(mirror, scratch, out, plant):
 
 CASES = {
     "learn-signs": learn_signs,
-    "learn-signs-quick-reject": partial(learn_signs, options=("--effort", "quick", "--reject")),
+    "learn-examples": learn_examples,
+    "learn-catalogue": learn_catalogue,
     "learn-signs-product": learn_products,
     "learn-sixty-quick": learn_sixty,
     "learn-signs-added": partial(learn_some, classes=range(43), added=4),
     "learn-fourteen": partial(learn_some, classes=range(1, 43, 3)),
     "learn-fourteen-added": partial(learn_some, classes=range(1, 43, 3), added=4),
     "learn-digits": learn_digits,
-    "learn-digits-quick": partial(learn_digits, options=("--effort", "quick")),
     "audit-colour-99": partial(audit, plant=coloured, aligned=0.99),
     "audit-colour-balanced": partial(audit, plant=coloured),
     "audit-colour-unequal": partial(audit, plant=coloured, unequal=True),

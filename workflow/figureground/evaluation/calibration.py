@@ -23,9 +23,9 @@ REFUSED = 0.95  # the share of a user's unknown images that it stops
 FOLDS, BATCH = 5, 256
 #: The odds of an image of no class that a familiarity expects. Higher ones would make a model less
 #: sure of poor photos of its own classes.
-UNKNOWN_ODDS = 0.1
+UNKNOWN_ODDS = 0.15
 #: The penalty on the familiarity's squared weights.
-PENALTY = 2e-3
+PENALTY = 1e-4
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ from figureground.training.loading import load_data
 #: They are shares of the drawings' own contrast.
 SAME, TURNED = 0.12, 0.3
 
+#: How many images of each kind show a familiarity what is of no class.
+SCENERY, DECOYS = 500, 300
 #: A transparent drawing, with which `scenery` shows none.
 NO_ARTWORK = torch.zeros(1, 4, 8, 8, dtype=torch.uint8)
 
@@ -99,13 +101,12 @@ def outliers(
     model: Classifier,
     inputs: Mapping[str, Path],
     training: Mapping[str, Any],
-    count: int,
     device: torch.device,
 ) -> list[NDArray[np.uint8]]:
-    """Batches of images of no class: `count` of scenery, and more of new decoys if it had any."""
-    found = [model.prepare(list(scenery(count, 0, NO_ARTWORK).numpy()))]
+    """Batches of images of no class: crops of scenery, and new decoys if it had any."""
+    found = [model.prepare(list(scenery(SCENERY, 0, NO_ARTWORK).numpy()))]
     if model.abstains:
-        method: Any = _method(inputs, training, 3 * count // 2, device)
+        method: Any = _method(inputs, training, DECOYS, device)
         found.append(method.decoy_sample().cpu().numpy())
     return found
 

@@ -30,9 +30,8 @@ from figureground.training.loading import load_data
 
 #: How many synthetic images calibrate a model that has too few photos.
 SAMPLES = 1000
-#: The highest threshold that synthetic images may set, as real photos are read less surely. At this
-#: confidence an image is about as typical of the classes as of things of no class.
-SYNTHETIC_THRESHOLD = 0.9
+#: The highest threshold that synthetic images may set, as real photos are read less surely.
+SYNTHETIC_THRESHOLD = 0.8
 #: The threshold of a model of products or logos, where no photos set one.
 ENCODER_THRESHOLD = 0.3
 
@@ -73,18 +72,20 @@ def calibrate(
         return _on_validation(model, validation, test, reject)
     has_photos = test is not None and len(test) >= FEWEST_PHOTOS and not held_out
     if "features" in inputs:  # composites are read far better than photos, and calibrate nothing
-        if test is None or not has_photos:
-            return _without_photos(model, inputs, training, reject, trained_on_test, device)
-        answers = Answers.of(model, test, unknown)
-        if trained_on_test:
+        answers = None
+        if test is not None and (has_photos or trained_on_test):
+            answers = Answers.of(model, test, unknown if has_photos else None)
+        if test is not None and answers and trained_on_test:
             answers = _cross_validated(answers, inputs, test, training, device)
-        return _cross_fitted(model, answers, test, "test", reject)
+        if test is not None and answers and has_photos:
+            return _cross_fitted(model, answers, test, "test", reject)
+        return _without_photos(model, test, answers, unknown, reject)
 
     training = training | {"classes": model.classes}
     drawn, others = synthetic(inputs, training, SAMPLES, device), None
     if not model.detects:  # a detector has been trained to refuse scenery
         model.familiarity = Familiarity(_means(model, drawn), torch.zeros(4)).to(device)
-        shown = outliers(model, inputs, training, SAMPLES // 5, device)
+        shown = outliers(model, inputs, training, device)
         others = torch.cat([logits_and_evidence(model, images)[1] for images in shown])
     if has_photos and test is not None:
         answers = replace(Answers.of(model, test, unknown), outliers=others)
@@ -99,29 +100,30 @@ def calibrate(
 
 def _without_photos(
     model: Classifier,
-    inputs: dict[str, Path],
-    training: dict[str, Any],
+    test: Store | None,
+    held_out: Answers | None,
+    unknown: Store | None,
     reject: bool,
-    trained_on_test: bool,
-    device: torch.device,
 ) -> Calibrated:
-    """For a model on an encoder, with too few photos to change the calibration of its method."""
+    """For a model on an encoder, with too few photos to change the calibration of its method.
+
+    If it was trained on `test`, then `held_out` are the answers of cross-validation.
+    """
     rate = None
     if reject:
         model.threshold = ENCODER_THRESHOLD
-    if reject and "unknown" in inputs:
-        confidence = model.predict(Store.open(inputs["unknown"]).inputs).max(1)
+    if reject and unknown is not None:
+        confidence = model.predict(unknown.inputs).max(1)
         model.threshold = max(refusing(confidence), ENCODER_THRESHOLD)
         folds = np.arange(len(confidence)) % FOLDS
         by_others = [max(refusing(confidence[folds != k]), ENCODER_THRESHOLD) for k in range(FOLDS)]
         rate = false_accepts(confidence >= np.array(by_others)[folds])
-    if "test" not in inputs:
+    if test is None:
         return Calibrated(None, None, np.zeros((0, 0), np.float32), np.zeros(0, bool), rate)
-    test = Store.open(inputs["test"])
-    found = model.predict(test.inputs)
-    if trained_on_test:
-        answers = _cross_validated(Answers.of(model, test), inputs, test, training, device)
-        found = answers.probabilities(Calibration(model.temperature, None, answers.weights))
+    if held_out is None:
+        found = model.predict(test.inputs)
+    else:
+        found = held_out.probabilities(Calibration(model.temperature, None, held_out.weights))
     return Calibrated(None, test, found, accepts(found.max(1), model.threshold), rate)
 
 

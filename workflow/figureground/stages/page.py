@@ -37,7 +37,7 @@ STAGE = Stage(
     loads=("detectors",),
     threads="configured",
     gpu=True,
-    revision=2,
+    revision=3,
 )
 
 
