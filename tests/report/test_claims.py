@@ -31,16 +31,14 @@ def claim(verdict, context, ours, ordinary=None):
 def test_the_errors_of_a_doubtful_probe_are_no_rare_contexts(verdict):
     made = claim(verdict, answers(200, sure=0.3), answers(60), answers(60))
     assert made.estimate is None
-    assert made.finding.startswith("The evidence is thin.")
+    assert made.finding.startswith("The evidence is too thin to tell whether ours beats")
     assert "unknown, and may be far lower" in made.finding
 
 
 def test_a_gain_in_many_rare_contexts_is_claimed_with_its_interval():
     made = claim("yes", answers(60), answers(6), answers(48))
     assert made.title == "A classifier trained past its shortcut"
-    assert made.finding.startswith(
-        "ours gains over ordinary training. It gets 90.0% (79.9 to 95.3)"
-    )
+    assert made.finding.startswith("ours beats ordinary training. It gets 90.0% (79.9 to 95.3)")
     assert "against 20.0% for ordinary" in made.finding
 
 
@@ -49,9 +47,9 @@ def test_a_gain_in_many_rare_contexts_is_claimed_with_its_interval():
     [
         (("yes", answers(60), answers(450), answers(450)), "This model is near chance"),
         (("no", answers(0), answers(6)), "Nothing was corrected: this is ordinary training. On"),
-        (("yes", answers(12), answers(0), answers(12)), "The evidence is thin."),
-        (("yes", answers(60), answers(30), answers(30)), "Whether ours gains over ordinary"),
-        (("yes", answers(60), answers(58), answers(6)), "No gain: ours is worse"),
+        (("yes", answers(12), answers(0), answers(12)), "The evidence is thin, but ours"),
+        (("yes", answers(60), answers(30), answers(30)), "The test images show no clear gain"),
+        (("yes", answers(60), answers(58), answers(6)), "ours is worse"),
     ],
 )
 def test_the_weakest_point_comes_first(made, opening):

@@ -14,9 +14,9 @@ from figureground.support import files, layout
 from tools.reference import costs, headlines, pages, records
 
 
-def test_the_results_page_and_the_readme_are_what_the_kept_records_give():
+def test_the_pages_of_results_and_the_readme_are_what_the_kept_records_give():
     for path, text in pages.pages().items():
-        assert "irmcon-ipw" in pages.GENERATED.findall(text)[-1]
+        assert "|---" in pages.GENERATED.findall(text)[-1]
         assert text == path.read_text(encoding="utf-8"), "run: make reference"
 
 

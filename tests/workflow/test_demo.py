@@ -4,6 +4,7 @@ import subprocess
 import pandas as pd
 import pytest
 
+from figureground.report.writing import terminal_text
 from figureground.support import layout
 from tools.reference import records
 
@@ -39,6 +40,15 @@ def test_the_demo_learns_past_the_colour(run_here):
     accuracy = accuracies(plan.root).loc[98]
     assert accuracy["context-swap"] > accuracy["irmcon-ipw"] >= accuracy["erm"] + 10
     assert (plan.root / "figures" / "colored-mnist-swaps.png").is_file()
+
+
+def test_the_demo_ends_with_the_shortcut_that_it_found_and_removed():
+    summary = records.kept("demo") | {"outdated": []}
+    ending = " ".join(terminal_text(summary).split("\n\n")[-1].split())
+    assert "A shortcut was found and removed" in ending
+    assert "In the setting 99, the colour alone gives the class" in ending
+    summary["runs"] = [run for run in summary["runs"] if run["experiment"] != "erm"]
+    assert "found and removed" not in terminal_text(summary)
 
 
 def test_the_kept_records_of_its_other_ratios_are_current_and_as_good():

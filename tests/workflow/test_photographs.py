@@ -56,7 +56,7 @@ def test_from_an_audit_to_a_model_that_works_in_other_places(
         True,
         True,
     )
-    assert report["finding"].startswith("The evidence is thin.")
+    assert report["finding"].startswith(("The evidence is thin", "The evidence is too thin"))
     assert report["rare_contexts"] is None
     with (model / "splits.csv").open(encoding="utf-8") as file:
         first = next(csv.DictReader(file))["path"]

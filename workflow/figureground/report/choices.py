@@ -21,6 +21,8 @@ CANDIDATES = {
     "Score": "the two weighted as in unbiased data. A tie goes to the earlier operators.",
     "Chosen": "",
 }
+#: What some probes see, as the subject of a sentence.
+PROBED = {"colour": "the colour", "surround": "the image's edge", "texture": "the texture"}
 
 
 def named(candidate: Mapping[str, Any]) -> str:
@@ -39,6 +41,31 @@ def candidate_rows(search: Mapping[str, Any]) -> list[list[str]]:
         ]
         for each in search["candidates"] or [search["chosen"]]
     ]
+
+
+def found_and_removed(summary: Summary, name: str) -> str:
+    """Sentences on the run that gained most by removing a shortcut that it found itself, if any."""
+    runs = {
+        (run["setting"], run["experiment"], run["seed"]): run
+        for run in summary["runs"]
+        if run["study"] == name and not run["diverged"]
+    }
+    best, text = 0, ""
+    for search in summary["studies"][name]["auditions"]:
+        own = runs.get((search["setting"], search["experiment"], search["seed"]))
+        control = own and runs.get((own["setting"], own["control"], own["seed"]))
+        if not (own and control and search["probe"]["verdict"] == "yes") or search["ordinary"]:
+            continue
+        if (gain := own["accuracy"] - control["accuracy"]) > best:
+            probe, best = search["probe"], gain
+            seen = PROBED.get(probe["probe"], "the context")
+            text = (
+                "A shortcut was found and removed, without labels for it. In the setting "
+                f"{own['setting']}, {seen} alone gives the class of {probe['accuracy']:.0%} of the "
+                f"training images. Ordinary training then gets {control['accuracy']:.1f}% of the "
+                f"test images right, and {own['experiment']} gets {own['accuracy']:.1f}%."
+            )
+    return text
 
 
 def trials_table(summary: Summary, name: str) -> Table:

@@ -100,26 +100,30 @@ class Claim:
     def finding(self) -> str:
         doubts = []
         if self.is_near_chance:
-            doubts.append(f"This model is near chance, which is {self.chance:.0%}.")
+            doubts.append(f"This model is near chance: guessing gets {self.chance:.0%} right.")
         if not self.is_corrected:
             doubts.append("Nothing was corrected: this is ordinary training.")
         if self.by_group:
             return " ".join([*doubts, self.by_group.finding(self.is_corrected)])
-        if self.is_thin:
-            doubts.append("The evidence is thin.")
         return " ".join(filter(None, [*doubts, self._standing(), self._facts()]))
 
     def _standing(self) -> str:
         if not self.is_corrected:
-            return ""
+            return "The evidence is thin." if self.is_thin else ""
+        if self.is_worse:
+            return (
+                f"{self.method} is worse than ordinary training. To get the ordinary model from "
+                "the cache, give --method erm."
+            )
+        if self.compared.gain and self.is_thin:
+            return f"The evidence is thin, but {self.method} seems to beat ordinary training."
         if self.compared.gain:
-            return f"{self.method} gains over ordinary training."
-        if not self.is_worse:  # which is no proof that there is none
-            return f"Whether {self.method} gains over ordinary training cannot be told."
-        return (
-            f"No gain: {self.method} is worse than ordinary training, which --method erm delivers "
-            "from the cache."
-        )
+            return f"{self.method} beats ordinary training."
+        if self.is_thin:
+            return (
+                f"The evidence is too thin to tell whether {self.method} beats ordinary training."
+            )
+        return f"The test images show no clear gain of {self.method} over ordinary training."
 
     def _against(self, measure: str) -> str:
         ordinary = percent(float(np.mean(self.compared.figures[measure][CONTROL])))

@@ -20,7 +20,6 @@ from figureground.specs.artwork import ARTWORK, FEWEST_PHOTOS
 from figureground.support.jobs import JobContext, read_record
 
 REAL = "real photos"
-ROOM_FOR_NONE = "It leaves room for 'none of these', and so is low for unrelated things. "
 SEARCHES = (
     "`figureground detect` searches whole photos. To measure that, give --photos some with COCO "
     "or YOLO boxes."
@@ -88,18 +87,21 @@ def _accuracy(scores: dict[str, Any], scored_on: str, classes: int) -> str:
     )
 
 
+def _confidence(model: Evaluated, calibrated: str) -> str:
+    unsure = " It is low for unrelated things." if model.abstains else ""
+    return f"Its confidence is {calibrated}.{unsure} "
+
+
 def _of_drawings(
     model: Evaluated, classes: int, scores: dict[str, Any], scored_on: str, basis: str
 ) -> str:
     """`scored_on` and `basis` name the images that it was scored and calibrated on."""
     text = _accuracy(scores, scored_on, classes)
     if scored_on != REAL:
-        text += "That is no measure of real photos: to get one, give a few with --photos. "
-    text += f"Its confidence is calibrated on {basis}. "
-    if model.abstains:
-        text += ROOM_FOR_NONE
+        text += "Real photos are harder: to measure it on those, give a few with --photos. "
+    text += _confidence(model, f"calibrated on {basis}")
     if model.detects:
-        return f"{text}Those are crops. {SEARCHES}"
+        return f"{text}That figure is for crops of one object. {SEARCHES}"
     return text + "It reads crops of one object, not whole scenes: those need `learn --scenes`."
 
 
@@ -116,12 +118,10 @@ def _of_products(
         text = _accuracy(scores, REAL, classes)
     if is_trained:
         text += (
-            "It is trained on them too, so that is by cross-validation, which says too little of "
-            "a class with one photo, and too much if your photos are more alike than later ones. "
+            "It is trained on them too, so that figure is by cross-validation. It is too low for a "
+            "class with one photo, and too high if later photos differ more than yours do. "
         )
-    text += "Its confidence is " + ("calibrated on them. " if model.basis else "not calibrated. ")
-    if model.abstains:
-        text += ROOM_FOR_NONE
+    text += _confidence(model, "calibrated on them" if model.basis else "not calibrated")
     if model.detects:
         return text + SEARCHES
     return text + f"It names the one {kind} that a photo mostly shows."

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from figureground.report.choices import found_and_removed
 from figureground.report.comparisons import grids
 from figureground.report.means import over_seeds
 from figureground.report.page import Chapter, Folded, Page, Plot, Section, table
@@ -46,7 +47,7 @@ def _chapter(summary: Summary, name: str, plots: Sequence[Plot]) -> Chapter:
         anchor=name,
         title=study["title"],
         about=study["about"],
-        finding=headline(summary, name),
+        finding=f"{found_and_removed(summary, name)} {headline(summary, name)}".strip(),
         note=study["note"],
         glossary=study["experiments"],
         sections=sections,

@@ -91,6 +91,9 @@ def terminal_text(summary: Summary) -> str:
     ]
     if any(run["diverged"] for run in summary["runs"]):
         parts[-1] += f"{DIVERGED}\n"
+    for name, study in summary["studies"].items():
+        if found := choices.found_and_removed(summary, name):
+            parts.append(textwrap.fill(f"{study['title']}: {found}", 100) + "\n")
     if count := len(summary["outdated"]):
         parts += [f"{count} earlier run(s) are out of date and left out; the report names them.\n"]
     return "\n" + "\n".join(parts)

@@ -7,10 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from figureground.data.subsets import spread
+from figureground.shortcuts.colour_names import own_colours
 from figureground.shortcuts.cues import Cue
 from figureground.shortcuts.detectors.probes._pixels import PixelProbe
 
 HUES = 12
+#: How many images of a side its colour is named by.
+NAMED_BY = 30
 #: Where the medians of the three channels are among the features.
 MEDIANS = slice(-6, -3)
 
@@ -31,9 +35,19 @@ class Colour(PixelProbe):
         rest = np.delete(self.describe(self.search.images), MEDIANS, 1)
         alone = self.judge(self.forest.cross_fit(rest, self.store.labels, self.search.groups))
         if alone.verdict == "yes":
-            return cue
+            return self._named(cue)
         evidence = replace(cue.evidence, verdict="inconclusive", sees_object=True)
         return replace(cue, evidence=evidence, doubt="That may be the size of the objects.")
+
+    def _named(self, cue: Cue) -> Cue:
+        """The cue with the name of each side's colour, where a side has one of its own."""
+        if cue.evidence.sets or self.store.images.shape[1] != 3:
+            return cue
+        spoken_for = cue.reading.probabilities.argmax(1)
+        rows = (np.flatnonzero(spoken_for == label) for label in range(len(cue.sides)))
+        names = own_colours([self.store.images[own[spread(len(own), NAMED_BY)]] for own in rows])
+        pairs = zip(names, cue.sides, strict=True)
+        return replace(cue, sides=[f"the colour {name}" if name else side for name, side in pairs])
 
 
 def colours(images: Tensor) -> Tensor:
