@@ -146,7 +146,7 @@ def learn_catalogue(mirror, scratch, out):
     with zipfile.ZipFile(next(mirror.glob("grocery/*.zip"))) as archive:
         for name in (name for name in archive.namelist() if name.endswith("_Iconic.jpg")):
             (pictures / Path(name).name.replace("_Iconic", "")).write_bytes(archive.read(name))
-    return cost("learn", pictures, "-o", out) | unrelated(mirror, scratch, out)
+    return cost("learn", pictures, "-o", out)
 
 
 def learn_signs(mirror, scratch, out):
