@@ -19,7 +19,7 @@ seeds: null
 # Studies of your own images, as {pets: {images: pets/, methods: [erm, jtt]}}; see docs/own-study.md.
 own: null
 
-precision: mixed    # bfloat16 where the hardware has it, or full
+precision: mixed    # bfloat16 or INT8 where that is faster, or full
 selection: last     # the checkpoint to report: last, train-accuracy or rare-contexts
 sources: null       # data sets of your own, or stand-ins, as {cifar10: cifar10-subset}
 

@@ -18,6 +18,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import torch
+from joblib import cpu_count
 from PIL import Image
 
 import figureground
@@ -171,7 +172,18 @@ def with_int8(root):
     return results | {"same answers": round(100 * np.mean(answers[0] == answers[1]), 1)}
 
 
+def naming(root):
+    """The seconds that `audit` takes to name the cue of `ink`. Run `ink-onnx` first."""
+    scratch = root / "commands" / "ink"
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        figureground.audit(scratch / "photos", Path(folder, "out"), reuse=scratch / "study")
+        (path,) = Path(folder).glob("out/*/*/cache/names/**/record.json")
+        record = json.loads(path.read_bytes())
+    return {"cores": cpu_count(), "seconds": record["provenance"]["seconds"], **record["results"]}
+
+
 CASES = {
+    "naming": naming,
     "int8": with_int8,
     "counter-examples": counter_examples,
     "false-yeses": false_yeses,

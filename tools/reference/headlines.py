@@ -1,4 +1,4 @@
-"""The README's tables, from the kept records."""
+"""The tables of headline figures in the README and in papers.md, from the kept records."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,15 +14,13 @@ from tools.reference.records import MARK
 #: Each row's words, study, setting (or all, for their mean), ordinary training and method.
 OURS = (
     ("Lesions with pen marks, worst group", "shortcuts", "ink", "erm", "debias"),
-    ("Age with sex and a date stamp, worst group", "shortcuts", "two-cues", "erm", "debias"),
+    ("Age, biased by sex, worst group", "shortcuts", "faces", "erm", "debias"),
     ("Waterbirds, worst group", "waterbirds", "95", "erm", "figure-ground"),
-    ("BAR, original split", "bar", "100", "erm-dinov2", "figure-ground"),
-    ("PACS, mean of four domains", "pacs", None, "erm-dinov2", "figure-ground"),
+    ("PACS, unseen styles", "pacs", None, "erm-dinov2", "figure-ground"),
     ("Groceries from 81 catalogue pictures", "grocery", "default", "nearest", "product"),
     ("Brand logos from 14 drawings", "logos", "default", "nearest", "product"),
     ("Colored MNIST, 99.5% biased", "colored-mnist", "99.5", "erm", "context-swap"),
     ("GTSRB from 43 pictograms", "signs", "default", "baseline", "tuned"),
-    ("MNIST from ten glyphs", "digits", "default", "baseline", "tuned"),
 )
 PAPERS = (
     ("MNIST from ten glyphs", "digits", "default", "baseline", "full"),
@@ -62,7 +60,10 @@ def _published(summary: Summary, study: str, setting: str | None, names: list[st
     return " to ".join(map(plus_minus, figures))
 
 
-def _table(summary: Summary, lines: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> str:
+def _table(
+    summary: Summary, lines: Sequence[tuple[Any, ...]], columns: Sequence[str], results: str
+) -> str:
+    """`results` is the path of results.md from the page that the table is for."""
     rows = []
     for words, study, setting, *names in lines:
         row = [words, f"`{names[1]}`"]
@@ -75,14 +76,15 @@ def _table(summary: Summary, lines: Sequence[tuple[Any, ...]], columns: Sequence
         rows.append(row)
     table = tabulate(rows, columns, "github", disable_numparse=True)
     if MARK in table:
-        table += f"\n\n{MARK} marks a [stale](docs/results.md#stale-records) figure."
+        table += f"\n\n{MARK} marks a [stale]({results}#how-to-read-the-tables) figure."
     return table
 
 
 def our_table(summary: Summary) -> str:
-    return _table(summary, OURS, ("data", "method", "plain training", "ours", "gain"))
+    columns = "data", "method", "baseline", "ours", "gain"
+    return _table(summary, OURS, columns, "docs/results.md")
 
 
 def papers_table(summary: Summary) -> str:
     columns = "data", "method", "plain training", "the method", "gain", "published"
-    return _table(summary, PAPERS, columns)
+    return _table(summary, PAPERS, columns, "results.md")

@@ -33,7 +33,7 @@ SAMPLES = 1000
 #: The highest threshold that synthetic images may set, as real photos are read less surely.
 SYNTHETIC_THRESHOLD = 0.8
 #: The threshold of a model of products or logos, where no photos set one.
-ENCODER_THRESHOLD = 0.3
+ENCODER_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)

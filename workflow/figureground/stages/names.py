@@ -41,7 +41,7 @@ STAGE = Stage(
     Settings,
     inputs=("*",),  # `cues`, each part by its name, and perhaps `removal`
     loads=("encoders",),
-    threads="configured",
+    threads="all",
     gpu=True,
 )
 
