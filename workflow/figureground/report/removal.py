@@ -178,7 +178,7 @@ class Removal:
             for each in self.results["targets"]
             if not each["by"]
         ]
-        if self.is_measured and not self.removed:
+        if self.results.get("best") == "ordinary":
             kept = [each for each in self.results["targets"] if each["by"]]
             found.append(f"The model may still lean on {self._words(kept)}.")
         for each in self._left[:1]:

@@ -30,6 +30,8 @@ ENCODER_SIDES = {"quick": 168, "standard": 224, "long": 336}
 FOREST = {"quick": 4_000, "standard": 10_000, "long": 40_000}
 
 Parts = dict[str, list[Entry]]
+#: A small part is still shared out in shards of this many images, or it would leave cores idle.
+SHARD = 150
 
 
 @dataclass
@@ -151,8 +153,9 @@ class PhotoFolder:
         encoding = Encoding(backbone_job(encoder), "figure", self._reused(), self.after)
 
         def tokens(store: Job, **way: bool) -> dict[str, Job]:
-            shards = round(self.shards * len(parts[store.names["part"]]) / len(parts["train"]))
-            return encoding.shared(store, shards, **way)
+            count = len(parts[store.names["part"]])
+            shards = round(self.shards * count / len(parts["train"]))
+            return encoding.shared(store, max(shards, min(self.shards, count // SHARD)), **way)
 
         return with_masks(data, encoding, tokens, flip)
 
