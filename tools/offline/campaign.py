@@ -51,7 +51,9 @@ def steps(work: Path, device: str, photos: Path | None) -> list[Step]:
             return (work / name / "tables" / "runs.csv").read_text("utf-8").splitlines()
 
         config = (f"preset={preset}", f"results={work / name}", f"device={device}", *config)
-        words = [command, "run", "--cores", 8, "--resources", "gpu=2", "--config", *config]
+        limits = "--cores", 8, "--resources", "gpu=2"
+        # With --verbose, the record of an unfinished training shows how far it got.
+        words = [command, "run", "--verbose", *limits, "--config", *config]
         return Step(name, words, accuracies)
 
     timings, model = work / "benchmark.json", work / "debias"
@@ -79,7 +81,8 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.terminate()
     with suppress(subprocess.TimeoutExpired):
         process.wait(GRACE)
-    for each in (process, *family):
+    process.kill()
+    for each in family:
         with suppress(psutil.NoSuchProcess):
             each.kill()
 
@@ -95,10 +98,11 @@ def _attempt(step: Step, log: Path, seconds: float) -> dict[str, Any]:
         except subprocess.TimeoutExpired:
             status = OUT_OF_TIME
         finally:
+            said = log.read_text("utf-8", "replace")  # before any complaints of being stopped
             if process.poll() is None:
                 _stop(process)
     record: dict[str, Any] = {"status": status, "seconds": round(time.monotonic() - start, 1)}
-    record["output"] = log.read_text("utf-8", "replace").splitlines()[-TAIL:]
+    record["output"] = said.splitlines()[-TAIL:]
     if status == PASSED:
         try:
             record["results"] = step.results()

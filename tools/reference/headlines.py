@@ -21,6 +21,7 @@ OURS = (
     ("Brand logos from 14 drawings", "logos", "default", "nearest", "product"),
     ("Colored MNIST, 99.5% biased", "colored-mnist", "99.5", "erm", "context-swap"),
     ("GTSRB from 43 pictograms", "signs", "default", "baseline", "tuned"),
+    ("MNIST from ten glyphs", "digits", "default", "baseline", "tuned"),
 )
 PAPERS = (
     ("MNIST from ten glyphs", "digits", "default", "baseline", "full"),

@@ -31,7 +31,10 @@ class BoxProposer(nn.Module):
     There is a box for each patch. It is x1, y1, x2, y2, as shares of the image.
     """
 
+    #: The embedded phrases, and how images are normalised.
     queries: Tensor
+    mean: Tensor
+    std: Tensor
 
     def __init__(self, description: dict[str, Any], weights: Weights | None = None) -> None:
         """`description` has its `source` and sizes. Without `weights`, it holds no tensors yet."""
@@ -55,8 +58,8 @@ class BoxProposer(nn.Module):
         #: A box's middle starts at its patch's far corner, which a coarser grid moves by this much.
         self.drift = (1 / grid - description["patch_size"] / description["trained_side"]) / 2
         self.register_buffer("queries", torch.zeros(description["phrases"], width))
-        self.mean = nn.Buffer(torch.tensor(MEAN)[:, None, None], persistent=False)
-        self.std = nn.Buffer(torch.tensor(STD)[:, None, None], persistent=False)
+        self.register_buffer("mean", torch.tensor(MEAN)[:, None, None], persistent=False)
+        self.register_buffer("std", torch.tensor(STD)[:, None, None], persistent=False)
         if weights is not None:
             self.load_state_dict(weights, assign=True)
         self.requires_grad_(False).eval()
