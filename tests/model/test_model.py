@@ -49,7 +49,7 @@ def test_wrong_images_are_refused(saved, images):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("model.json", b'"version": 5', b'"version": 99', "Upgrade figureground"),
+        ("model.json", b'"version": 6', b'"version": 99', "Upgrade figureground"),
         ("model.json", b"figureground.model", b"other", "is not a figureground model"),
         ("model.json", b'"mlp"', b'"..cli"', "is not among the networks"),
         ("model.json", b"{", b"", r"model\.json cannot be read"),

@@ -135,7 +135,7 @@ def test_from_drawings_to_an_onnx_file(installed, tmp_path, drawings):
     )
     done = installed(tmp_path, *learn)
     assert done.stderr.index("preview.html") < done.stderr.index("[train")
-    assert "no measure of real photos" in done.stdout
+    assert "Real photos are harder: to measure it on those" in done.stdout
     report = json.loads((tmp_path / out / "report.json").read_text(encoding="utf-8"))
     assert report["false_accepts"] is None
     assert "cannot be known" in done.stdout

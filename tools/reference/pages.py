@@ -17,7 +17,7 @@ from figureground.report import choices, comparisons
 from figureground.report.summary import Summary
 from figureground.report.table import Table
 from figureground.report.tables import attack_table, rejection_table, scenes_table, study_table
-from figureground.support import files, layout
+from figureground.support import files, layout, registry
 from tools.reference import api_page, costs, headlines
 from tools.reference.records import PRESETS, keep, kept, marks
 
@@ -77,8 +77,12 @@ def _study(summaries: Mapping[str, Summary], name: str) -> str:
         if name in summary["studies"]:
             command = f"snakemake --cores 2 --config preset={preset} studies={name}"
             text += f"\n## {PARTS[preset]}\n\n    {command}\n{_tables(summary, name, said)}"
-    abouts = (f"- `{key}`: {about}\n" for key, about in study["experiments"].items() if about)
-    return f"{text}\n## Experiments\n\n{''.join(abouts)}"
+    abouts = "".join(
+        f"- `{key}`: {about}\n"
+        for key, about in study["experiments"].items()
+        if about and key not in registry.names("methods")  # methods.md describes those
+    )
+    return f"{text}\n## Experiments\n\n{abouts}" if abouts else text
 
 
 def _tables(summary: Summary, name: str, said: set[str]) -> str:

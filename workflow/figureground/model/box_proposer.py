@@ -48,13 +48,15 @@ class BoxProposer(nn.Module):
             vision_config=vision | {"image_size": self.side},
             text_config={"hidden_size": width, "num_hidden_layers": 0},
         )
+        kind: Any = transformers.OwlViTForObjectDetection
         with torch.device("meta"):  # random weights would take seconds to draw
-            self.body: Any = transformers.OwlViTForObjectDetection(config)
-        whole = self.body.owlvit
+            body = kind(config)
+        whole = body.owlvit
         del whole.text_model, whole.text_projection, whole.visual_projection, whole.logit_scale
         grid = self.side // description["patch_size"]
         whole.vision_model.embeddings.position_ids = torch.arange(grid**2 + 1)[None]
-        self.body.box_bias = self.body.compute_box_bias(grid, grid)
+        body.box_bias = body.compute_box_bias(grid, grid)
+        self.body: Any = body
         #: A box's middle starts at its patch's far corner, which a coarser grid moves by this much.
         self.drift = (1 / grid - description["patch_size"] / description["trained_side"]) / 2
         self.register_buffer("queries", torch.zeros(description["phrases"], width))
