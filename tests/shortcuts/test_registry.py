@@ -65,13 +65,13 @@ def test_the_detector_of_the_docs_is_found_hashed_and_reported(with_the_docs_det
 @pytest.mark.parametrize(
     ("start", "path", "word"),
     [
-        ("home/ann/work", "home/ann/work/my photos", "'my photos'"),
-        ("home/ann/work", "home/ann/photos", "../photos"),
-        ("scratch", "home/ann/my photos", "~/'my photos'"),
+        ("home/user/work", "home/user/work/my photos", "'my photos'"),
+        ("home/user/work", "home/user/photos", "../photos"),
+        ("scratch", "home/user/my photos", "~/'my photos'"),
         ("scratch", "scratch/-x", "./-x"),
     ],
 )
 def test_a_suggested_path_does_not_name_the_user(tmp_path, monkeypatch, start, path, word):
-    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home" / "ann")
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "home" / "user")
     monkeypatch.setenv(messages.CALLER, str(tmp_path / start))
     assert messages.shell_path(tmp_path / path) == word

@@ -72,12 +72,12 @@ def calibrate(
         return _on_validation(model, validation, test, reject)
     has_photos = test is not None and len(test) >= FEWEST_PHOTOS and not held_out
     if "features" in inputs:  # composites are read far better than photos, and calibrate nothing
-        answers = None
-        if test is not None and (has_photos or trained_on_test):
-            answers = Answers.of(model, test, unknown if has_photos else None)
-        if test is not None and answers and trained_on_test:
+        if test is None or not (has_photos or trained_on_test):
+            return _without_photos(model, test, None, unknown, reject)
+        answers = Answers.of(model, test, unknown if has_photos else None)
+        if trained_on_test:
             answers = _cross_validated(answers, inputs, test, training, device)
-        if test is not None and answers and has_photos:
+        if has_photos:
             return _cross_fitted(model, answers, test, "test", reject)
         return _without_photos(model, test, answers, unknown, reject)
 

@@ -18,7 +18,7 @@ from figureground.specs import backbones
 #: The side at which a photo is searched. It was trained at 768, which takes over twice as long.
 SIDE = 512
 MEAN, STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
-#: The keys of the vision tower's config that are kept.
+#: The sizes of OWL-ViT's image encoder, which a saved model stores in order to rebuild it.
 SIZES = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
 #: The files of a job's folder.
 DESCRIPTION, WEIGHTS = "proposer.json", "proposer.safetensors"
@@ -31,8 +31,9 @@ class BoxProposer(nn.Module):
     There is a box for each patch. It is x1, y1, x2, y2, as shares of the image.
     """
 
-    #: The embedded phrases, and how images are normalised.
+    #: The text embedding of each phrase that it looks for, such as "a photo of a logo".
     queries: Tensor
+    #: The mean and deviation of each colour channel, by which images are normalised.
     mean: Tensor
     std: Tensor
 

@@ -3,14 +3,12 @@
 It serves the cached pass on CPUs without bfloat16. A saved model always computes in float32.
 """
 
-import os
 import time
 
 import torch
 from torch import Tensor, nn
 
-from figureground.model.precision import fastest_type
-from figureground.specs.settings import PRECISION
+from figureground.model.precision import allows_less_precision, fastest_type
 
 #: A narrower layer stays in floats, as rounding its inputs would take longer than its product.
 NARROWEST = 256
@@ -23,7 +21,7 @@ TRIAL_ROWS, TRIALS = 1024, 7
 
 
 class Int8Linear(nn.Module):
-    """A linear layer that onnxruntime computes on integers.
+    """A linear layer whose matrix product runs on 8-bit integers, in onnxruntime.
 
     Each token gets its own scale, so that a few large ones cost the others no precision.
     """
@@ -71,7 +69,7 @@ class Int8Linear(nn.Module):
 def is_allowed(device: torch.device) -> bool:
     """Whether `device` is a CPU that would else run in float32, and `precision` permits less."""
     is_plain = device.type == "cpu" and fastest_type(device) == torch.float32
-    return is_plain and os.environ.get(PRECISION) != "full"
+    return is_plain and allows_less_precision()
 
 
 def _wide_layers(network: nn.Module) -> dict[str, nn.Linear]:

@@ -26,10 +26,14 @@ def _has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and any(map(features.get, ("avx512_bf16", "amx_bf16")))
 
 
+def allows_less_precision() -> bool:
+    """Whether the config's `precision` allows anything coarser than float32."""
+    return os.environ.get(PRECISION) != "full"
+
+
 def fastest_type(device: torch.device) -> torch.dtype:
     """bfloat16 if `device` has it and the config's `precision` allows it, and else float32."""
-    is_allowed = os.environ.get(PRECISION) != "full"
-    return torch.bfloat16 if is_allowed and _has_bfloat16(device) else torch.float32
+    return torch.bfloat16 if allows_less_precision() and _has_bfloat16(device) else torch.float32
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -37,7 +37,7 @@ def search_in(
 
 
 def search(folder: PhotoFolder, encoder: str | None) -> Job:
-    """The job that lists the cues of a user's folder, whichever parts it has been split into."""
+    """The job that lists the cues in a user's folder. It reads the images of all its splits."""
     workspace, stores = folder.workspace, folder.stores(encoder)
     others = {part: store for part, store in stores.items() if part != "train"}
     data = folder.encoded(Data(stores["train"], others), encoder)

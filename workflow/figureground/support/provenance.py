@@ -52,7 +52,8 @@ def commit() -> str | None:
         return None
     try:
         found = _git("rev-parse", "--verify", "--quiet", "--short=12", "HEAD")
-        # Keeping a record is no edit, or it would mark every later run.
+        # Changes under results/reference do not count. Otherwise, saving one run's record there
+        # would mark all later runs as dirty.
         edits = _git("diff", "--name-only", "HEAD", "--", ":!results/reference")
     except OSError:
         return None

@@ -25,8 +25,8 @@ TELLING = 0.02
 #: An image's nearness to a class is its cosine with the prototype, plus these weights times those
 #: with the caption and with the colours.
 NEAR_CAPTION, NEAR_COLOURS = 4, 0.2
-#: The log-odds that it shows some class are linear in its nearness to the nearest, and in its best
-#: whitened cosine. These are the two weights.
+#: The familiarity is a weighted sum of two scores of an image: its highest nearness to any class,
+#: and its highest whitened cosine with any prototype. These are their weights.
 NEARNESS, WHITENED = 2, 12
 
 

@@ -20,7 +20,8 @@ MIN_OBJECTNESS = 0.25
 MAX_CELLS, MAX_BOXES = 1500, 300
 #: The IoUs from which two proposals, and two detections, are of one object.
 SAME_PROPOSAL, SAME_OBJECT = 0.5, 0.3
-#: Of nested boxes one stays, by confidence times area to this power, which favours the whole.
+#: Where one box lies inside another, the one with the higher confidence * area ** AREA_POWER is
+#: kept. That favours a whole sign over a part of it.
 AREA_POWER = 0.1
 #: The side of the crop around a proposal, and the share of it that the proposal takes up.
 CROP, CROP_FILL = 64, 0.7
